@@ -36,6 +36,9 @@ const (
 	maxModuleBytes = 64 << 20
 )
 
+// IsStamp reports whether a file in a stored module is pecdm's own note of it.
+func IsStamp(name string) bool { return name == stampFile || name == listFile }
+
 var backendBlock = regexp.MustCompile(`(?m)^\s*(terraform\s*\{\s*)?(backend\s+"\w+"|cloud)\s*\{`)
 
 // moduleFile is one file of a module.

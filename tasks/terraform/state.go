@@ -33,6 +33,9 @@ func (a Action) Folders() []string {
 	return slices.Compact(slices.Sorted(slices.Values(folders)))
 }
 
+// IsPrunable reports whether a file among the backups is removed once there are enough newer ones.
+func IsPrunable(file string) bool { return backup.IsPrunable(file) }
+
 // State is one Terraform folder's state, for an operator to look at and mend.
 type State struct {
 	Action

@@ -20,6 +20,7 @@ import (
 	"pecdm/cmd/pecdm/internal/store"
 	"pecdm/runner/journal"
 	"pecdm/tasks/machines"
+	"pecdm/tasks/terraform"
 )
 
 // Terraform and its worker need real files, so for a shared deployment these
@@ -28,15 +29,15 @@ func mirrored() []string {
 	return []string{modulesFolder, adoptedFolder, backupsFolder, workFolder + "/.terraform.lock.hcl"}
 }
 
-// moduleCode matches what in a module's folder is Terraform's code, or our note of it.
-var moduleCode = regexp.MustCompile(`\.(tf|tofu)(\.json)?$|/\.terraform\.lock\.hcl$|/\.pecdm-(module|files)$`)
+// moduleCode matches what in a module's folder is Terraform's code.
+var moduleCode = regexp.MustCompile(`\.(tf|tofu)(\.json)?$|/\.terraform\.lock\.hcl$`)
 
 // isSealed leaves a module's code in clear, so that a destroy needs no key.
 // Beside it people keep tfvars, .env and private keys.
 func isSealed(name string) bool {
 	switch folder, _, _ := strings.Cut(name, "/"); folder {
 	case modulesFolder, adoptedFolder:
-		return !moduleCode.MatchString(name)
+		return !moduleCode.MatchString(name) && !machines.IsStamp(path.Base(name))
 	default:
 		return folder == secretsFile || folder == backupsFolder
 	}
@@ -158,7 +159,7 @@ func (d *Deployment) drop(name string, file localFile) error {
 // pruned reports whether a backup is older than all that the store has of its folder.
 func (i index) pruned(backup string) bool {
 	prunable := func(name string) bool {
-		return path.Dir(name) == path.Dir(backup) && path.Ext(name) == ".tfstate" && !strings.HasSuffix(name, "-aside.tfstate")
+		return path.Dir(name) == path.Dir(backup) && terraform.IsPrunable(name)
 	}
 	listed := slices.DeleteFunc(slices.Collect(maps.Keys(i.Files)), func(name string) bool { return !prunable(name) })
 	return prunable(backup) && len(listed) > 0 && backup < slices.Min(listed)

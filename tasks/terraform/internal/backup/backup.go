@@ -30,6 +30,12 @@ const (
 	asideSuffix = "-aside"
 )
 
+// IsPrunable reports whether a file in a store is a copy of the state itself.
+func IsPrunable(file string) bool {
+	name, isCopy := strings.CutSuffix(file, extension)
+	return isCopy && !strings.HasSuffix(name, asideSuffix)
+}
+
 // Store is the folder of copies of one Terraform folder's state.
 type Store string
 
