@@ -29,8 +29,8 @@ const (
 // The console's lock covers it.
 type board struct {
 	rows []*row
-	// drawn is how many lines it has on the screen.
-	drawn   int
+	// drawn is set while it is on the screen.
+	drawn   bool
 	ticking bool
 	// hidden is set while a question is open.
 	hidden bool
@@ -131,12 +131,11 @@ func (c *Console) visible() []*row {
 }
 
 func (c *Console) eraser() string {
-	if c.board.drawn == 0 {
+	if !c.board.drawn {
 		return ""
 	}
-	code := "\r" + ansi.CursorUp(c.board.drawn) + ansi.EraseScreenBelow
-	c.board.drawn = 0
-	return code
+	c.board.drawn = false
+	return "\r" + ansi.EraseScreenBelow
 }
 
 func (c *Console) erase() {
@@ -145,7 +144,8 @@ func (c *Console) erase() {
 	}
 }
 
-// draw replaces the board in one write, so that it does not flicker.
+// draw replaces the board in one write, so that it does not flicker. The cursor
+// rests at its top, since a window that shrinks may fold its lines into more.
 func (c *Console) draw() {
 	if c.screen == nil || c.Quiet || c.board.hidden {
 		return
@@ -161,10 +161,13 @@ func (c *Console) draw() {
 	width, _ := c.size()
 	text := c.eraser()
 	for _, line := range lines {
-		// A line that wrapped could not be erased.
+		// A line that wrapped would make the way back longer.
 		text += ansi.Truncate(line, width-1, "…") + "\n"
 	}
-	if c.board.drawn = len(lines); text != "" {
+	if c.board.drawn = len(lines) > 0; c.board.drawn {
+		text += ansi.CursorUp(len(lines))
+	}
+	if text != "" {
 		fmt.Fprint(c.Err, text)
 	}
 }
