@@ -2,12 +2,18 @@ package remote
 
 import (
 	"context"
+	"os"
+	"runtime/debug"
 	"sync"
 	"syscall"
 
 	"pecdm/runner/value"
 	"pecdm/tasks/transport"
 )
+
+// crowd is the number of connections from which they are most of the heap. They
+// last, so to let the heap double between collections would waste as much again.
+const crowd = 200
 
 // budget keeps the connections within the limit on open files. The first nodes
 // stay connected for the whole run. Any others take turns, and are dialled for
@@ -34,8 +40,13 @@ func newBudget() *budget {
 func (b *budget) visit(node *transport.Node) *sync.Mutex {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.resident[node] || len(b.resident) < cap(b.turns) {
-		b.resident[node] = true
+	if b.resident[node] {
+		return nil
+	}
+	if len(b.resident) < cap(b.turns) {
+		if b.resident[node] = true; len(b.resident) == crowd && os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(30)
+		}
 		return nil
 	}
 	if b.visitors[node] == nil {

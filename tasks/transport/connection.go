@@ -15,6 +15,8 @@ const (
 	// A server frees a session only once its process has ended, a little after we close it.
 	sessionLinger = time.Second
 	sessionPoll   = 20 * time.Millisecond
+
+	keepAliveRequest = "keepalive@openssh.com"
 )
 
 // connection is one logged-in SSH connection.
@@ -52,7 +54,7 @@ func (c *connection) keepAlive(interval time.Duration, limit int) {
 		}
 		if probing.CompareAndSwap(false, true) {
 			go func() {
-				_, _, _ = c.client.SendRequest("keepalive@openssh.com", true, nil)
+				_, _, _ = c.client.SendRequest(keepAliveRequest, true, nil)
 				probing.Store(false)
 			}()
 		}

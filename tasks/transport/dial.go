@@ -106,7 +106,22 @@ func (h *handshake) run(ctx context.Context, e *endpoint) (*ssh.Client, error) {
 	if err != nil {
 		return nil, h.explain(err)
 	}
-	return ssh.NewClient(conn, channels, requests), nil
+	go refuseRequests(conn, requests)
+	none := make(chan *ssh.Request)
+	close(none)
+	return ssh.NewClient(conn, channels, none), nil
+}
+
+// refuseRequests does as the library would, and one thing more. After a login
+// sshd announces its host keys, and sends nothing else until TCP has acknowledged
+// them. That takes 40 ms, unless there is a packet for it to ride on.
+func refuseRequests(conn ssh.Conn, requests <-chan *ssh.Request) {
+	for request := range requests {
+		if request.Type == "hostkeys-00@openssh.com" {
+			_, _, _ = conn.SendRequest(keepAliveRequest, false, nil)
+		}
+		_ = request.Reply(false, nil)
+	}
 }
 
 func (h *handshake) checkHostKey(_ string, _ net.Addr, key ssh.PublicKey) error {

@@ -35,15 +35,15 @@ type Host struct {
 	busy int
 	// released lists, by user, the receipts that no session has been told to remove.
 	released map[string][]string
-	// bulky holds the ids of the receipts that take much room.
-	bulky map[string]bool
+	// traces has what is known of the receipts made in this run, by id.
+	traces map[string]trace
 	// sending is held while a large file is sent, since two steps may send the same one.
 	sending sync.Mutex
 }
 
 // NewHost opens nothing yet.
 func NewHost(target *value.Target, opener Opener) *Host {
-	return &Host{target: target, opener: opener, idle: map[string][]*session{}, released: map[string][]string{}, bulky: map[string]bool{}}
+	return &Host{target: target, opener: opener, idle: map[string][]*session{}, released: map[string][]string{}, traces: map[string]trace{}}
 }
 
 // User is a host as one user sees it.

@@ -33,6 +33,8 @@ type Output struct {
 	FullDisk string
 }
 
+func (o Output) bulky() bool { return len(o.Stdout)+len(o.Stderr) >= muchOutput }
+
 // SetupError means that files could not be sent or fetched, so nothing was started.
 type SetupError struct{ error }
 
@@ -40,62 +42,63 @@ func (s *session) claim(id string) string { return s.stateDir + "/receipts/" + i
 
 // Run runs a job under a receipt, exactly once however often the connection is lost.
 func (u User) Run(ctx context.Context, id string, build func(Place) Job) (out Output, err error) {
-	var claim string
+	var left trace
 	err = u.with(ctx, func(s *session, again bool) error {
-		claim = s.claim(id)
+		left.claim = s.claim(id)
 		receipt := runner.Unclaimed
 		if again {
-			if receipt, err = s.inspect(ctx, claim, false); err != nil {
+			// It may be staged twice, under two nonces.
+			defer func() { left.nonce = "" }()
+			if receipt, err = s.inspect(ctx, left.claim, false); err != nil {
 				return err
 			}
 		}
 		code := u.sweep(s)
 		if receipt == runner.Unclaimed {
-			if code, err = u.stage(ctx, s, code, claim, true, build); err != nil {
+			if code, err = u.stage(ctx, s, code, &left, true, build); err != nil {
 				return err
 			}
 		}
-		u.offerLastLine(claim)
-		out, err = s.collect(ctx, claim, code)
+		u.offerLastLine(left.claim)
+		out, err = s.collect(ctx, left.claim, code)
 		return err
 	})
-	if len(out.Stdout)+len(out.Stderr) >= muchOutput {
-		u.noteBulky(id)
-	}
+	left.bulky = left.bulky || out.bulky()
+	u.note(id, left)
 	if refused, ok := errors.AsType[refusal](err); ok {
-		err = u.unlessFull(ctx, path.Dir(claim), SetupError{refused})
+		err = u.unlessFull(ctx, path.Dir(left.claim), SetupError{refused})
 		// What was staged may be what fills the disk, and may hold secrets.
-		_ = u.do(ctx, func(*session) string { return fmt.Sprintf("[ -e %[1]s ] || rm -rf %[1]s.*", Quote(claim)) })
+		_ = u.do(ctx, func(*session) string { return fmt.Sprintf("[ -e %[1]s ] || rm -rf %[1]s.*", Quote(left.claim)) })
 	}
 	return out, err
 }
 
 // RunTransient runs a job that changes nothing. It ends when ctx does, and its files go at the latest with the shell.
 func (u User) RunTransient(ctx context.Context, build func(Place) Job) (out Output, err error) {
-	var claim string
+	var left trace
 	err = u.with(ctx, func(s *session, _ bool) error {
 		if s.scratch == "" {
 			s.scratch = cmp.Or(u.target.Settings.Text("tmpdir"), s.tempDir) + "/pecdm-" + newID()
 		}
-		claim = s.scratch + "/" + newID()[:8]
-		code, err := u.stage(ctx, s, u.sweep(s), claim, false, build)
+		left = trace{claim: s.scratch + "/" + newID()[:8]}
+		code, err := u.stage(ctx, s, u.sweep(s), &left, false, build)
 		if err != nil {
 			return err
 		}
-		out, err = s.collect(ctx, claim, code)
-		if s.spent = append(s.spent, claim); err == nil && len(out.Stdout)+len(out.Stderr) >= muchOutput {
+		out, err = s.collect(ctx, left.claim, code)
+		if s.spent = append(s.spent, left); err == nil && out.bulky() {
 			return u.tidy(ctx, s)
 		}
 		return err
 	})
 	refused, isRefusal := errors.AsType[refusal](err)
 	if isRefusal {
-		err = u.unlessFull(ctx, path.Dir(path.Dir(claim)), SetupError{refused})
+		err = u.unlessFull(ctx, path.Dir(path.Dir(left.claim)), SetupError{refused})
 	}
-	if err != nil && claim != "" && (ctx.Err() != nil || isRefusal) {
+	if err != nil && left.claim != "" && (ctx.Err() != nil || isRefusal) {
 		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), 7*time.Second)
 		defer cancel()
-		_ = u.do(cleanup, func(*session) string { return "pecdm_stop " + Quote(claim) + "; " + removal("", claim) })
+		_ = u.do(cleanup, func(*session) string { return "pecdm_stop " + Quote(left.claim) + "; " + removal("", left) })
 	}
 	return out, err
 }

@@ -44,6 +44,8 @@ pecdm_logout_kills() {
   done
   return 1
 }
+pecdm_needs_scope=
+! pecdm_logout_kills || pecdm_needs_scope=1
 
 # pecdm_scoped COMMAND... runs it outside the login session, where systemd lets this user.
 pecdm_scoped() {
@@ -58,7 +60,7 @@ pecdm_scoped() {
 # ends. In the background it would inherit ignored signals.
 pecdm_start() {
   printf '%s\n' "$pecdm_supervisor" >>"$1.$2.run" || return
-  if [ -n "$3" ] && pecdm_logout_kills; then
+  if [ -n "$3" ] && [ -n "$pecdm_needs_scope" ]; then
     pecdm_scoped sh "$1.$2.run" "$@" >/dev/null 2>&1
     [ -e "$1" ] && return
   fi
@@ -113,6 +115,16 @@ pecdm_fence() {
   }
   pecdm_inspect "$1"
   [ "$pecdm_state" != unclaimed ] || rm -rf "$1".*
+}
+
+# pecdm_remove PATH... removes each, and for a CLAIM.NONCE all the files that a job can have.
+pecdm_remove() {
+  for pecdm_file; do
+    case ${pecdm_file##*/} in *.*) ;; *) continue ;; esac
+    set -- "$@" "$pecdm_file.run" "$pecdm_file.command" "$pecdm_file.in" "$pecdm_file.files" "$pecdm_file.out" \
+      "$pecdm_file.err" "$pecdm_file.exit" "$pecdm_file.room" "$pecdm_file.progress" "$pecdm_file.stopped"
+  done
+  rm -rf "$@" 2>/dev/null
 }
 
 pecdm_nap() { sleep 0.1 2>/dev/null || sleep 1; }

@@ -72,11 +72,11 @@ type session struct {
 	// scratch is the folder of its transient jobs, once it has one.
 	scratch string
 	// spent lists the receipts that it will remove, at the latest as it exits.
-	spent []string
+	spent []trace
 }
 
 func newSession(ctx context.Context, stream io.ReadWriteCloser, goHome bool) (*session, error) {
-	s := &session{stream: stream, reader: bufio.NewReaderSize(stream, 16<<10), marker: newID()}
+	s := &session{stream: stream, reader: bufio.NewReaderSize(stream, 8<<10), marker: newID()}
 	hello := bare(birthScript) + "pecdm_supervisor=" + Quote(bare(birthScript+supervisorScript)) + "\n" + bare(libraryScript)
 	if goHome {
 		hello += "cd 2>/dev/null || cd /\n"

@@ -63,21 +63,21 @@ type Place struct {
 }
 
 // stage sends a job's large files, and returns code that writes the rest and
-// starts it. The code ends in "&&", for whatever follows it.
-func (u User) stage(ctx context.Context, s *session, code, claim string, durable bool, build func(Place) Job) (_ string, err error) {
-	nonce := newID()[:8]
-	own := claim + "." + nonce
+// starts it. The code ends in "&&", for whatever follows it. It completes the trace.
+func (u User) stage(ctx context.Context, s *session, code string, left *trace, durable bool, build func(Place) Job) (_ string, err error) {
+	left.nonce = newID()[:8]
+	own := left.claim + "." + left.nonce
 	place := Place{Files: own + ".files", Text: own + ".command", State: s.stateDir, LoginShell: s.loginShell}
 	job := build(place)
 
 	folders, modes := layout(place.Files, job.Files)
-	code += "pecdm_private " + Quote(path.Dir(claim)) + " &&\n" + each("mkdir -p", folders)
+	code += "pecdm_private " + Quote(path.Dir(own)) + " &&\n" + each("mkdir -p", folders)
 	for _, file := range job.Files {
 		destination := path.Join(place.Files, file.Path)
 		switch {
 		case file.Mode.IsDir():
 		case durable && file.Size >= largeFile && file.Digest != nil:
-			u.noteBulky(path.Base(claim))
+			left.bulky = true
 			code, err = u.sendLarge(ctx, s, code, destination, file)
 		default:
 			code, err = s.send(ctx, code, destination, file)
@@ -97,7 +97,7 @@ func (u User) stage(ctx context.Context, s *session, code, claim string, durable
 			return "", err
 		}
 	}
-	code += "pecdm_start " + Words(claim, nonce)
+	code += "pecdm_start " + Words(left.claim, left.nonce)
 	if durable {
 		code += " durable"
 	}

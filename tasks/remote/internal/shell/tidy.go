@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -14,6 +15,16 @@ const (
 	muchOutput = 16 << 10
 )
 
+// trace is what a job leaves on a machine.
+type trace struct {
+	claim string
+	// nonce is set if all its files bear that one. They can then be removed
+	// without listing their folder, which is long where machines share a home.
+	nonce string
+	// bulky is set if it takes much room.
+	bulky bool
+}
+
 // Release lets go of a receipt. It costs no round trip of its own.
 func (u User) Release(id string) {
 	u.mu.Lock()
@@ -21,10 +32,10 @@ func (u User) Release(id string) {
 	u.released[u.RunAs] = append(u.released[u.RunAs], id)
 }
 
-func (u User) noteBulky(id string) {
+func (u User) note(id string, t trace) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.bulky[id] = true
+	u.traces[id] = t
 }
 
 // takeReleased hands the released receipts to a session, and reports whether any is bulky.
@@ -32,8 +43,10 @@ func (u User) takeReleased(s *session) (bulky bool) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	for _, id := range u.released[u.RunAs] {
-		s.spent, bulky = append(s.spent, s.claim(id)), bulky || u.bulky[id]
-		delete(u.bulky, id)
+		t := u.traces[id]
+		t.claim = s.claim(id)
+		s.spent, bulky = append(s.spent, t), bulky || t.bulky
+		delete(u.traces, id)
 	}
 	delete(u.released, u.RunAs)
 	return bulky
@@ -52,16 +65,16 @@ func (u User) sweep(s *session) string {
 }
 
 // removal is code that removes a folder, if one is named, and receipts.
-func removal(folder string, claims ...string) string {
+func removal(folder string, traces ...trace) string {
 	var code strings.Builder
-	code.WriteString("rm -rf")
+	code.WriteString("pecdm_remove")
 	if folder != "" {
 		code.WriteString(" " + Quote(folder))
 	}
-	for _, claim := range claims {
-		fmt.Fprintf(&code, " %[1]s %[1]s.*", Quote(claim))
+	for _, t := range traces {
+		fmt.Fprintf(&code, " %[1]s %[1]s.%[2]s", Quote(t.claim), cmp.Or(t.nonce, "*"))
 	}
-	return code.String() + " 2>/dev/null"
+	return code.String()
 }
 
 // tidy removes at once all that the session has spent.

@@ -2,9 +2,9 @@
 // another user if need be.
 //
 // It works in two stages. The first is a fixed script that every login shell
-// can quote: it says who it runs as, and evaluates one line of its input. That
-// line, which holds the user's settings and is read only by sh, starts the
-// second. Each stage prints a random marker, and all before it is noise.
+// can quote: it says who it runs as, if that matters, and evaluates one line of
+// its input. That line, which holds the user's settings and is read only by sh,
+// starts the second. Each stage prints a random marker, and all before it is noise.
 package shell
 
 import (
@@ -78,7 +78,11 @@ func New(request Request) *Startup { return &Startup{Request: request, nonce: ra
 // Script is the first stage, for `sh -c`. It holds no single quote, backslash,
 // "!" or newline, so single quotes protect it in sh, csh and fish alike.
 func (s *Startup) Script() string {
-	return `exec 2>&1; ` + s.rawMode() + s.print("login") + `; echo "$(id -u 2>/dev/null) $(id -un 2>/dev/null)"; read -r line && eval "$line"`
+	who := ""
+	if s.RunAs != "" {
+		who = `"$(id -u 2>/dev/null) $(id -un 2>/dev/null)"`
+	}
+	return `exec 2>&1; ` + s.rawMode() + s.print("login") + `; echo ` + who + `; read -r line && eval "$line"`
 }
 
 // marker never appears whole in a command, since shells and sudo quote

@@ -22,17 +22,42 @@ func New(r io.Reader, w io.Writer, ended func() error, release func()) *Stream {
 	in, received := io.Pipe()
 	toSend, out := io.Pipe()
 	go func() {
-		_, _ = io.Copy(received, r)
+		_, _ = pump(received, r)
 		cause := ended()
 		toSend.CloseWithError(forWriter(cause))
 		received.CloseWithError(cause)
 	}()
 	go func() {
-		if _, err := io.Copy(w, toSend); err != nil {
+		if _, err := pump(w, toSend); err != nil {
 			toSend.CloseWithError(forWriter(ended()))
 		}
 	}()
 	return &Stream{in: in, out: out, release: sync.OnceFunc(func() { go release() })}
+}
+
+// pump is io.Copy for thousands of streams that mostly wait. Its buffer is
+// small until so much comes that a large one is worth keeping.
+func pump(w io.Writer, r io.Reader) (copied int64, err error) {
+	const small, large, patience = 2 << 10, 32 << 10, 16
+	buffer := make([]byte, small)
+	for filled := 0; ; {
+		n, readErr := r.Read(buffer)
+		if n > 0 {
+			if _, err := w.Write(buffer[:n]); err != nil {
+				return copied, err
+			}
+		}
+		if copied += int64(n); errors.Is(readErr, io.EOF) {
+			return copied, nil
+		} else if readErr != nil {
+			return copied, readErr
+		}
+		if filled++; n != small {
+			filled = 0
+		} else if filled == patience {
+			buffer = make([]byte, large)
+		}
+	}
 }
 
 // forWriter keeps io.EOF, which only a reader expects, from a writer.

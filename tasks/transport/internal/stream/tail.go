@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"io"
 	"strings"
 	"sync"
 	"unicode"
@@ -22,6 +23,9 @@ func (t *Tail) Write(p []byte) (int, error) {
 	t.kept = t.kept[max(0, len(t.kept)-tailSize):]
 	return len(p), nil
 }
+
+// ReadFrom spares io.Copy its large buffer.
+func (t *Tail) ReadFrom(r io.Reader) (int64, error) { return pump(t, r) }
 
 func (t *Tail) String() string {
 	t.mu.Lock()
