@@ -94,16 +94,22 @@ func BenchmarkLargeData(b *testing.B) {
 func BenchmarkLatency(b *testing.B) {
 	const latency, steps = 50 * time.Millisecond, 20
 	rig := newRig(b)
-	relay, err := rig.server.Relay()
-	rig.check(err)
-	relay.Delay(latency / 2)
-	rig.port = relay.Port
+	rig.delay(latency)
 	rig.write("tasks/hello.sh", "#!/bin/sh\necho hello\n")
 	for _, step := range []string{"command: " + trivial, "task: bench::hello"} {
 		few, more := rig.pecdm(rig.plan(step), 1), rig.pecdm(rig.plan(repeat(step, steps+1)...), 1)
 		kind, _, _ := strings.Cut(step, ":")
 		report("With 50 ms of latency, a "+kind, usage{wall: (more.wall - few.wall) / steps}, "%.1f round trips (target 2)", ratio(more.wall-few.wall, steps*latency))
 	}
+}
+
+// Unlike loopback, a network makes round trips cost more than processes do.
+func BenchmarkCommandsAtADistance(b *testing.B) {
+	rig := newRig(b)
+	rig.delay(50 * time.Millisecond)
+	ours := median(func() usage { return rig.pecdm(rig.commands(20), 1) })
+	bare := median(func() usage { return rig.bare(1, repeat(trivial, 20)) })
+	report("20 commands x 1 host, with 50 ms of latency", ours, "%.2fx the bare client's %s", ratio(ours.wall, bare.wall), bare)
 }
 
 func BenchmarkRerun(b *testing.B) {

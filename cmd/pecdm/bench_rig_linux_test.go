@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -35,10 +36,16 @@ func ratio(a, b time.Duration) float64 { return a.Seconds() / b.Seconds() }
 
 func repeat(text string, count int) []string { return slices.Repeat([]string{text}, count) }
 
+// median is of three runs, or of nine if they are short, and so noisy.
 func median(measure func() usage) usage {
 	runs := []usage{measure(), measure(), measure()}
+	if runs[0].wall < 5*time.Second {
+		for range 6 {
+			runs = append(runs, measure())
+		}
+	}
 	slices.SortFunc(runs, func(a, b usage) int { return cmp.Compare(a.wall, b.wall) })
-	return runs[1]
+	return runs[len(runs)/2]
 }
 
 func report(work string, ours usage, format string, args ...any) {
@@ -65,6 +72,14 @@ func newRig(b *testing.B) *rig {
 	r.write("ssh_config", fmt.Sprintf("Host *\n HostName %s\n Port %d\n User %s\n IdentityFile %s\n UserKnownHostsFile %s\n Ciphers aes128-gcm@openssh.com\n",
 		server.Host, server.Port, sshtest.Plain, server.KeyFile, server.KnownHosts))
 	return r
+}
+
+// delay sends pecdm and the bare client through a relay that adds that to each round trip.
+func (r *rig) delay(latency time.Duration) {
+	relay, err := r.server.Relay()
+	r.check(err)
+	relay.Delay(latency / 2)
+	r.port = relay.Port
 }
 
 func (r *rig) check(err error) {
@@ -170,7 +185,7 @@ func (r *rig) bare(hosts int, commands []string) usage {
 	problems := make([]error, hosts)
 	var running sync.WaitGroup
 	for i := range hosts {
-		running.Go(func() { problems[i] = runBare(r.server.Addr(), config, commands) })
+		running.Go(func() { problems[i] = runBare(net.JoinHostPort(r.server.Host, fmt.Sprint(r.port)), config, commands) })
 	}
 	running.Wait()
 	r.check(errors.Join(problems...))
