@@ -20,11 +20,14 @@ dist:
 demo: build
 	@$(WITH_TERRAFORM) PATH="$(CURDIR)/.tools/bin:$$PATH" testdata/examples/demo.sh
 
-# The race detector needs a C compiler. Whole deployments and one long property test run without it, to save minutes.
-UNRACED = ^(TestLocal|TestStories|TestCrash|TestParamsFile|TestAnswersNeverRest)
+# Scenarios spend much of their time waiting for nodes, so there are two for each core.
+PARALLEL = -parallel $$((2 * $$(getconf _NPROCESSORS_ONLN)))
+
+# The race detector needs a C compiler. Whole deployments, scrypt and one long property test run without it, to save minutes.
+UNRACED = ^(TestLocal|TestStories|TestCrash|TestParamsFile|TestSecretsAreSealed|TestAnswersNeverRest)
 test:
-	$(WITH_TERRAFORM) go test $$([ "$$(go env CGO_ENABLED)" = 1 ] && echo -race) -timeout 30m ./... -skip '$(UNRACED)' && \
-	go test -timeout 30m ./cmd/pecdm ./runner/expr -run '$(UNRACED)'
+	$(WITH_TERRAFORM) go test $$([ "$$(go env CGO_ENABLED)" = 1 ] && echo -race) $(PARALLEL) -timeout 30m ./... -skip '$(UNRACED)' && \
+	go test $(PARALLEL) -timeout 30m ./cmd/pecdm ./cmd/pecdm/internal/store ./runner/expr -run '$(UNRACED)'
 
 # PE's architectures and upgrades, and the commands in the manual and the help.
 test-long:
@@ -32,7 +35,7 @@ test-long:
 
 # Every kill point of a provision and a destroy, then random kills, and many more cases for the engine's model.
 soak:
-	$(WITH_TERRAFORM) PECDM_SOAK_KILLS=$(or $(KILLS),500) PECDM_SOAK_SEED=$(or $(SEED),1) go test -count 1 -v -timeout 3h ./cmd/pecdm -run '$(or $(RUN),TestCrash)'
+	$(WITH_TERRAFORM) PECDM_SOAK_KILLS=$(or $(KILLS),500) PECDM_SOAK_SEED=$(or $(SEED),1) go test $(PARALLEL) -count 1 -v -timeout 3h ./cmd/pecdm -run '$(or $(RUN),TestCrash)'
 	go test -count 1 -timeout 1h ./runner -run TestModel -rapid.checks 10000 -rapid.seed $(or $(SEED),1)
 
 # pecdm beside its peers, on this machine's sshd, which takes root. Ansible is the one on PATH, or else conda-forge's.
