@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -59,6 +60,16 @@ func TestTerminalShowsARunningStepsLastLine(t *testing.T) {
 	}
 }
 
+// A window that shrinks folds its lines, so they cannot be counted later.
+func TestTerminalCursorRestsAboveTheRows(t *testing.T) {
+	t.Parallel()
+	written := onTerminal(t, 120, "than fits", "NO_COLOR=1")
+	rows := regexp.MustCompile(`\ds +install on localhost.*\n(.{0,3})`).FindAllStringSubmatch(written, -1)
+	if len(rows) == 0 || slices.ContainsFunc(rows, func(row []string) bool { return row[1] != ansi.CursorUp(1) }) {
+		t.Errorf("the cursor does not go back as soon as a row is drawn:\n%q", written)
+	}
+}
+
 func TestTerminalThatIsNarrowAndWantsNoColour(t *testing.T) {
 	t.Parallel()
 	written := onTerminal(t, 44, "unpack", "NO_COLOR=1")
@@ -69,5 +80,8 @@ func TestTerminalThatIsNarrowAndWantsNoColour(t *testing.T) {
 		if strings.Contains(line, "unpack") && ansi.StringWidth(strings.TrimSpace(line)) >= 44 {
 			t.Errorf("a row would wrap: %q", line)
 		}
+	}
+	if !regexp.MustCompile(`\ds  install on localhost`).MatchString(written) {
+		t.Errorf("the row wastes room on padding:\n%q", written)
 	}
 }
