@@ -64,9 +64,12 @@ func TestTerminalShowsARunningStepsLastLine(t *testing.T) {
 func TestTerminalCursorRestsAboveTheRows(t *testing.T) {
 	t.Parallel()
 	written := onTerminal(t, 120, "than fits", "NO_COLOR=1")
-	rows := regexp.MustCompile(`\ds +install on localhost.*\n(.{0,3})`).FindAllStringSubmatch(written, -1)
+	rows := regexp.MustCompile(`\ds +install on localhost[^\r]*\r(.{0,3})`).FindAllStringSubmatch(written, -1)
 	if len(rows) == 0 || slices.ContainsFunc(rows, func(row []string) bool { return row[1] != ansi.CursorUp(1) }) {
 		t.Errorf("the cursor does not go back as soon as a row is drawn:\n%q", written)
+	}
+	if strings.Contains(written, "\r"+ansi.EraseScreenBelow) {
+		t.Errorf("it erases from the first column, which on the top row fills tmux's history:\n%q", written)
 	}
 }
 
@@ -76,7 +79,7 @@ func TestTerminalThatIsNarrowAndWantsNoColour(t *testing.T) {
 	if regexp.MustCompile(`\x1b\[[\d;]*m`).MatchString(written) {
 		t.Errorf("there is colour:\n%q", written)
 	}
-	for line := range strings.Lines(ansi.Strip(written)) {
+	for line := range strings.SplitSeq(ansi.Strip(written), "\r") {
 		if strings.Contains(line, "unpack") && ansi.StringWidth(strings.TrimSpace(line)) >= 44 {
 			t.Errorf("a row would wrap: %q", line)
 		}

@@ -115,3 +115,19 @@ func (c *Console) Interruptible(parent context.Context) (context.Context, contex
 	}()
 	return ctx, cancel
 }
+
+// clearOnSuspend takes the board away at Ctrl-Z, before the shell's prompt comes.
+func (c *Console) clearOnSuspend() {
+	suspensions := make(chan os.Signal, 1)
+	signal.Notify(suspensions, syscall.SIGTSTP)
+	go func() {
+		for range suspensions {
+			c.mu.Lock()
+			c.giveWay()
+			c.mu.Unlock()
+			// Go cannot give SIGTSTP its effect back. Unlike SIGSTOP, this one too
+			// does nothing where there is no shell to resume the process.
+			_ = syscall.Kill(os.Getpid(), syscall.SIGTTIN)
+		}
+	}()
+}

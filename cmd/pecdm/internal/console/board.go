@@ -34,6 +34,8 @@ type board struct {
 	ticking bool
 	// hidden is set while a question is open.
 	hidden bool
+	// It keeps off the screen until awayUntil, while another program may be writing there.
+	awayUntil time.Time
 }
 
 type row struct {
@@ -135,7 +137,8 @@ func (c *Console) eraser() string {
 		return ""
 	}
 	c.board.drawn = false
-	return "\r" + ansi.EraseScreenBelow
+	// From the second column, since tmux saves a screen that is erased from its corner.
+	return "\r " + ansi.EraseScreenBelow + "\r"
 }
 
 func (c *Console) erase() {
@@ -144,10 +147,16 @@ func (c *Console) erase() {
 	}
 }
 
+// giveWay clears the screen for a moment, for another program.
+func (c *Console) giveWay() {
+	c.erase()
+	c.board.awayUntil = time.Now().Add(shownAfter)
+}
+
 // draw replaces the board in one write, so that it does not flicker. The cursor
-// rests at its top, since a window that shrinks may fold its lines into more.
+// rests on an empty line above it, since a window that shrinks may fold its lines into more.
 func (c *Console) draw() {
-	if c.screen == nil || c.Quiet || c.board.hidden {
+	if c.screen == nil || c.Quiet || c.board.hidden || time.Now().Before(c.board.awayUntil) {
 		return
 	}
 	var lines []string
@@ -162,10 +171,10 @@ func (c *Console) draw() {
 	text := c.eraser()
 	for _, line := range lines {
 		// A line that wrapped would make the way back longer.
-		text += ansi.Truncate(line, width-1, "…") + "\n"
+		text += "\n" + ansi.Truncate(line, width-1, "…")
 	}
 	if c.board.drawn = len(lines) > 0; c.board.drawn {
-		text += ansi.CursorUp(len(lines))
+		text += "\r" + ansi.CursorUp(len(lines))
 	}
 	if text != "" {
 		fmt.Fprint(c.Err, text)

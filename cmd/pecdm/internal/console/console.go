@@ -45,7 +45,10 @@ func (c *Console) write(w io.Writer, text string) { c.unmasked(w, c.Secrets.Text
 func (c *Console) unmasked(w io.Writer, text string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.erase()
+	// The result may reach the same screen a little later, through tee.
+	if c.erase(); w == c.Out && c.screen != nil && terminal(w) == nil {
+		c.giveWay()
+	}
 	fmt.Fprint(w, text)
 	c.draw()
 }

@@ -44,6 +44,9 @@ func terminal(w io.Writer) *os.File {
 // Detect has the console use what its terminal, if any, can do.
 func (c *Console) Detect(noColour bool) {
 	c.screen = terminal(c.Err)
+	if c.screen != nil {
+		c.clearOnSuspend()
+	}
 	wanted := !noColour && os.Getenv("NO_COLOR") == ""
 	c.coloured, c.resultColoured = wanted && c.screen != nil, wanted && terminal(c.Out) != nil
 }
