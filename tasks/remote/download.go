@@ -89,9 +89,14 @@ func (d download) fetch(ctx context.Context, call runner.Call, source string) (s
 	if err != nil {
 		return "", err
 	}
+	others := make(map[string]bool, len(call.Targets))
+	for _, target := range call.Targets {
+		if target != call.Target {
+			others[folderOf(target)] = true
+		}
+	}
 	for _, entry := range entries {
-		others := slices.ContainsFunc(call.Targets, func(t *value.Target) bool { return t != call.Target && folderOf(t) == entry.Name() })
-		if !others {
+		if !others[entry.Name()] {
 			if err := os.RemoveAll(filepath.Join(destination, entry.Name())); err != nil {
 				return "", err
 			}
