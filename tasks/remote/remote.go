@@ -95,7 +95,8 @@ func (r *Remote) user(call runner.Call) shell.User {
 	if runAs == "" {
 		runAs = call.Target.Settings.Text("run-as")
 	}
-	return shell.User{Host: r.host(call.Target), RunAs: runAs, Say: call.Say, Show: call.Show, PrivateOutput: call.Inputs.Has(runner.KindTask), Draining: call.Draining}
+	return shell.User{Host: r.host(call.Target), RunAs: runAs, Secrets: r.Secrets, Say: call.Say, Show: call.Show,
+		PrivateOutput: call.Inputs.Has(runner.KindTask), Draining: call.Draining}
 }
 
 // Identify is runner.Machines's: a machine without an id is known by its host key.

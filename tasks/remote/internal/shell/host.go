@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"pecdm/runner"
+	"pecdm/runner/secret"
 	"pecdm/runner/value"
 	"pecdm/tasks/transport"
 )
@@ -37,13 +38,16 @@ type Host struct {
 	released map[string][]string
 	// traces has what is known of the receipts made in this run, by id.
 	traces map[string]trace
+	// inherited lists, by user, what sessions that have ended may have left.
+	inherited map[string][]trace
 	// sending is held while a large file is sent, since two steps may send the same one.
 	sending sync.Mutex
 }
 
 // NewHost opens nothing yet.
 func NewHost(target *value.Target, opener Opener) *Host {
-	return &Host{target: target, opener: opener, idle: map[string][]*session{}, released: map[string][]string{}, traces: map[string]trace{}}
+	return &Host{target: target, opener: opener, idle: map[string][]*session{}, released: map[string][]string{},
+		traces: map[string]trace{}, inherited: map[string][]trace{}}
 }
 
 // User is a host as one user sees it.
@@ -51,6 +55,8 @@ type User struct {
 	*Host
 	// RunAs is empty for the target's own setting.
 	RunAs string
+	// Secrets tells which receipts must not linger.
+	Secrets *secret.Redactor
 	// Say reports a lost connection.
 	Say func(string)
 	// Show tells whoever watches what a job is doing. With PrivateOutput, that is
@@ -160,7 +166,7 @@ func (u User) acquire(ctx context.Context) (s *session, reused bool, err error) 
 
 func (u User) park(s *session) {
 	if s.broken {
-		s.stream.Close()
+		u.discard(u.RunAs, s)
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -176,9 +182,9 @@ func (h *Host) dropIdle() bool {
 	idle, busy := h.idle, h.busy > 0
 	h.idle = map[string][]*session{}
 	h.mu.Unlock()
-	for _, sessions := range idle {
+	for runAs, sessions := range idle {
 		for _, s := range sessions {
-			s.stream.Close()
+			h.discard(runAs, s)
 		}
 	}
 	return busy

@@ -23,6 +23,8 @@ const (
 	outputLimit = 16 << 20
 	// headSize and tailSize are what is kept of a longer one, which no program can read anyway.
 	headSize, tailSize = 1 << 20, 64 << 10
+	// shortOutput is how much of a stream is fetched before its length is asked.
+	shortOutput = headSize + tailSize
 )
 
 // Output is how a job ended.
@@ -32,8 +34,6 @@ type Output struct {
 	// FullDisk is the folder of the streams, if it had no room left for them.
 	FullDisk string
 }
-
-func (o Output) bulky() bool { return len(o.Stdout)+len(o.Stderr) >= muchOutput }
 
 // SetupError means that files could not be sent or fetched, so nothing was started.
 type SetupError struct{ error }
@@ -63,7 +63,7 @@ func (u User) Run(ctx context.Context, id string, build func(Place) Job) (out Ou
 		out, err = s.collect(ctx, left.claim, code)
 		return err
 	})
-	left.bulky = left.bulky || out.bulky()
+	left.urgent = left.urgent || u.isUrgent(out)
 	u.note(id, left)
 	if refused, ok := errors.AsType[refusal](err); ok {
 		err = u.unlessFull(ctx, path.Dir(left.claim), SetupError{refused})
@@ -85,8 +85,10 @@ func (u User) RunTransient(ctx context.Context, build func(Place) Job) (out Outp
 		if err != nil {
 			return err
 		}
-		out, err = s.collect(ctx, left.claim, code)
-		if s.spent = append(s.spent, left); err == nil && out.bulky() {
+		if out, err = s.collect(ctx, left.claim, code); s.broken {
+			return err
+		}
+		if s.spent = append(s.spent, left); err == nil && (left.urgent || u.isUrgent(out)) {
 			return u.tidy(ctx, s)
 		}
 		return err
@@ -116,10 +118,11 @@ func (s *session) separator() string { return "\n" + s.marker + "-\n" }
 
 // collect runs code, which is empty or ends in "&&", and then waits for the job.
 func (s *session) collect(ctx context.Context, claim, code string) (Output, error) {
-	reply, err := s.ask(ctx, code+"pecdm_collect "+Words(claim, strconv.Itoa(outputLimit+1), s.separator()))
+	reply, err := s.ask(ctx, code+"pecdm_collect "+Words(claim, strconv.Itoa(shortOutput+1), s.separator()))
 	if err != nil {
 		return Output{}, err
 	}
+	s.removing = nil
 	first, streams, _ := bytes.Cut(reply, []byte("\n"))
 	state, status, _ := strings.Cut(string(first), " ")
 	var out Output
@@ -135,19 +138,31 @@ func (s *session) collect(ctx context.Context, claim, code string) (Output, erro
 	case state != "ended" || err != nil:
 		return Output{}, fmt.Errorf("cannot read the receipt: %.200q", reply)
 	}
-	if out.Stdout, err = s.withTail(ctx, out.Stdout, "out"); err == nil {
-		out.Stderr, err = s.withTail(ctx, out.Stderr, "err")
+	if out.Stdout, err = s.withRest(ctx, out.Stdout, "out"); err == nil {
+		out.Stderr, err = s.withRest(ctx, out.Stderr, "err")
 	}
 	return out, err
 }
 
-// withTail cuts a stream of the job just collected, if it is too long, and fetches its end.
-func (s *session) withTail(ctx context.Context, start []byte, stream string) ([]byte, error) {
-	if len(start) <= outputLimit {
+// withRest completes a stream of the job just collected: all of it, or if it is
+// too long, its end. Binary data is of no use as text, and six times its size as JSON.
+func (s *session) withRest(ctx context.Context, start []byte, stream string) ([]byte, error) {
+	if len(start) <= shortOutput {
 		return start, nil
 	}
-	end, err := s.ask(ctx, fmt.Sprintf(`tail -c %d "$pecdm_own.%s"`, tailSize, stream))
-	notice := fmt.Sprintf("\n[pecdm: output of more than %d bytes was cut here]\n", outputLimit)
+	file, kind, limit := `"$pecdm_own.`+stream+`"`, "output", outputLimit
+	if bytes.IndexByte(start, 0) >= 0 {
+		kind, limit = "binary output", shortOutput
+	}
+	reply, err := s.ask(ctx, "pecdm_size "+file)
+	if err != nil {
+		return nil, err
+	}
+	if size, err := strconv.Atoi(strings.TrimSpace(string(reply))); err == nil && size <= limit {
+		return s.ask(ctx, fmt.Sprintf("head -c %d %s", size, file))
+	}
+	end, err := s.ask(ctx, fmt.Sprintf("tail -c %d %s", tailSize, file))
+	notice := fmt.Sprintf("\n[pecdm: %s of more than %d bytes was cut here]\n", kind, limit)
 	return slices.Concat(start[:headSize], []byte(notice), end), err
 }
 

@@ -6,6 +6,7 @@
 
 # A request must reach its own clean-up even when nobody is listening.
 trap : HUP PIPE
+trap exit TERM
 
 # shellcheck disable=SC3067 # every sh in use has test -O
 pecdm_owned() { [ -d "$1" ] && [ -O "$1" ] && [ -w "$1" ]; }

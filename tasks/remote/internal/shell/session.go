@@ -73,6 +73,8 @@ type session struct {
 	scratch string
 	// spent lists the receipts that it will remove, at the latest as it exits.
 	spent []trace
+	// removing is the batch in a request that has not been answered yet.
+	removing []trace
 }
 
 func newSession(ctx context.Context, stream io.ReadWriteCloser, goHome bool) (*session, error) {

@@ -69,6 +69,7 @@ func (u User) stage(ctx context.Context, s *session, code string, left *trace, d
 	own := left.claim + "." + left.nonce
 	place := Place{Files: own + ".files", Text: own + ".command", State: s.stateDir, LoginShell: s.loginShell}
 	job := build(place)
+	left.urgent = u.holdsSecret(job.Text)
 
 	folders, modes := layout(place.Files, job.Files)
 	code += "pecdm_private " + Quote(path.Dir(own)) + " &&\n" + each("mkdir -p", folders)
@@ -77,7 +78,7 @@ func (u User) stage(ctx context.Context, s *session, code string, left *trace, d
 		switch {
 		case file.Mode.IsDir():
 		case durable && file.Size >= largeFile && file.Digest != nil:
-			left.bulky = true
+			left.urgent = true
 			code, err = u.sendLarge(ctx, s, code, destination, file)
 		default:
 			code, err = s.send(ctx, code, destination, file)

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -11,7 +12,7 @@ import (
 const (
 	// maxSpent is how many small receipts one rm waits for.
 	maxSpent = 16
-	// muchOutput is the size from which a receipt is removed at the first chance.
+	// muchOutput is the size from which a receipt is urgent.
 	muchOutput = 16 << 10
 )
 
@@ -21,8 +22,16 @@ type trace struct {
 	// nonce is set if all its files bear that one. They can then be removed
 	// without listing their folder, which is long where machines share a home.
 	nonce string
-	// bulky is set if it takes much room.
-	bulky bool
+	// urgent is set if it takes much room or holds a secret, and so is removed at the first chance.
+	urgent bool
+}
+
+func (u User) holdsSecret(text string) bool { return u.Secrets.Text(text) != text }
+
+func (u User) isUrgent(out Output) bool {
+	// A task's own secrets are not known until its result has been read.
+	return len(out.Stdout)+len(out.Stderr) >= muchOutput || bytes.Contains(out.Stdout, []byte(`"_sensitive"`)) ||
+		u.holdsSecret(string(out.Stdout)) || u.holdsSecret(string(out.Stderr))
 }
 
 // Release lets go of a receipt. It costs no round trip of its own.
@@ -38,25 +47,38 @@ func (u User) note(id string, t trace) {
 	u.traces[id] = t
 }
 
-// takeReleased hands the released receipts to a session, and reports whether any is bulky.
-func (u User) takeReleased(s *session) (bulky bool) {
+// takeReleased hands a session the released receipts, and what lost sessions
+// had yet to remove. It reports whether any is urgent.
+func (u User) takeReleased(s *session) (urgent bool) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	for _, id := range u.released[u.RunAs] {
-		t := u.traces[id]
+		t, known := u.traces[id]
 		t.claim = s.claim(id)
-		s.spent, bulky = append(s.spent, t), bulky || t.bulky
+		s.spent, urgent = append(s.spent, t), urgent || t.urgent || !known
 		delete(u.traces, id)
 	}
+	overdue := slices.Concat(s.removing, u.inherited[u.RunAs])
+	s.removing, s.spent = nil, append(s.spent, overdue...)
 	delete(u.released, u.RunAs)
-	return bulky
+	delete(u.inherited, u.RunAs)
+	return urgent || len(overdue) > 0
+}
+
+// discard closes a session. A shell that was killed has removed nothing, so its
+// duties pass to the next.
+func (h *Host) discard(runAs string, s *session) {
+	s.stream.Close()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.inherited[runAs] = slices.Concat(h.inherited[runAs], s.removing, s.spent)
 }
 
 // sweep returns code that removes what is spent, or leaves that to the shell's exit.
 func (u User) sweep(s *session) string {
 	code := ""
-	if bulky := u.takeReleased(s); bulky || len(s.spent) >= maxSpent {
-		code, s.spent = removal("", s.spent...)+"\n", nil
+	if urgent := u.takeReleased(s); urgent || len(s.spent) >= maxSpent {
+		code, s.removing, s.spent = removal("", s.spent...)+"\n", s.spent, nil
 	}
 	if s.scratch == "" && s.spent == nil {
 		return code + "trap - EXIT\n"
@@ -82,9 +104,10 @@ func (u User) tidy(ctx context.Context, s *session) error {
 	if u.takeReleased(s); s.scratch == "" && s.spent == nil {
 		return nil
 	}
-	code := removal(s.scratch, s.spent...) + "; trap - EXIT"
-	s.scratch, s.spent = "", nil
-	_, err := s.ask(ctx, code)
+	_, err := s.ask(ctx, removal(s.scratch, s.spent...)+"; trap - EXIT")
+	if !s.broken {
+		s.scratch, s.spent = "", nil
+	}
 	return err
 }
 
