@@ -65,8 +65,11 @@ func BenchmarkManyTargets(b *testing.B) {
 
 func BenchmarkManySteps(b *testing.B) {
 	rig := newRig(b)
-	few, many := rig.pecdm(rig.commands(1000), 1), rig.pecdm(rig.commands(10000), 1)
+	short, long := rig.commands(1000), rig.commands(10000)
+	few, fewAgain := rig.pecdm(short, 1), median(func() usage { return rig.again(short) })
+	many, manyAgain := rig.pecdm(long, 1), median(func() usage { return rig.again(long) })
 	report("10,000 steps", many, "%.1fx the %s of 1,000 steps (linear is 10x)", ratio(many.wall, few.wall), few)
+	report("Their rerun", manyAgain, "%.1fx the %s of 1,000 steps", ratio(manyAgain.wall, fewAgain.wall), fewAgain)
 }
 
 func BenchmarkLargeData(b *testing.B) {
@@ -87,7 +90,7 @@ func BenchmarkLargeData(b *testing.B) {
 	plan := rig.plan("upload: bench/large\ndestination: large")
 	ours := afresh(func() usage { return rig.pecdm(plan, 1) })
 	report("A 1 GB upload", ours, "%d MiB (target 100), and %.2fx scp's %s (target 1.5x)", ours.mebibytes, ratio(ours.wall, copied.wall), copied)
-	loud := rig.pecdm(rig.plan(fmt.Sprintf("command: yes 'a line of output, as a log would have it' | head -c %d", size)), 1)
+	loud := rig.pecdm(rig.plan(fmt.Sprintf("command: say() { yes 'a line of output, as a log would have it' | head -c %d; }; say; say >&2", size/2)), 1)
 	report("A command that prints 1 GB", loud, "%d MiB (target 100)", loud.mebibytes)
 }
 
@@ -119,15 +122,15 @@ func BenchmarkRerun(b *testing.B) {
 	calls := rig.timeTerraform()
 	b.Cleanup(func() { rig.run(binary, "destroy", "--yes") })
 	rig.run(binary, "provision", "provider=local", "architecture=xlarge", "replica=true", "compiler_count=4")
-	floors := map[usage]string{}
+	floors := map[time.Duration]string{}
 	ours := median(func() usage {
 		rig.check(os.Remove(filepath.Join(rig.dir, "terraform.log")))
 		rerun := rig.run(binary, "provision", "--format", "json")
 		terraform, commands := calls()
 		probes := rig.slowestNode()
-		floors[rerun] = fmt.Sprintf("%.2fx the sum of Terraform's %.2f s and the slowest node's %.2f s (target 1.25x); Terraform ran: %s",
+		floors[rerun.wall] = fmt.Sprintf("%.2fx the sum of Terraform's %.2f s and the slowest node's %.2f s (target 1.25x); Terraform ran: %s",
 			ratio(rerun.wall, terraform+probes), terraform.Seconds(), probes.Seconds(), strings.Join(commands, ", "))
 		return rerun
 	})
-	report("Rerun of xlarge, with a replica and 4 compilers", ours, "%s", floors[ours])
+	report("Rerun of xlarge, with a replica and 4 compilers", ours, "%s", floors[ours.wall])
 }

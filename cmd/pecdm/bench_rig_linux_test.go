@@ -36,7 +36,7 @@ func ratio(a, b time.Duration) float64 { return a.Seconds() / b.Seconds() }
 
 func repeat(text string, count int) []string { return slices.Repeat([]string{text}, count) }
 
-// median is of three runs, or of nine if they are short, and so noisy.
+// median is of three runs, or of nine if they are short, and so noisy. Its memory is the most that any took.
 func median(measure func() usage) usage {
 	runs := []usage{measure(), measure(), measure()}
 	if runs[0].wall < 5*time.Second {
@@ -45,7 +45,11 @@ func median(measure func() usage) usage {
 		}
 	}
 	slices.SortFunc(runs, func(a, b usage) int { return cmp.Compare(a.wall, b.wall) })
-	return runs[len(runs)/2]
+	middle := runs[len(runs)/2]
+	for _, run := range runs {
+		middle.mebibytes = max(middle.mebibytes, run.mebibytes)
+	}
+	return middle
 }
 
 func report(work string, ours usage, format string, args ...any) {
@@ -61,8 +65,9 @@ type rig struct {
 	port   int
 	env    []string
 	// output is the last run's standard output.
-	output []byte
-	names  int
+	output     []byte
+	names      int
+	deployment string
 }
 
 func newRig(b *testing.B) *rig {
@@ -140,7 +145,13 @@ func (r *rig) inventory(hosts int) {
 // pecdm runs a plan in a new deployment, so that every step is run and journaled.
 func (r *rig) pecdm(plan string, hosts int) usage {
 	r.inventory(hosts)
-	return r.run(binary, "plan", "run", plan, "--targets", "all", "--name", r.newName())
+	r.deployment = r.newName()
+	return r.again(plan)
+}
+
+// again runs a plan in the last deployment.
+func (r *rig) again(plan string) usage {
+	return r.run(binary, "plan", "run", plan, "--targets", "all", "--name", r.deployment)
 }
 
 func (r *rig) besideBolt(ours usage, plan string, hosts int) {
