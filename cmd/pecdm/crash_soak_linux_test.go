@@ -106,7 +106,7 @@ func (k *killer) converge(command []string, victims []victim, most int) {
 			return
 		case exit == "3" && !k.gentle && !chosen && len(r.result().Error.Choices) > 0:
 			k.tally["stops"]++
-			args, chosen = strings.Fields(r.result().Error.Choices[0])[1:], true
+			args, chosen = k.prepare(r.result().Error.Choices[0]), true
 		case exit == "killed" && killed == pecdmItself, exit == "130" && killed == nodePower,
 			exit == "1" && killed != nobody && killed != connection:
 			args, chosen = command, false
@@ -114,6 +114,15 @@ func (k *killer) converge(command []string, victims []victim, most int) {
 			k.Fatalf("exit %s, when the last thing killed was %q", exit, killed)
 		}
 	}
+}
+
+// prepare runs what a choice asks for first, and returns the arguments of its last command.
+func (k *killer) prepare(choice string) []string {
+	commands := strings.Split(choice, " && ")
+	for _, first := range commands[:len(commands)-1] {
+		k.succeed(strings.Fields(first)[1:])
+	}
+	return strings.Fields(commands[len(commands)-1])[1:]
 }
 
 func (r *pecdmRun) over() bool {

@@ -17,6 +17,7 @@ import (
 	"pecdm/runner/document"
 	"pecdm/runner/journal"
 	"pecdm/runner/value"
+	"pecdm/tasks/terraform"
 )
 
 // A deployment keeps each module that it has used under modules/DIGEST, so that
@@ -174,7 +175,12 @@ func (m *Machines) source(chosen provider, parameters *value.Hash) (moduleFiles,
 // know of. The record was then lost, and the state may be all that is left of the machines.
 func (m *Machines) CheckRecorded() error {
 	work := filepath.Join(m.Deployment.Dir(), workFolder)
-	if m.Deployment.Variables() != nil || !m.Deployment.Destroyed().IsZero() || !exists(filepath.Join(work, "terraform.tfstate")) {
+	state, missing := os.Stat(filepath.Join(work, "terraform.tfstate"))
+	if m.Deployment.Variables() != nil || !m.Deployment.Destroyed().IsZero() || errors.Is(missing, fs.ErrNotExist) {
+		return nil
+	}
+	// A first plan makes an empty file to hold its lock, and leaves it if it is killed.
+	if missing == nil && state.Size() == 0 && !terraform.HasBackups(m.Deployment.Dir(), workFolder) {
 		return nil
 	}
 	return &runner.Stop{Kind: "pecdm/lost-state", Msg: work + " holds Terraform's state, but deployment.json beside it does not know of it, so machines may exist",
