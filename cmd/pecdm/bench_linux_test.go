@@ -59,7 +59,7 @@ func BenchmarkMessage(b *testing.B) {
 
 func BenchmarkManyTargets(b *testing.B) {
 	rig := newRig(b)
-	few, many := rig.pecdm(rig.commands(20), 100), rig.pecdm(rig.commands(20), 1000)
+	few, many := median(func() usage { return rig.pecdm(rig.commands(20), 100) }), rig.pecdm(rig.commands(20), 1000)
 	report("1,000 targets x 20 steps", many, "%d MiB (target 200), and %.1fx the %s of 100 targets (target 11x)", many.mebibytes, ratio(many.wall, few.wall), few)
 }
 

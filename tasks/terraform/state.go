@@ -34,7 +34,9 @@ func (a Action) Folders() []string {
 }
 
 // HasBackups reports whether a deployment has ever seen a state in a folder, given relative to its own.
-func HasBackups(deployment, folder string) bool { return len(backup.For(deployment, folder).Names()) > 0 }
+func HasBackups(deployment, folder string) bool {
+	return len(backup.For(deployment, folder).Names()) > 0
+}
 
 // IsPrunable reports whether a file among the backups is removed once there are enough newer ones.
 func IsPrunable(file string) bool { return backup.IsPrunable(file) }
