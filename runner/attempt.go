@@ -89,6 +89,13 @@ func (u *unit) attach(ctx context.Context) verdict {
 	case u.DryRun && outdated:
 		return verdict{outcome: Unknown, reason: "would attach to the attempt that an earlier run started, which is out of date, and then decide again"}
 	case u.DryRun:
+		if u.ended && u.check != nil {
+			if found := u.inspect(ctx); found.err != nil {
+				return u.halted(ctx, found.err)
+			} else if found.State != decision.OK {
+				return verdict{outcome: Unknown, reason: fmt.Sprint("would collect the attempt that an earlier run started, which has ended, but its check says ", found)}
+			}
+		}
 		return verdict{outcome: WouldRun, reason: "would attach to the attempt that an earlier run started, not start another"}
 	}
 	u.say("attaching to the attempt that an earlier run started")

@@ -149,7 +149,7 @@ func (u *unit) lastAttempt(ctx context.Context) (decision.Attempt, error) {
 	}
 	if c.Attempt != nil {
 		receipt, err := u.work.Inspect(ctx, *c.Attempt, !u.DryRun)
-		u.claimed = receipt != Unclaimed
+		u.claimed, u.ended = receipt != Unclaimed, receipt == Ended
 		switch {
 		case err != nil:
 			return decision.None, err

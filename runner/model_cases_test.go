@@ -27,6 +27,15 @@ func TestStories(t *testing.T) {
 		"a dry run foresees the run that follows a repair": {
 			Steps:  []spec{conf, {Name: "restart", On: "a", Watch: []string{"conf"}}},
 			Rounds: []round{{}, {Changes: []change{edit("conf"), broken("conf")}}}},
+		"a dry run foresees the run that follows an earlier run's repair": {
+			Steps:  []spec{conf, {Name: "restart", On: "a", Watch: []string{"conf"}}},
+			Rounds: []round{{}, {Changes: []change{edit("conf"), broken("conf")}, Fates: []fate{cutOff}}}},
+		"a dry run knows that what is repaired is adopted, and sets off no watch": {
+			Steps:  []spec{{Name: "conf", On: "ab", Check: true}, {Name: "app", On: "a", Check: true, Watch: []string{"conf"}}},
+			Rounds: []round{{Changes: []change{broken("conf"), {Kind: "ok", Step: "app", On: "a"}}}}},
+		"a dry run asks the check of an attempt that has ended": {
+			Steps:  []spec{{Name: "conf", On: "a", Check: true, Attempts: 2}},
+			Rounds: []round{{Fates: []fate{cutOff}}, {Changes: []change{{Kind: "finish", Step: "conf", On: "a"}, {Kind: "conflict", Step: "conf", On: "a"}}}}},
 		"a dry run foresees the plan that follows a repair": {
 			Steps:  []spec{{Name: "app", On: "a", Check: true, Protect: true, Inner: one}},
 			Rounds: []round{{}, {Changes: []change{broken("app")}, Redo: "inner"}}},

@@ -119,6 +119,8 @@ func (w *world) converge() {
 			// Only a plan step's check can tell that its unchecked steps' work has gone.
 			failures++
 			m.require(strings.Contains(err.Error(), "absent") && failures <= len(w.steps), "a rerun with no fault failed: %v", err)
+			// The next command, as pecdm prints it, has no --redo of what has been tried.
+			job.Redo, stops = nil, map[string]bool{}
 		case len(job.Redo)+len(job.AllowReplace) > 0:
 			job, stops = runner.Job{}, map[string]bool{}
 		default:

@@ -280,8 +280,10 @@ func (k work) Collect(_ context.Context, attempt runner.Attempt) (result *value.
 	var r *receipt
 	err = k.touch("collecting", func() {
 		r = k.machine.receipts[attempt.ID]
+		underWay := r.state == runner.Running
 		k.end(k.machine, r)
-		k.run.troubled = k.run.troubled || r.fate != succeeds
+		// No dry run can know that a repair which is under way will not help.
+		k.run.troubled = k.run.troubled || r.fate != succeeds || underWay && r.repair && k.machine.things[k.step] != "ok"
 	})
 	switch {
 	case err != nil:

@@ -51,6 +51,26 @@ func (u *unit) mend(ctx context.Context, found finding) verdict {
 	return u.failed(result.Merge(failure("pecdm/broken", "its repair did not help: the check still says %s", after)))
 }
 
+// beyondRepair completes a dry run's verdict. It cannot look again after the
+// repair, but knows that stale work would run and new work be adopted. The
+// snapshot learns of it, for the steps that watch this one.
+func (u *unit) beyondRepair(ctx context.Context, v verdict) verdict {
+	if v.outcome != WouldRepair {
+		return v
+	}
+	var err error
+	if why := u.staleness(); why != "" && !u.isProtected() {
+		v.reason, v.value = v.reason+"; it would then run, since "+why, nil
+		err = u.recordIntent(Attempt{})
+	} else if u.checkpoint.Done.At == 0 {
+		err = u.recordDone()
+	}
+	if err != nil {
+		return u.halted(ctx, err)
+	}
+	return v
+}
+
 // resumeRepair waits for a repair that an earlier run left behind, so that
 // two never run at once. The check that follows tells whether it worked.
 func (u *unit) resumeRepair(ctx context.Context) (v verdict, done bool) {

@@ -33,8 +33,8 @@ type unit struct {
 	protection                protection
 	// inherited is the key of that protection, if it was recorded before an edit.
 	inherited string
-	// claimed is set when the machine has a receipt for the open attempt.
-	claimed bool
+	// claimed is set when the machine has a receipt for the open attempt, and ended when that has an outcome.
+	claimed, ended bool
 
 	// attempted is set once this run has started an attempt, about which the
 	// operator's flags, given before it, cannot be a decision.
@@ -157,7 +157,7 @@ func (u *unit) resolve(ctx context.Context) verdict {
 		return u.halted(ctx, err)
 	}
 	if v, done := u.resumeRepair(ctx); done {
-		return v
+		return u.beyondRepair(ctx, v)
 	}
 	wait := u.newPatience()
 	for ran := false; ; {
@@ -172,14 +172,7 @@ func (u *unit) resolve(ctx context.Context) verdict {
 		case decision.Wait:
 			v = u.await(ctx, finding, wait)
 		case decision.Repair:
-			v = u.mend(ctx, finding)
-			// A dry run cannot look again after the repair, but knows what stale work comes to.
-			if v.outcome == WouldRepair && situation.Stale && !situation.Protected {
-				if err := u.recordIntent(Attempt{}); err != nil {
-					return u.halted(ctx, err)
-				}
-				v.reason, v.value = v.reason+"; it would then run, since "+u.staleness(), nil
-			}
+			v = u.beyondRepair(ctx, u.mend(ctx, finding))
 		case decision.Run:
 			if ran {
 				// Its attempt was lost. Another may follow, but not in a loop.
