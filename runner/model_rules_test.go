@@ -198,6 +198,10 @@ func (m *model) reported(entry runner.Entry) {
 	if n.children != nil && entry.Outcome == runner.Failed {
 		m.of(unit{n.Name, ""}).at = m.tick()
 	}
+	// A plan is got through even if none of its steps applies.
+	if n.parent != nil && entry.Outcome == runner.Skipped && len(unitsOf(n.parent)) == 0 {
+		m.through[n.parent.Name] = true
+	}
 	if m.outcomes[u] = entry.Outcome; u.on == "" || n.children != nil {
 		return
 	}
