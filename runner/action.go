@@ -91,12 +91,31 @@ type SelfChecking interface {
 	Close()
 }
 
+// Witnessed is Work on a machine where receipts can go missing, or depend on who logs in.
+type Witnessed interface {
+	Work
+	// Witness is called before an intent is recorded. What it returns comes back as
+	// the attempt's Witness, and lets Inspect tell an attempt that was never
+	// claimed from one whose receipt has gone.
+	Witness(ctx context.Context) (string, error)
+}
+
+// Mannered is Work whose effect depends on more than its inputs and its files' content.
+type Mannered interface {
+	Work
+	// Manner writes the user that the work runs as, and the modes that it gives
+	// files. It must not touch the target.
+	Manner(ctx context.Context, w io.Writer) error
+}
+
 // Attempt identifies one try at a piece of work.
 type Attempt struct {
 	ID   string `json:"id"`
 	Site string `json:"site,omitempty"`
 	// From is the Session's Here, for work whose receipt stays on that machine.
 	From string `json:"from,omitempty"`
+	// Witness is empty unless the work is Witnessed.
+	Witness string `json:"witness,omitempty"`
 }
 
 // Receipt is how an attempt stands on its machine.

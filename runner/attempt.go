@@ -41,6 +41,9 @@ func (u *unit) perform(ctx context.Context, s decision.Situation, found finding)
 		err = own.Approve(ctx)
 	}
 	attempt := u.newAttempt(u.work)
+	if witnessed, ok := u.work.(Witnessed); ok && err == nil {
+		attempt.Witness, err = witnessed.Witness(ctx)
+	}
 	if err == nil {
 		err = u.recordIntent(attempt)
 	}
