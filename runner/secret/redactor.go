@@ -2,7 +2,6 @@
 package secret
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -11,37 +10,47 @@ import (
 	"pecdm/runner/value"
 )
 
-const (
-	mask = "[redacted]"
-	// shortest keeps a secret such as "1" from masking, and so betraying, half
-	// of all output. Shorter ones are hidden only while they stay wrapped.
-	shortest = 4
-)
+const mask = "[redacted]"
 
 // Redactor remembers secrets. Its zero value is ready, and safe for concurrent use.
 type Redactor struct {
-	mu       sync.Mutex
-	forms    map[string]bool
-	replacer *strings.Replacer
+	mu    sync.RWMutex
+	known map[form]bool
+	index *index
 }
 
-// Add remembers a secret, and how it looks inside a JSON string.
+// Add remembers a secret and each of its lines, and how they look inside a JSON string.
 func (r *Redactor) Add(secret string) {
 	secret = strings.TrimRight(secret, "\r\n")
-	if len(secret) < shortest {
+	if len(secret) < shortest || r.knows(secret) {
 		return
 	}
+	// A secret that was cut from a large output must not keep all of that in memory.
+	forms := formsOf(strings.Clone(secret))
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.forms[secret] {
-		return
+	if r.index == nil {
+		r.known = map[form]bool{}
+		r.index = &index{byStart: map[string][]form{}}
 	}
-	if r.forms == nil {
-		r.forms = map[string]bool{}
+	for _, f := range forms {
+		if !r.known[f] {
+			r.known[f] = true
+			r.index.add(f)
+		}
 	}
-	quoted := string(value.JSON(value.String(secret)))
-	r.forms[secret], r.forms[quoted[1:len(quoted)-1]] = true, true
-	r.replacer = nil
+}
+
+func (r *Redactor) knows(secret string) bool {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.known[form{written: secret, source: secret}]
+}
+
+func (r *Redactor) search(text string, found func(at int, f form)) {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	r.index.search(text, found)
 }
 
 // Learn remembers all text inside the Sensitive parts of v.
@@ -58,23 +67,32 @@ func (r *Redactor) Learn(v value.Value) {
 	})
 }
 
-// Text masks every known secret in text.
+// Text masks every known secret in text. Secrets that overlap share one mask,
+// so that neither shows its end. Text without a secret is not copied.
 func (r *Redactor) Text(text string) string {
-	r.mu.Lock()
-	if r.replacer == nil && len(r.forms) > 0 {
-		// Longest first, or a secret that starts with another would show its end.
-		var pairs []string
-		for _, form := range slices.SortedFunc(maps.Keys(r.forms), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
-			pairs = append(pairs, form, mask)
+	var masked strings.Builder
+	done := 0
+	r.search(text, func(at int, f form) {
+		if at >= done {
+			masked.WriteString(text[done:at])
+			masked.WriteString(mask)
 		}
-		r.replacer = strings.NewReplacer(pairs...)
-	}
-	replacer := r.replacer
-	r.mu.Unlock()
-	if replacer == nil {
+		done = max(done, at+len(f.written))
+	})
+	if done == 0 {
 		return text
 	}
-	return replacer.Replace(text)
+	masked.WriteString(text[done:])
+	return masked.String()
+}
+
+// Within lists, in order, the known secrets and lines of secrets that occur in
+// text. A Redactor that is given them masks that text as this one does. One
+// that occurs escaped for JSON is listed unescaped, which masks it both ways.
+func (r *Redactor) Within(text string) []string {
+	sources := map[string]bool{}
+	r.search(text, func(_ int, f form) { sources[f.source] = true })
+	return slices.Sorted(maps.Keys(sources))
 }
 
 // Value is v as plain data, with every known secret masked. Targets keep their

@@ -1,6 +1,9 @@
 package secret
 
 import (
+	"runtime"
+	"slices"
+	"strings"
 	"testing"
 
 	"pecdm/runner/value"
@@ -32,5 +35,44 @@ func TestTargetsKeepTheirNames(t *testing.T) {
 	got := string(value.JSON(r.Value(value.Array{target, value.ResultSet{result}, result.Data()})))
 	if want := `["admin1",[` + masked + `],` + masked + `]`; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestEachLineIsMaskedAndCanBeMaskedAgain(t *testing.T) {
+	var r Redactor
+	r.Add("{\r\n  user: admin\r\n  key: \"Zq7\"\r\n  true,\r\n  }]},\r\n}\r\n")
+	r.Add("ab\ncd")
+	r.Add("overlap")
+	r.Add("lapwing")
+	for text, want := range map[string]string{
+		"> user: admin\n> key: \"Zq7\"\n": "> [redacted]\n> [redacted]\n",
+		`{"line":"key: \"Zq7\""}`:         `{"line":"[redacted]"}`,
+		"{ true, }]}, }":                  "{ true, }]}, }",
+		"ab\ncd, but ab":                  "[redacted], but ab",
+		"an overlapwing":                  "an [redacted]",
+	} {
+		var fresh Redactor
+		for _, found := range r.Within(text) {
+			fresh.Add(found)
+		}
+		if got, again := r.Text(text), fresh.Text(text); got != want || again != want {
+			t.Errorf("%q is masked as %q, and from Within as %q, want %q", text, got, again, want)
+		}
+	}
+	if got := r.Within(`"key: \"Zq7\""`); !slices.Equal(got, []string{`key: "Zq7"`}) {
+		t.Errorf("Within gives %q, and not the one line as it is outside JSON", got)
+	}
+}
+
+func TestTextWithoutSecretsIsNotCopied(t *testing.T) {
+	var r Redactor
+	r.Add("a line\nof secrets")
+	text := strings.Repeat("a list of things\n", 1<<18)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	masked, found := r.Text(text), r.Within(text)
+	runtime.ReadMemStats(&after)
+	if used := after.TotalAlloc - before.TotalAlloc; masked != text || found != nil || used > uint64(len(text)/10) {
+		t.Errorf("found %q, and allocated %d bytes", found, used)
 	}
 }
