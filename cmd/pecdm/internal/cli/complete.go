@@ -12,6 +12,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"pecdm/cmd/pecdm/internal/inert"
 	"pecdm/runner/plan"
 )
 
@@ -67,7 +68,8 @@ func (inv *invocation) complete(ctx context.Context, app *cli.App, typed []strin
 	}
 	last := typed[len(typed)-1]
 	for _, word := range slices.Compact(slices.Sorted(slices.Values(inv.candidates(ctx, app, typed[:len(typed)-1], last)))) {
-		if strings.HasPrefix(word, last) {
+		// The shell reads these from a pipe, and shows them on its terminal.
+		if strings.HasPrefix(word, last) && inert.Text(word) == word {
 			inv.console.Reveal(word)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"pecdm/cmd/pecdm/internal/console"
+	"pecdm/cmd/pecdm/internal/inert"
 	"pecdm/cmd/pecdm/internal/runlog"
 	"pecdm/runner"
 	"pecdm/runner/suggest"
@@ -53,7 +54,7 @@ func (inv *invocation) logs(ctx context.Context, words []string) error {
 	}
 	result, lines := value.NewHash(), value.Array{}
 	err := log.Read(ctx, inv.flags.follow, inv.console.Draining, func(h runlog.Header) {
-		inv.console.Print("# %s: %s", h.Time.Local().Format(time.DateTime), h.Command)
+		inv.console.Print("# %s: %s", h.Time.Local().Format(time.DateTime), inert.Apart(h.Command))
 		result.Set("command", value.String(h.Command))
 	}, func(l console.Line) {
 		if !wanted(l) {
@@ -63,7 +64,8 @@ func (inv *invocation) logs(ctx context.Context, words []string) error {
 		if len(words) == 0 && !inv.flags.verbose && l.Outcome != runner.Failed && l.Outcome != "" {
 			l.Output = ""
 		}
-		inv.console.Print("%s", l.Format(l.Time.Local().Format(time.TimeOnly+" "), false))
+		// An older pecdm logged control sequences, and one may split a secret that is not known now.
+		inv.console.Print("%s", inert.Apart(l.Stamped()))
 	})
 	if err == nil {
 		inv.printResult(result.Set("lines", lines))

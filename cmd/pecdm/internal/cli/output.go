@@ -75,11 +75,12 @@ func (inv *invocation) output(ctx context.Context, words []string) error {
 		return fmt.Errorf("deployment '%s' has no output '%s'%s", inv.deployment.Name, words[0], suggest.Hint(words[0], outputs.Keys()))
 	}
 	wanted := value.Reveal(outputs.Get(words[0]))
-	text, isText := wanted.(value.String)
-	if inv.printed = true; !isText || inv.console.JSON {
-		text = value.String(value.JSON(wanted))
+	inv.printed = true
+	if text, isText := wanted.(value.String); isText && !inv.console.JSON {
+		inv.console.Reveal(string(text))
+	} else {
+		inv.console.RevealJSON(string(value.JSON(wanted)))
 	}
-	inv.console.Reveal(string(text))
 	return nil
 }
 

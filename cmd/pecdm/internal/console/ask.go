@@ -52,7 +52,7 @@ func (c *Console) await(ctx context.Context, question string, read func() (strin
 	defer c.asking.Unlock()
 	c.hideBoard(true)
 	defer c.hideBoard(false)
-	c.write(c.Err, question)
+	c.write(c.Err, c.safe(question))
 	type reply struct {
 		text string
 		err  error

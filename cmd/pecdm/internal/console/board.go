@@ -94,7 +94,7 @@ func (c *Console) tick(ctx context.Context) {
 }
 
 func (c *Console) peek(ctx context.Context, r *row, lastLine func(context.Context) string, turn time.Time) {
-	text := oneLine(c.Secrets.Text(lastLine(ctx)))
+	text := c.oneLine(lastLine(ctx))
 	c.mu.Lock()
 	// The row may have gone on to something else meanwhile.
 	current := r.nextPeek.Equal(turn) && slices.Contains(c.board.rows, r)
@@ -194,12 +194,13 @@ func (c *Console) render(r *row) string {
 		detail = bar(r.activity.Sent(), r.activity.Size)
 	}
 	return fmt.Sprintf("%s  %s  %s", c.paint(cyan, fmt.Sprintf("%c %-*s", frames[int(elapsed/redrawEvery)%len(frames)], padding, elapsed.Truncate(time.Second))),
-		oneLine(c.Secrets.Text(where(r.step, r.node))), c.paint(faint, detail))
+		c.oneLine(where(r.step, r.node)), c.paint(faint, detail))
 }
 
 // oneLine makes text from a machine safe to put on the board.
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(ansi.Strip(text), func(r rune) bool { return r < ' ' || r >= 0x7f && r < 0xa0 }), " ")
+func (c *Console) oneLine(text string) string {
+	words := strings.FieldsFunc(c.safe(text), func(r rune) bool { return r == '\n' || r == '\t' })
+	return c.Secrets.Text(strings.Join(words, " "))
 }
 
 func bar(sent, size int64) string {

@@ -1,17 +1,19 @@
 // Package console is the operator's side of a run: progress on standard error,
 // the result on standard output, questions and interrupts. No known secret
-// gets through it.
+// gets through it, and no control sequence but its own. That holds for pipes and
+// files too, which are often read on a terminal. Only Reveal and PrintValue,
+// which print data, leave what goes there as it is.
 package console
 
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"io"
 	"os"
 	"strings"
 	"sync"
 
+	"pecdm/cmd/pecdm/internal/inert"
 	"pecdm/runner/secret"
 	"pecdm/runner/value"
 )
@@ -39,31 +41,41 @@ type Console struct {
 	warned map[string]bool
 }
 
-func (c *Console) write(w io.Writer, text string) { c.unmasked(w, c.Secrets.Text(text)) }
-
-// unmasked writes above the board.
-func (c *Console) unmasked(w io.Writer, text string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	// The result may reach the same screen a little later, through tee.
-	if c.erase(); w == c.Out && c.screen != nil && terminal(w) == nil {
-		c.giveWay()
+// Reveal writes a line of the result that the operator has asked for by name, secret or not.
+// A pipe or a file gets its very bytes.
+func (c *Console) Reveal(text string) {
+	if isTerminal(c.Out) {
+		text = inert.Text(text)
 	}
-	fmt.Fprint(w, text)
-	c.draw()
+	c.write(c.Out, text+"\n")
 }
 
-// Reveal writes a line of the result that the operator has asked for by name, secret or not.
-func (c *Console) Reveal(text string) { c.unmasked(c.Out, text+"\n") }
+// RevealJSON is Reveal for a JSON document, which keeps its data on a terminal too.
+func (c *Console) RevealJSON(document string) {
+	if isTerminal(c.Out) {
+		document = inert.JSON(document)
+	}
+	c.Reveal(document)
+}
 
 // Say writes a line to standard error.
-func (c *Console) Say(format string, args ...any) { c.write(c.Err, fmt.Sprintf(format, args...)+"\n") }
+func (c *Console) Say(format string, args ...any) { c.write(c.Err, c.line(c.coloured, format, args)) }
 
 // Print writes a line of the result, unless that is to be JSON.
 func (c *Console) Print(format string, args ...any) {
 	if !c.JSON {
-		c.write(c.Out, fmt.Sprintf(format, args...)+"\n")
+		c.write(c.Out, c.line(c.resultColoured, format, args))
 	}
+}
+
+// PrintValue is Print for the value that a plan returns. Programs read that from
+// a pipe or a file, so there it is masked and otherwise left as it is.
+func (c *Console) PrintValue(v value.Value) {
+	if c.JSON || isTerminal(c.Out) {
+		c.Print("%s", c.Show(v))
+		return
+	}
+	c.write(c.Out, c.Secrets.Text(c.Show(v))+"\n")
 }
 
 // PrintUnder is Print with a first line that is not masked, for a target's name.
@@ -71,7 +83,7 @@ func (c *Console) PrintUnder(heading string, lines ...string) {
 	if c.JSON {
 		return
 	}
-	c.unmasked(c.Out, heading+"\n"+c.Secrets.Text(strings.Join(append(lines, ""), "\n")))
+	c.write(c.Out, c.defused(heading+"\n")+c.safe(strings.Join(append(lines, ""), "\n")))
 }
 
 // Warn says a thing once.
@@ -84,14 +96,14 @@ func (c *Console) Warn(text string) {
 	c.warned[text] = true
 	c.mu.Unlock()
 	if !repeated {
-		c.Say("%s %s", c.paint(yellow, "Warning:"), text)
+		c.Say("%s %s", Label{yellow, "Warning:"}, text)
 	}
 }
 
 func (c *Console) indented(v value.Value) string {
 	var out bytes.Buffer
 	_ = json.Indent(&out, value.JSON(c.Secrets.Value(v)), "", "  ") // it is valid JSON
-	return out.String()
+	return inert.JSON(out.String())
 }
 
 // PrintJSON writes a value to standard output. Secrets are masked inside its
@@ -100,7 +112,7 @@ func (c *Console) PrintJSON(v value.Value) {
 	if !bytes.Equal(value.JSON(c.Secrets.Value(v)), value.JSON(v)) {
 		c.Warn("text in this result matches a known secret, and has been replaced by [redacted]")
 	}
-	c.unmasked(c.Out, c.indented(v)+"\n")
+	c.write(c.Out, c.indented(v)+"\n")
 }
 
 // Show is a value for people: text as it is, and anything else as JSON.
@@ -112,7 +124,7 @@ func (c *Console) Show(v value.Value) string {
 	return strings.TrimSuffix(value.Text(v), "\n")
 }
 
-// Indent puts a prefix before each line.
+// Indent puts a prefix before each line, including those that a carriage return starts.
 func Indent(prefix, text string) string {
-	return prefix + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n"+prefix)
+	return prefix + strings.ReplaceAll(strings.TrimRight(inert.Lines(text), "\n"), "\n", "\n"+prefix)
 }

@@ -50,7 +50,6 @@ func changesOf(e runner.Entry) (changes []*value.Hash) {
 // Forecast prints what a dry run found: each step with its reason, and under
 // it the resources that it would change.
 func (c *Console) Forecast(entries []runner.Entry) {
-	coloured := c.resultColoured
 	for _, e := range entries {
 		if !c.Verbose && e.Needless() || c.Quiet && symbolOf(e.Outcome) == " " {
 			continue
@@ -62,10 +61,10 @@ func (c *Console) Forecast(entries []runner.Entry) {
 				symbol, with = resourceMark("delete")
 			}
 		}
-		c.Print("%s  %s:%s", painted(coloured, with, fmt.Sprintf("%s %-12s", symbol, e.Outcome)), where(e.Step, e.Node), reason)
+		c.Print("%s  %s:%s", Label{with, fmt.Sprintf("%s %-12s", symbol, e.Outcome)}, where(e.Step, e.Node), reason)
 		for _, change := range changes {
 			mark, with := resourceMark(change.Text("action"))
-			c.Print("%s  %s %s", margin, painted(coloured, with, fmt.Sprintf("%3s", mark)), change.Text("description"))
+			c.Print("%s %s", Label{with, fmt.Sprintf("%s  %3s", margin, mark)}, change.Text("description"))
 		}
 	}
 	for _, e := range entries {

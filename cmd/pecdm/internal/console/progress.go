@@ -28,7 +28,7 @@ type Progress struct {
 	Log func(Line)
 }
 
-// Line is one thing that happened in a run, with its secrets masked.
+// Line is one thing that happened in a run, with its secrets masked and its control sequences removed.
 type Line struct {
 	Time time.Time `json:"time"`
 	// Outcome is empty for a step that is under way.
@@ -47,29 +47,38 @@ func where(step, target string) string {
 	return step + " on " + target
 }
 
-// Format lays the line out, after a prefix.
-func (l Line) Format(prefix string, coloured bool) string {
-	text := prefix + painted(coloured, colourOf(l.Outcome), fmt.Sprintf("%-12s", cmp.Or(string(l.Outcome), "..."))) + "  " + where(l.Step, l.Node)
+// layout gives the line's outcome, after a prefix, and what follows that.
+func (l Line) layout(prefix string) (Label, string) {
+	outcome := Label{colourOf(l.Outcome), fmt.Sprintf("%s%-12s", prefix, cmp.Or(string(l.Outcome), "..."))}
+	text := "  " + where(l.Step, l.Node)
 	if l.Text != "" {
 		text += ": " + l.Text
 	}
 	if l.Output != "" {
 		text += "\n" + Indent(strings.Repeat(" ", len(prefix))+margin, l.Output)
 	}
-	return text
+	return outcome, text
+}
+
+// Stamped lays the line out after its time, as a log shows it.
+func (l Line) Stamped() string {
+	outcome, text := l.layout(l.Time.Local().Format(time.TimeOnly + " "))
+	return outcome.text + text
 }
 
 func (p Progress) show(l Line) {
-	if p.screen != nil {
-		p.Say("%s", l.Format("", p.coloured))
-	} else {
-		p.Say("%s", l.Format(l.Time.Format(time.TimeOnly+" "), false))
+	if p.screen == nil {
+		p.Say("%s", l.Stamped())
+		return
 	}
+	outcome, text := l.layout("")
+	p.Say("%s%s", outcome, text)
 }
 
 func (p Progress) keep(l Line) {
 	if p.Log != nil {
-		l.Text, l.Output = p.Secrets.Text(l.Text), p.Secrets.Text(l.Output)
+		// Whoever reads the log will not know this run's secrets.
+		l.Text, l.Output = p.safe(l.Text), p.safe(l.Output)
 		p.Log(l)
 	}
 }
@@ -77,7 +86,7 @@ func (p Progress) keep(l Line) {
 // Progress is runner.Observer's.
 func (p Progress) Progress(step, target, text string) {
 	l := Line{Time: time.Now(), Step: step, Node: target}
-	l.Text, l.Output, _ = strings.Cut(text, "\n")
+	l.Text, l.Output, _ = strings.Cut(p.safe(text), "\n")
 	if p.keep(l); !p.Quiet || strings.HasPrefix(strings.ToLower(text), "warning:") {
 		p.show(l)
 	}
@@ -136,15 +145,31 @@ func (c *Console) outputOf(e runner.Entry, most int) string {
 	}
 	for _, stream := range []string{"stdout", "stderr", "_output"} {
 		// Masked first, or the cut could leave part of a secret that no longer matches.
-		if text := strings.TrimRight(c.Secrets.Text(e.Result.Text(stream)), "\n"); text != "" {
-			lines := strings.Split(text, "\n")
-			if cut := len(lines) - most; cut > 0 {
-				lines = append([]string{fmt.Sprintf("(%d earlier lines; %s)", cut, remedy)}, lines[cut:]...)
-			}
-			parts = append(parts, Indent("| ", strings.Join(lines, "\n")))
+		text := strings.TrimRight(c.Secrets.Text(e.Result.Text(stream)), "\r\n")
+		if text == "" {
+			continue
 		}
+		text, cut := lastLines(text, most)
+		// Carriage returns may make more lines of those.
+		text, cutToo := lastLines(c.defused(text), most)
+		if cut+cutToo > 0 {
+			text = fmt.Sprintf("(%d earlier lines; %s)\n%s", cut+cutToo, remedy, text)
+		}
+		parts = append(parts, Indent("| ", text))
 	}
 	return strings.Join(parts, "\n")
+}
+
+// lastLines is the end of text, and how many lines come before that. It copies nothing.
+func lastLines(text string, most int) (end string, earlier int) {
+	start := len(text)
+	for range most {
+		start = strings.LastIndexByte(text[:start], '\n')
+		if start < 0 {
+			return text, 0
+		}
+	}
+	return text[start+1:], strings.Count(text[:start+1], "\n")
 }
 
 // Message is runner.Observer's.
@@ -163,7 +188,12 @@ func (c *Console) Table(rows [][]string) {
 	var out strings.Builder
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
-		fmt.Fprintln(table, c.Secrets.Text(strings.Join(row, "\t")))
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			// Before they are measured, or the columns would not line up.
+			cells[i] = c.safe(cell)
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	_ = table.Flush() // into memory
 	for line := range strings.Lines(out.String()) {

@@ -33,12 +33,17 @@ func colourOf(outcome runner.Outcome) colour {
 	return faint
 }
 
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
 // terminal returns w if it is one that can move its cursor.
 func terminal(w io.Writer) *os.File {
-	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
-		return file
+	if !isTerminal(w) || os.Getenv("TERM") == "dumb" {
+		return nil
 	}
-	return nil
+	return w.(*os.File)
 }
 
 // Detect has the console use what its terminal, if any, can do.
@@ -67,8 +72,17 @@ func painted(on bool, with colour, text string) string {
 	return "\x1b[" + string(with) + "m" + text + "\x1b[0m"
 }
 
-// paint colours text for standard error.
+// paint colours text for the board.
 func (c *Console) paint(with colour, text string) string { return painted(c.coloured, with, text) }
 
-// Alarm colours the heading of an error.
-func (c *Console) Alarm(text string) string { return c.paint(red, text) }
+// Label is the coloured start of a line, given to Say or Print as their first argument.
+// Anywhere else it is plain text.
+type Label struct {
+	with colour
+	text string
+}
+
+func (l Label) String() string { return l.text }
+
+// Alarm is the heading of an error.
+func (c *Console) Alarm(text string) Label { return Label{red, text} }

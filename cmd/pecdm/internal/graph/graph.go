@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"pecdm/cmd/pecdm/internal/inert"
 	"pecdm/runner"
 	"pecdm/runner/plan"
 	"pecdm/runner/value"
@@ -132,12 +133,13 @@ func (g *Graph) DOT() string {
 }
 
 func (g *Graph) write(d dialect) string {
-	lines := []string{fmt.Sprintf(d.head, d.escape.Replace(g.name))}
+	escape := func(text string) string { return d.escape.Replace(inert.Text(text)) }
+	lines := []string{fmt.Sprintf(d.head, escape(g.name))}
 	var list func(nodes []*node, indent string)
 	list = func(nodes []*node, indent string) {
 		for _, n := range nodes {
 			if n.inside == nil {
-				lines = append(lines, indent+fmt.Sprintf(d.node, n.id, d.escape.Replace(n.label)))
+				lines = append(lines, indent+fmt.Sprintf(d.node, n.id, escape(n.label)))
 				continue
 			}
 			lines = append(lines, indent+fmt.Sprintf(d.open, n.id))
