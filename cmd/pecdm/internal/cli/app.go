@@ -33,7 +33,21 @@ func Main(args []string) int {
 
 	defer inv.close(ctx)
 	defer inv.register()
-	return inv.conclude(ctx, inv.dispatch(ctx))
+	return inv.unlessUnwritten(inv.conclude(ctx, inv.dispatch(ctx)))
+}
+
+// unlessUnwritten fails a command whose result was lost. One that failed anyway keeps its exit code.
+func (inv *invocation) unlessUnwritten(exit int) int {
+	err := inv.console.Unwritten()
+	if err == nil {
+		return exit
+	}
+	inv.console.Say("%s%v", inv.console.Alarm("Error: "), err)
+	// A script takes work to do for a success, and goes on to read the result.
+	if exit == 0 || exit == exitWorkToDo && inv.flags.detailedExitCode {
+		return exitFailed
+	}
+	return exit
 }
 
 func (inv *invocation) dispatch(ctx context.Context) error {
@@ -43,8 +57,11 @@ func (inv *invocation) dispatch(ctx context.Context) error {
 		inv.console.Print("%s", version())
 		return nil
 	case len(inv.typed) > 0 && inv.typed[0] == completeCommand:
+		// Warnings would land in the line that is being typed.
+		stderr := inv.console.Err
 		inv.console.Err = io.Discard
 		inv.complete(ctx, app, inv.typed[1:])
+		inv.console.Err = stderr
 		inv.command = completeCommand
 		return nil
 	}
@@ -82,7 +99,7 @@ func (inv *invocation) app() *cli.App {
 	return &cli.App{
 		Name:                      "pecdm",
 		Usage:                     "Build Puppet Enterprise, and run Bolt plans, so that running again is always safe",
-		Writer:                    inv.console.Out,
+		Writer:                    inv.console.Relay(func() {}),
 		ErrWriter:                 inv.console.Err,
 		DisableSliceFlagSeparator: true,
 		ExitErrHandler:            func(*cli.Context, error) {},

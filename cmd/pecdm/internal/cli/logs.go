@@ -21,6 +21,8 @@ import (
 func (inv *invocation) observer(dryRun bool) runner.Observer {
 	progress := console.Progress{Console: inv.console, Foreseeing: dryRun}
 	if inv.log == nil && inv.deployment.Locked() {
+		// A reader that goes away, as head does, is no reason to leave the work half done.
+		inv.console.OutliveReaders()
 		inv.register()
 		// What stands in the way of a log will stop the journal too, which says so better.
 		inv.log, _ = runlog.Create(inv.deployment.Dir(), inv.console.Secrets.Text(quoted(append([]string{"pecdm"}, inv.typed...))))
@@ -52,6 +54,8 @@ func (inv *invocation) logs(ctx context.Context, words []string) error {
 			}
 		}
 	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	result, lines := value.NewHash(), value.Array{}
 	err := log.Read(ctx, inv.flags.follow, inv.console.Draining, func(h runlog.Header) {
 		inv.console.Print("# %s: %s", h.Time.Local().Format(time.DateTime), inert.Apart(h.Command))
@@ -66,7 +70,14 @@ func (inv *invocation) logs(ctx context.Context, words []string) error {
 		}
 		// An older pecdm logged control sequences, and one may split a secret that is not known now.
 		inv.console.Print("%s", inert.Apart(l.Stamped()))
+		if inv.console.Unwritten() != nil {
+			stop()
+		}
 	})
+	if inv.console.Unwritten() != nil {
+		// That is what ended the reading, and it is reported last.
+		return nil
+	}
 	if err == nil {
 		inv.printResult(result.Set("lines", lines))
 	}

@@ -65,7 +65,11 @@ func (inv *invocation) logIn(ctx context.Context, target *value.Target, command 
 		}
 	}()
 	inv.printed = true
-	inv.exit, err = inv.engine.remote.Pool.Node(target).Interact(ctx, command, inv.console.In, inv.console.Out, inv.console.Err)
+	inv.exit, err = inv.engine.remote.Pool.Node(target).Interact(ctx, command, inv.console.In, inv.console.Relay(cancel), inv.console.Err)
+	if inv.console.Unwritten() != nil {
+		// That is what ended the session, and it is reported last.
+		inv.exit, err = exitFailed, nil
+	}
 	return err
 }
 

@@ -3,6 +3,7 @@ package console
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -52,7 +53,9 @@ func (c *Console) await(ctx context.Context, question string, read func() (strin
 	defer c.asking.Unlock()
 	c.hideBoard(true)
 	defer c.hideBoard(false)
-	c.write(c.Err, c.safe(question))
+	if err := c.write(c.Err, c.safe(question)); err != nil {
+		return "", fmt.Errorf("cannot show a question on standard error: %w", err)
+	}
 	type reply struct {
 		text string
 		err  error

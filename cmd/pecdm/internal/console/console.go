@@ -12,6 +12,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"pecdm/cmd/pecdm/internal/inert"
 	"pecdm/runner/secret"
@@ -33,6 +34,8 @@ type Console struct {
 	// screen is standard error, if that is a terminal.
 	screen                   *os.File
 	coloured, resultColoured bool
+	// unwritten is the first failure to write the result.
+	unwritten atomic.Pointer[error]
 
 	mu    sync.Mutex
 	board board
@@ -47,7 +50,7 @@ func (c *Console) Reveal(text string) {
 	if isTerminal(c.Out) {
 		text = inert.Text(text)
 	}
-	c.write(c.Out, text+"\n")
+	c.writeResult(text + "\n")
 }
 
 // RevealJSON is Reveal for a JSON document, which keeps its data on a terminal too.
@@ -59,12 +62,14 @@ func (c *Console) RevealJSON(document string) {
 }
 
 // Say writes a line to standard error.
-func (c *Console) Say(format string, args ...any) { c.write(c.Err, c.line(c.coloured, format, args)) }
+func (c *Console) Say(format string, args ...any) {
+	_ = c.write(c.Err, c.line(c.coloured, format, args)) // there is nowhere else to tell of it
+}
 
 // Print writes a line of the result, unless that is to be JSON.
 func (c *Console) Print(format string, args ...any) {
 	if !c.JSON {
-		c.write(c.Out, c.line(c.resultColoured, format, args))
+		c.writeResult(c.line(c.resultColoured, format, args))
 	}
 }
 
@@ -75,7 +80,7 @@ func (c *Console) PrintValue(v value.Value) {
 		c.Print("%s", c.Show(v))
 		return
 	}
-	c.write(c.Out, c.Secrets.Text(c.Show(v))+"\n")
+	c.writeResult(c.Secrets.Text(c.Show(v)) + "\n")
 }
 
 // PrintUnder is Print with a first line that is not masked, for a target's name.
@@ -83,7 +88,7 @@ func (c *Console) PrintUnder(heading string, lines ...string) {
 	if c.JSON {
 		return
 	}
-	c.write(c.Out, c.defused(heading+"\n")+c.safe(strings.Join(append(lines, ""), "\n")))
+	c.writeResult(c.defused(heading+"\n") + c.safe(strings.Join(append(lines, ""), "\n")))
 }
 
 // Warn says a thing once.
@@ -112,7 +117,7 @@ func (c *Console) PrintJSON(v value.Value) {
 	if !bytes.Equal(value.JSON(c.Secrets.Value(v)), value.JSON(v)) {
 		c.Warn("text in this result matches a known secret, and has been replaced by [redacted]")
 	}
-	c.write(c.Out, c.indented(v)+"\n")
+	c.writeResult(c.indented(v) + "\n")
 }
 
 // Show is a value for people: text as it is, and anything else as JSON.
