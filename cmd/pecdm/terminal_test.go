@@ -17,7 +17,8 @@ const waitingPlan = `steps:
   - name: install
     targets: localhost
     env_vars: {KEY: $key}
-    command: 'echo "unpacking with $KEY, and then a good deal more than fits"; until [ -e release ] || [ ! -e plan.yaml ]; do sleep 0.1; done'
+    command: 'echo "unpacking with $(printenv KEY | tail -n 1), and then a good deal more than fits";
+      until [ -e release ] || [ ! -e plan.yaml ]; do sleep 0.1; done'
 parameters: {key: {type: 'Sensitive[String]'}}
 `
 
@@ -27,7 +28,7 @@ func onTerminal(t *testing.T, width uint16, awaited string, env ...string) strin
 	if err := os.WriteFile(filepath.Join(dir, "plan.yaml"), []byte(waitingPlan), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.CommandContext(t.Context(), binary, "plan", "run", "plan.yaml", "key=s3cret-value")
+	cmd := exec.CommandContext(t.Context(), binary, "plan", "run", "plan.yaml", "key=first line\ns3cret-value")
 	cmd.Dir, cmd.Env = dir, append(env, "HOME="+dir, "PATH="+os.Getenv("PATH"), "TERM=xterm", "GORACE=atexit_sleep_ms=0 halt_on_error=1")
 	screen, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 20, Cols: width})
 	if err != nil {
