@@ -29,9 +29,9 @@ test:
 	$(WITH_TERRAFORM) go test $$([ "$$(go env CGO_ENABLED)" = 1 ] && echo -race) $(PARALLEL) -timeout 30m ./... -skip '$(UNRACED)' && \
 	go test $(PARALLEL) -timeout 30m ./cmd/pecdm ./cmd/pecdm/internal/store ./runner/expr -run '$(UNRACED)'
 
-# PE's architectures and upgrades, and the commands in the manual and the help.
+# PE's architectures and upgrades, the commands in the manual and the help, and runs that the release began.
 test-long:
-	$(WITH_TERRAFORM) go test -tags long -timeout 40m ./cmd/pecdm -run '^(TestPE|TestManualsCommandsRun|TestEveryCommand)'
+	$(WITH_TERRAFORM) go test -tags long -timeout 40m ./cmd/pecdm -run '^(TestPE|TestManualsCommandsRun|TestEveryCommand|TestReleased)'
 
 # Every kill point of a provision and a destroy, then random kills, and many more cases for the engine's model.
 soak:

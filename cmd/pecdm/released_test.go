@@ -1,0 +1,67 @@
+//go:build long
+
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"pecdm/cmd/pecdm/internal/store/storetest"
+)
+
+// releasedCommit is the release whose deployments every later pecdm must carry on.
+const releasedCommit = "96dc868"
+
+// The release starts each run and is killed, and this pecdm finishes it. Scenarios have the release as $RELEASED.
+func TestReleasedRunsAreFinished(t *testing.T) {
+	released := buildRelease(t)
+	storetest.StartBucket(t)
+	keys := storetest.Keyring(t)
+	inFolder := func(env *testscript.Env) error {
+		env.Setenv("RELEASED", released)
+		return nil
+	}
+	inBucket := func(env *testscript.Env) error {
+		for _, name := range []string{"AWS_ENDPOINT_URL_S3", "AWS_REGION", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_EC2_METADATA_DISABLED"} {
+			env.Setenv(name, os.Getenv(name))
+		}
+		env.Setenv("PECDM_STATE", "s3://team/released")
+		env.Setenv("PECDM_RECIPIENTS", keys.RecipientsFile)
+		env.Setenv("PECDM_IDENTITY", keys.IdentityFiles[0])
+		return inFolder(env)
+	}
+	t.Run("folder", func(t *testing.T) { scenarios(t, "released_plan", inFolder) })
+	t.Run("bucket", func(t *testing.T) { scenarios(t, "released_plan", inBucket) })
+	t.Run("sandbox", func(t *testing.T) {
+		need(t, haveTerraform())
+		need(t, haveSandbox())
+		scenarios(t, "released_provision", inFolder)
+	})
+}
+
+// buildRelease builds it from the repository's history, which a shallow clone or a source archive lacks.
+func buildRelease(t *testing.T) string {
+	dir := t.TempDir()
+	archive, released := filepath.Join(dir, "source.tar"), filepath.Join(dir, "pecdm")
+	run := func(in string, words ...string) error {
+		cmd := exec.CommandContext(t.Context(), words[0], words[1:]...)
+		cmd.Dir = in
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("%q: %w\n%s", words, err, out)
+		}
+		return nil
+	}
+	need(t, run(filepath.Join("..", ".."), "git", "archive", "--output", archive, releasedCommit))
+	if err := run(dir, "tar", "-xf", archive); err != nil {
+		t.Fatal(err)
+	}
+	if err := run(dir, "go", "build", "-buildvcs=false", "-o", released, "./cmd/pecdm"); err != nil {
+		t.Fatal(err)
+	}
+	return released
+}
