@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"pecdm/runner/internal/decision"
+	"pecdm/runner/internal/ledger"
 	"pecdm/runner/plan"
 	"pecdm/runner/value"
 )
@@ -69,7 +70,8 @@ type Work interface {
 	// receipt, and ends when ctx does.
 	Run(ctx context.Context, attempt Attempt) (*value.Hash, error)
 	// Inspect looks for the attempt's receipt. With fence, an attempt that has
-	// not been claimed is barred from ever starting.
+	// not been claimed is barred from ever starting. Like Release, it may be
+	// given an attempt that another step made on the same machine.
 	Inspect(ctx context.Context, attempt Attempt, fence bool) (Receipt, error)
 	// Collect waits for a claimed attempt to end.
 	Collect(ctx context.Context, attempt Attempt) (*value.Hash, error)
@@ -108,15 +110,17 @@ type Mannered interface {
 	Manner(ctx context.Context, w io.Writer) error
 }
 
-// Attempt identifies one try at a piece of work.
-type Attempt struct {
-	ID   string `json:"id"`
-	Site string `json:"site,omitempty"`
-	// From is the Session's Here, for work whose receipt stays on that machine.
-	From string `json:"from,omitempty"`
-	// Witness is empty unless the work is Witnessed.
-	Witness string `json:"witness,omitempty"`
+// Converging is SelfChecking work on something that other steps may work on too,
+// as Terraform's steps do on a folder. Once a later one has, it is history.
+type Converging interface {
+	SelfChecking
+	Subject() string
 }
+
+// Attempt identifies one try at a piece of work, by its ID and its Site. From is
+// the Session's Here, for work whose receipt stays on that machine, and Witness
+// is empty unless the work is Witnessed.
+type Attempt = ledger.Attempt
 
 // Receipt is how an attempt stands on its machine.
 type Receipt int
@@ -175,4 +179,13 @@ type Vault interface {
 	Secret(name string, generate func() (string, error)) (string, error)
 	Lookup(name string) (string, bool)
 	Store(name, secret string) error
+}
+
+// Results keeps the saved results that are too large for the journal. A name
+// stands for its content, and a write is durable when it returns.
+type Results interface {
+	Put(name string, data []byte) error
+	Get(name string) ([]byte, error)
+	List() ([]string, error)
+	Remove(names []string) error
 }

@@ -14,142 +14,205 @@ import (
 
 const collectedReason = "attached to the attempt that an earlier run started"
 
-func (u *unit) newAttempt(work Work) Attempt {
-	return Attempt{ID: strings.ToLower(rand.Text()), Site: work.Site(), From: u.home()}
+// newAttempt readies one, unless the operator has asked to stop.
+func newAttempt(ctx context.Context, u *unit, work Work) (attempt Attempt, err error) {
+	if err := u.run.interruption(ctx); err != nil {
+		return attempt, err
+	}
+	attempt = Attempt{ID: strings.ToLower(rand.Text()), Site: work.Site(), From: home(u)}
+	if witnessed, ok := work.(Witnessed); ok {
+		attempt.Witness, err = witnessed.Witness(ctx)
+	}
+	return attempt, err
 }
 
 // home is the Session's Here if the unit's receipts are on the machine that runs pecdm.
-func (u *unit) home() string {
+func home(u *unit) string {
 	if u.target == nil || u.target.Transport == "local" {
-		return u.Here
+		return u.run.session.Here
 	}
 	return ""
 }
 
+// lastAttempt asks the machine about an attempt that has no recorded outcome.
+func (c *change) lastAttempt(ctx context.Context) (_ decision.Attempt, err error) {
+	u, record := c.unit, c.record
+	open := record.Attempt
+	// That its receipt is not here does not show that it never started.
+	if open != nil && open.ID != "" && open.From != home(u) {
+		record.Receipted = true
+		if open.From == "" {
+			u.say("its last attempt was started before the deployment was migrated, so its receipt is out of reach")
+		} else {
+			u.say("its last attempt was started by " + open.From + ", and its receipt is on that machine")
+		}
+		return decision.Lost, nil
+	}
+	if open != nil {
+		c.receipt, err = u.work.Inspect(ctx, *open, !u.run.options.DryRun)
+		if err != nil {
+			return decision.None, err
+		}
+		if c.receipt == Unclaimed && record.Started {
+			c.receipt = Lost
+		}
+		record.Receipted = c.receipt != Unclaimed
+		switch {
+		case c.receipt == Lost:
+			return decision.Lost, nil
+		case c.receipt != Unclaimed:
+			return decision.Receipted, nil
+		case !record.Failed:
+			return decision.None, nil
+		}
+	}
+	switch {
+	case record.Failed, record.Result.Caught && !u.catch:
+		return decision.Failed, nil
+	case record.Done.At != 0:
+		return decision.Done, nil
+	}
+	return decision.None, nil
+}
+
+func (c *change) begin(attempt Attempt) error {
+	if err := c.unit.run.beforeChange(); err != nil {
+		return err
+	}
+	c.attempted, c.assumed = true, false
+	return c.record.Begin(attempt, c.unit.run.env.Secrets.Holds(c.unit.inputs))
+}
+
 // perform runs the step. It has no verdict if the attempt was lost, or was only a first part.
-func (u *unit) perform(ctx context.Context, s decision.Situation, found finding) verdict {
-	reason := u.whyRun(s, found)
-	if u.DryRun {
-		// The snapshot learns of it, so that steps which watch this one do too.
-		if err := u.recordIntent(Attempt{}); err != nil {
+func (c *change) perform(ctx context.Context, reason string, found finding, lastTry bool) verdict {
+	u := c.unit
+	if u.run.options.DryRun {
+		// The dry run's ledger learns of it, so that steps which watch this one do too.
+		if err := c.begin(Attempt{}); err != nil {
 			return u.halted(ctx, err)
 		}
 		return verdict{outcome: WouldRun, reason: reason, value: found.Value}
 	}
-	err := u.interruption(ctx)
-	if own, ok := u.work.(SelfChecking); ok && err == nil {
-		err = own.Approve(ctx)
+	err := u.run.interruption(ctx)
+	if u.checker.own != nil && err == nil {
+		err = u.checker.own.Approve(ctx)
 	}
-	attempt := u.newAttempt(u.work)
-	if witnessed, ok := u.work.(Witnessed); ok && err == nil {
-		attempt.Witness, err = witnessed.Witness(ctx)
+	var attempt Attempt
+	if err == nil {
+		attempt, err = newAttempt(ctx, u, u.work)
 	}
 	if err == nil {
-		err = u.recordIntent(attempt)
+		err = c.begin(attempt)
 	}
 	if err != nil {
 		return u.halted(ctx, err)
 	}
 	u.say("running: " + reason)
-	result, err := u.supervise(ctx, u.work, attempt, u.work.Run)
-	if found.Preliminary && err == nil && !result.Has("_error") {
-		if err := u.recordOutcome(result, false); err != nil {
-			return u.halted(ctx, err)
-		}
-		return verdict{}
-	}
-	return u.complete(ctx, result, err, reason)
-}
-
-func (u *unit) whyRun(s decision.Situation, found finding) string {
-	_, selfChecking := u.work.(SelfChecking)
+	result, err := supervise(ctx, u, u.work, attempt, u.work.Run)
 	switch {
-	case selfChecking && s.Check != decision.OK:
-		return found.Reason
-	case s.Stale && s.Last != decision.Lost:
-		return u.staleness()
-	case s.Check == decision.Partial:
-		return "it is half done" + detail(found.Reason)
-	case s.Last == decision.Lost:
-		return "its last attempt was lost"
-	case s.Last == decision.Failed:
-		return "its last attempt failed"
-	case s.Check == decision.Absent && u.check.kind == KindTask && found.Reason != "":
-		return found.Reason
-	case s.Check == decision.Absent:
-		return "its check says " + found.String()
+	case errors.Is(err, ErrLost) && u.request.once:
+		result, err = failure("pecdm/outcome-lost",
+			"its outcome was lost, as when it is killed or the machine restarts; look at the machine to see whether it finished"), nil
+	case errors.Is(err, ErrLost):
+		return c.unlessFailing(ctx, c.record.MarkStarted())
+	case err == nil && found.Preliminary && !result.Has("_error"):
+		return c.unlessFailing(ctx, c.end(result, false))
 	}
-	return "it has not been done"
+	return c.complete(ctx, result, err, reason, lastTry)
 }
 
-func detail(reason string) string {
-	if reason == "" {
-		return ""
+func (c *change) unlessFailing(ctx context.Context, err error) verdict {
+	if err != nil {
+		return c.unit.halted(ctx, err)
 	}
-	return ": " + reason
+	return verdict{}
 }
 
 // attach takes over the attempt of an earlier run. It has no verdict if there
 // may be more to do.
-func (u *unit) attach(ctx context.Context) verdict {
-	_, selfChecking := u.work.(SelfChecking)
-	outdated := u.checkpoint.Intent.Fingerprint != u.fingerprint || u.checkpoint.Intent.At < u.scope.since || u.watchedSince(u.checkpoint.Intent.At) != ""
-	switch {
-	case u.DryRun && outdated:
-		return verdict{outcome: Unknown, reason: "would attach to the attempt that an earlier run started, which is out of date, and then decide again"}
-	case u.DryRun:
-		if u.ended && u.check != nil {
-			if found := u.inspect(ctx); found.err != nil {
-				return u.halted(ctx, found.err)
-			} else if found.State != decision.OK {
-				return verdict{outcome: Unknown, reason: fmt.Sprint("would collect the attempt that an earlier run started, which has ended, but its check says ", found)}
-			}
-		}
-		return verdict{outcome: WouldRun, reason: "would attach to the attempt that an earlier run started, not start another"}
+func (c *change) attach(ctx context.Context, lastTry bool) verdict {
+	u, intent := c.unit, c.record.Intent
+	edited := intent.Fingerprint != c.work.Fingerprint
+	outdated := edited || c.watchFired(intent.At) != "" || c.lapse(intent.At) != "" || intent.Manner != "" && intent.Manner != c.work.Manner
+	if u.run.options.DryRun {
+		return c.foreseeAttach(ctx, outdated)
 	}
 	u.say("attaching to the attempt that an earlier run started")
-	result, err := u.supervise(ctx, u.work, *u.checkpoint.Attempt, u.work.Collect)
-	if err == nil && (outdated || selfChecking && !result.Has("_error")) {
-		u.collected = !result.Has("_error")
-		if err := u.recordOutcome(result, false); err != nil {
-			return u.halted(ctx, err)
-		}
-		return verdict{}
+	watching := u.watching
+	if edited && c.record.Secret {
+		// What it prints may hold a secret that this run has not been given, and could not mask.
+		u.watching = nil
 	}
-	return u.complete(ctx, result, err, collectedReason)
+	result, err := supervise(ctx, u, u.work, *c.record.Attempt, u.work.Collect)
+	u.watching = watching
+	switch {
+	case errors.Is(err, ErrLost):
+		return verdict{}
+	case err == nil && (outdated || u.checker.own != nil && !result.Has("_error")):
+		c.collected = !result.Has("_error")
+		return c.unlessFailing(ctx, c.end(result, false))
+	}
+	v := c.complete(ctx, result, err, collectedReason, lastTry)
+	if v.outcome == Ran && !u.checker.exists() {
+		v.ranSince = u.request.scope.trail.since(intent.At, u.site())
+	}
+	return v
+}
+
+func (c *change) foreseeAttach(ctx context.Context, outdated bool) verdict {
+	const earlier = "the attempt that an earlier run started"
+	if outdated {
+		return verdict{outcome: Unknown, reason: "would attach to " + earlier + ", which is out of date, and then decide again"}
+	}
+	if c.receipt == Ended && c.unit.check != nil {
+		found := c.unit.checker.inspect(ctx)
+		if found.err != nil {
+			return c.unit.halted(ctx, found.err)
+		}
+		if found.State != decision.OK {
+			return verdict{outcome: Unknown, reason: fmt.Sprintf("would collect %s, which has ended, but its check says %s", earlier, found)}
+		}
+	}
+	return verdict{outcome: WouldRun, reason: "would attach to " + earlier + ", not start another"}
 }
 
 // complete checks and records an attempt that has ended. Until it is recorded
 // the receipt stays, so that whatever goes wrong here, a rerun collects it.
-func (u *unit) complete(ctx context.Context, result *value.Hash, err error, reason string) verdict {
-	if errors.Is(err, ErrLost) {
-		return verdict{}
-	}
+func (c *change) complete(ctx context.Context, result *value.Hash, err error, reason string, lastTry bool) verdict {
+	u := c.unit
 	if err != nil {
 		return u.halted(ctx, err)
 	}
-	u.Secrets.Learn(result)
+	u.run.env.Secrets.Learn(result)
 	v := verdict{outcome: Ran, reason: reason, value: result}
 	if result.Has("_error") {
 		v = u.failed(result)
-	} else if u.check != nil {
-		if unconfirmed := u.confirm(ctx); unconfirmed.outcome != "" {
-			if unconfirmed.halt != nil || unanswered(unconfirmed.value) {
-				return unconfirmed
-			}
-			v = unconfirmed
-			v.value = result.Merge(unconfirmed.value)
+	} else if unconfirmed := u.checker.confirm(ctx); unconfirmed.reached() {
+		if unconfirmed.halt != nil || unanswered(unconfirmed.value) {
+			return unconfirmed
 		}
+		v = unconfirmed
+		v.value = result.Merge(unconfirmed.value)
 	}
-	if err := u.recordOutcome(v.value, u.catch && u.lastTry); err != nil {
+	if err := c.end(v.value, u.catch && lastTry); err != nil {
 		return u.halted(ctx, err)
 	}
 	return v
 }
 
+// end records the open attempt's outcome. A failure that is caught counts as
+// done, except for work that checks itself, which is never replayed.
+func (c *change) end(result *value.Hash, caught bool) error {
+	if result.Has("_error") && (!caught || c.unit.checker.own != nil) {
+		return c.record.Fail()
+	}
+	return c.record.End(c.toSave(result))
+}
+
 // supervise waits for an attempt, within the step's timeout.
-func (u *unit) supervise(ctx context.Context, work Work, attempt Attempt, wait func(context.Context, Attempt) (*value.Hash, error)) (*value.Hash, error) {
-	limit := u.scope.controls.Timeout
+func supervise(ctx context.Context, u *unit, work Work, attempt Attempt,
+	wait func(context.Context, Attempt) (*value.Hash, error)) (*value.Hash, error) {
+	limit := u.request.scope.controls.Timeout
 	result, err := within(ctx, limit, func(ctx context.Context) (*value.Hash, error) { return wait(ctx, attempt) })
 	late, timedOut := errors.AsType[timeout](err)
 	if !timedOut {
@@ -171,13 +234,6 @@ func (u *unit) supervise(ctx context.Context, work Work, attempt Attempt, wait f
 	// Whatever it printed helps to see where it hung.
 	partial, _ := work.Collect(ctx, attempt)
 	return partial.Merge(failure("pecdm/timeout", "%v, and was stopped", late)), nil
-}
-
-// runTransient runs work that changes nothing, and so needs no receipt.
-func (u *unit) runTransient(ctx context.Context, work Work) (*value.Hash, error) {
-	result, err := within(ctx, u.scope.controls.Timeout, func(ctx context.Context) (*value.Hash, error) { return work.Run(ctx, Attempt{}) })
-	u.Secrets.Learn(result)
-	return result, err
 }
 
 type timeout struct{ limit time.Duration }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"pecdm/runner/expr"
 	"pecdm/runner/internal/decision"
 	"pecdm/runner/value"
 )
@@ -17,10 +16,34 @@ import (
 // busyLimit is how long a busy check is waited for when the step has no timeout.
 const busyLimit = 30 * time.Minute
 
-// probe is a step's check or repair.
+// probe is a step's check or repair on one target.
 type probe struct {
-	Work
-	kind string
+	kind   string
+	inputs *value.Hash
+	work   Work
+}
+
+// newProbe turns the value of a check or repair into a command or a task. It runs as the step does.
+func newProbe(v value.Value, step *value.Hash) (*probe, error) {
+	var p probe
+	switch v := v.(type) {
+	case value.String, value.Sensitive, value.Unknown:
+		p.kind, p.inputs = KindCommand, value.NewHash().Set(KindCommand, v)
+		if step.Has("env_vars") {
+			p.inputs.Set("env_vars", step.Get("env_vars"))
+		}
+	case *value.Hash:
+		if !v.Has(KindTask) {
+			return nil, errors.New("a check or repair that is a map needs 'task'")
+		}
+		p.kind, p.inputs = KindTask, v.Merge(nil)
+	default:
+		return nil, fmt.Errorf("a check or repair must be a command or a map with 'task', not %s", value.TypeName(v))
+	}
+	if step.Has("run_as") {
+		p.inputs.Set("run_as", step.Get("run_as"))
+	}
+	return &p, nil
 }
 
 // finding is a Finding, or why there is none.
@@ -40,66 +63,64 @@ func noAnswer(err error) finding {
 	return finding{Finding: Finding{State: decision.NoAnswer}, err: err}
 }
 
-// probeInputs turns the value of a check or repair into a command's or a
-// task's inputs. It runs as the step does.
-func probeInputs(v value.Value, step *value.Hash) (kind string, inputs *value.Hash, err error) {
-	switch v := v.(type) {
-	case value.String, value.Sensitive, value.Unknown:
-		kind, inputs = KindCommand, value.NewHash().Set(KindCommand, v)
-		if step.Has("env_vars") {
-			inputs.Set("env_vars", step.Get("env_vars"))
-		}
-	case *value.Hash:
-		if !v.Has(KindTask) {
-			return "", nil, errors.New("a check or repair that is a map needs 'task'")
-		}
-		kind, inputs = KindTask, v.Merge(nil)
-	default:
-		return "", nil, fmt.Errorf("a check or repair must be a command or a map with 'task', not %s", value.TypeName(v))
-	}
-	if step.Has("run_as") {
-		inputs.Set("run_as", step.Get("run_as"))
-	}
-	return kind, inputs, nil
+// checker asks a unit's check: the step's, or the work's own. Either may be nil.
+type checker struct {
+	unit  *unit
+	probe *probe
+	own   SelfChecking
 }
 
-func (u *unit) prepareProbe(ctx context.Context, e *expr.Expr) (*probe, error) {
-	if e == nil {
-		return nil, nil
-	}
-	v, err := e.Eval(ctx, u.env(u.target))
-	if err != nil {
-		return nil, err
-	}
-	u.Secrets.Learn(v)
-	kind, inputs, err := probeInputs(v, u.call.Inputs)
-	if err != nil {
-		return nil, err
-	}
-	work, err := u.prepareWork(ctx, u.Actions[kind], inputs)
-	return &probe{Work: work, kind: kind}, err
-}
+func (c checker) exists() bool { return c.probe != nil || c.own != nil }
 
-// inspect runs the unit's check, if it has one.
-func (u *unit) inspect(ctx context.Context) finding {
-	if own, ok := u.work.(SelfChecking); ok {
-		found, err := within(ctx, u.scope.controls.Timeout, own.Check)
+func (c checker) inspect(ctx context.Context) finding {
+	if c.own != nil {
+		found, err := within(ctx, c.unit.request.scope.controls.Timeout, c.own.Check)
 		if err != nil {
 			return noAnswer(err)
 		}
 		return finding{Finding: found}
 	}
-	if u.check == nil {
+	if c.probe == nil {
 		return finding{}
 	}
-	result, err := u.runTransient(ctx, u.check)
+	result, err := c.unit.runTransient(ctx, c.probe.work)
 	if err != nil {
 		return noAnswer(err)
 	}
-	if u.check.kind == KindCommand {
+	if c.probe.kind == KindCommand {
 		return commandFinding(result)
 	}
-	return taskFinding(u.check.Object(), result)
+	return taskFinding(c.probe.work.Object(), result)
+}
+
+// inspectSettled is inspect, waiting out a busy answer. It has a verdict only
+// if the waiting failed.
+func (c checker) inspectSettled(ctx context.Context) (finding, verdict) {
+	wait := c.newPatience()
+	for {
+		found := c.inspect(ctx)
+		if found.State != decision.Busy {
+			return found, verdict{}
+		}
+		if v := wait.pause(ctx, found); v.reached() {
+			return found, v
+		}
+	}
+}
+
+// confirm runs the step's check after the work. It has no verdict if that says ok, or if there is none.
+func (c checker) confirm(ctx context.Context) verdict {
+	if c.probe == nil {
+		return verdict{}
+	}
+	found, v := c.inspectSettled(ctx)
+	switch {
+	case v.reached() || found.State == decision.OK:
+		return v
+	case found.err != nil:
+		return c.unit.halted(ctx, found.err)
+	}
+	return c.unit.failed(failure("pecdm/check-failed", "it ran, but its check then said %s", found))
 }
 
 func checkFailed(format string, args ...any) finding {
@@ -135,19 +156,20 @@ func taskFinding(task string, result *value.Hash) finding {
 
 // patience paces the checks of something that is busy.
 type patience struct {
-	limit, pause time.Duration
+	unit         *unit
+	limit, delay time.Duration
 	started      time.Time
 	reason       string
 }
 
-func (u *unit) newPatience() *patience {
-	return &patience{limit: cmp.Or(u.scope.controls.Timeout, busyLimit), pause: 200 * time.Millisecond}
+func (c checker) newPatience() *patience {
+	return &patience{unit: c.unit, limit: cmp.Or(c.unit.request.scope.controls.Timeout, busyLimit), delay: 200 * time.Millisecond}
 }
 
-// await pauses for a busy check. It has no verdict if the check is to be asked again.
-func (u *unit) await(ctx context.Context, found finding, p *patience) verdict {
-	reason := cmp.Or(found.Reason, "its check says busy")
-	if u.DryRun {
+// pause has no verdict if the check is to be asked again.
+func (p *patience) pause(ctx context.Context, found finding) verdict {
+	u, reason := p.unit, cmp.Or(found.Reason, "its check says busy")
+	if u.run.options.DryRun {
 		return verdict{outcome: Unknown, reason: "would wait: " + reason}
 	}
 	if p.started.IsZero() {
@@ -160,35 +182,9 @@ func (u *unit) await(ctx context.Context, found finding, p *patience) verdict {
 		u.say("waiting: " + reason)
 		p.reason = reason
 	}
-	if err := Pause(ctx, u.Draining, p.pause); err != nil {
+	if err := Pause(ctx, u.run.session.Draining, p.delay); err != nil {
 		return u.halted(ctx, err)
 	}
-	p.pause = min(p.pause*3/2, 5*time.Second)
+	p.delay = min(p.delay*3/2, 5*time.Second)
 	return verdict{}
-}
-
-// inspectSettled is inspect, waiting out a busy answer. It has a verdict only
-// if the waiting failed.
-func (u *unit) inspectSettled(ctx context.Context) (finding, verdict) {
-	for wait := u.newPatience(); ; {
-		found := u.inspect(ctx)
-		if found.State != decision.Busy {
-			return found, verdict{}
-		}
-		if v := u.await(ctx, found, wait); v.outcome != "" {
-			return found, v
-		}
-	}
-}
-
-// confirm runs the check after the work. It has no verdict if the check says ok.
-func (u *unit) confirm(ctx context.Context) verdict {
-	found, v := u.inspectSettled(ctx)
-	switch {
-	case v.outcome != "" || found.State == decision.OK:
-		return v
-	case found.err != nil:
-		return u.halted(ctx, found.err)
-	}
-	return u.failed(failure("pecdm/check-failed", "it ran, but its check then said %s", found))
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"pecdm/runner/internal/ledger"
 	"pecdm/runner/value"
 )
 
@@ -59,17 +60,11 @@ func (s *Stop) merge(other *Stop) *Stop {
 	return merged
 }
 
-// fatal marks an error, such as a journal that cannot be written, that no
-// plan may catch and after which nothing new starts.
-type fatal struct{ error }
-
-func (f fatal) Unwrap() error { return f.error }
-
 // halts reports whether err ends the whole run, rather than one branch of it.
 func halts(err error) bool { return gravity(err) > 1 }
 
 func gravity(err error) int {
-	_, isFatal := errors.AsType[fatal](err)
+	_, isFatal := errors.AsType[ledger.Fatal](err)
 	_, isStop := errors.AsType[*Stop](err)
 	switch {
 	case isFatal:

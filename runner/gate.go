@@ -4,141 +4,140 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"pecdm/runner/internal/decision"
-	"pecdm/runner/journal"
 	"pecdm/runner/value"
 )
 
 // checked skips the plan if its check says ok on every target, and otherwise
 // requires that it does afterwards.
 func (c *subplanCall) checked(ctx context.Context) (ending, error) {
-	if c.Check == nil {
+	if c.step.Check == nil {
 		return c.invoke(ctx)
 	}
-	units, err := c.checkAll(ctx, (*unit).gate)
+	cutShort, err := c.record.CutShort()
 	if err != nil {
 		return ending{}, err
 	}
-	due := slices.ContainsFunc(units, func(u *unit) bool {
-		return u.verdict.outcome == "" || u.verdict.outcome == WouldRun || u.verdict.outcome == WouldRepair && u.forced
-	})
-	ended := c.gather(units)
-	if ended.failed() || !due && ended.unsure {
-		return ended, nil
-	}
-	last, err := journal.Get[checkpoint](c.Journal, c.checkpointKey())
-	if err != nil {
-		return ending{}, fatal{err}
-	}
-	if !due {
-		result, err := c.restore(c.checkpointKey(), last.Result)
-		return ending{value: result.Get("value"), pending: ended.pending}, err
-	}
-	// The check wins: what the plan did last time is no longer there.
-	lapsed := slices.ContainsFunc(units, func(u *unit) bool { return u.lapsed || u.verdict.outcome == WouldRun })
-	if lapsed && last.Done.At != 0 && !last.Result.Caught && !c.mayRedo() {
-		last = checkpoint{Step: c.scope.key, Since: c.Journal.Tick()}
-		if err := c.Journal.Write(journal.Put(c.checkpointKey(), last)); err != nil {
-			return ending{}, fatal{err}
+	g := &gate{call: c, forced: cutShort || c.mayRedo()}
+	// In a dry run, a machine that is yet to be made has no check to ask.
+	for _, target := range c.targets {
+		if target.Presence == value.Absent && c.scope.after != "" {
+			g.open(target.String(), true)
 		}
 	}
-	if last.Since > c.scope.since {
-		c.scope.since, c.scope.sinceWhy = last.Since, "the check of '"+c.scope.label+"' no longer passes"
+	ended, err := c.askAll(ctx, g.ask)
+	if err != nil || ended.failed() || !g.due.Load() && ended.unsure {
+		return ended, err
 	}
-	if ended, err = c.invoke(ctx); err != nil || ended.failed() || c.DryRun {
+	if !g.due.Load() {
+		var saved value.Value
+		if !c.record.Result.Caught {
+			saved, err = c.savedValue(ctx)
+		}
+		return ending{value: saved, pending: ended.pending}, err
+	}
+	// The check wins: what the plan did last time is no longer there.
+	if g.lapsed.Load() && !c.mayRedo() {
+		if err := c.record.Lapse(); err != nil {
+			return ending{}, err
+		}
+	}
+	if c.record.Since > c.scope.since {
+		c.scope.since, c.scope.sinceWhy = c.record.Since, "the check of '"+c.scope.label+"' no longer passes"
+	}
+	ended, err = c.invoke(ctx)
+	if err != nil || ended.failed() || c.run.options.DryRun {
 		return ended, err
 	}
 	// The plan has finished whatever its check now says. If that fails, the next run starts it over.
-	if err := c.remember(value.NewHash().Set("value", ended.value), ""); err != nil {
+	if err := c.record.End(value.NewHash().Set("value", ended.value), namesOf(c.targets)); err != nil {
 		return ending{}, err
 	}
-	if units, err = c.checkAll(ctx, (*unit).confirm); err != nil {
-		return ending{}, err
-	}
-	if confirmed := c.gather(units); confirmed.failed() {
-		return confirmed, nil
+	confirmed, err := c.askAll(ctx, func(u *unit, ctx context.Context) verdict { return u.checker.confirm(ctx) })
+	if err != nil || confirmed.failed() {
+		return confirmed, err
 	}
 	return ended, nil
 }
 
-// cutShort reports whether an earlier run left off inside the plan, since the
-// tick, other than at a failure. Its check may pass with work still to come.
-func (c *subplanCall) cutShort(since int64) (bool, error) {
-	var begun, failed bool
-	for _, key := range c.Journal.Keys(checkpointPrefix + c.scope.key + "/") {
-		inner, err := journal.Get[checkpoint](c.Journal, key)
-		switch {
-		case err != nil:
-			return false, fatal{err}
-		case inner.Intent.At <= since || !c.scope.includes(key, inner.Target):
-		case inner.Attempt != nil:
-			return true, nil
-		default:
-			begun, failed = true, failed || inner.Failed
-		}
+// askAll asks the step's check on each of its targets.
+func (c *subplanCall) askAll(ctx context.Context, ask func(*unit, context.Context) verdict) (ending, error) {
+	asked := c.step.emptyRequest(c.targets)
+	for _, target := range c.targets {
+		asked.parts = append(asked.parts, c.step.part(ctx, target, c.inputs, false))
 	}
-	return begun && !failed, nil
+	units, err := c.run.prepare(ctx, asked)
+	if err != nil {
+		return ending{}, err
+	}
+	c.run.settleAll(ctx, units, ask)
+	return gather(asked, units), nil
 }
 
-func (c *subplanCall) checkAll(ctx context.Context, ask func(*unit, context.Context) verdict) ([]*unit, error) {
-	changes, err := c.watchedChanges()
-	if err != nil {
-		return nil, err
-	}
-	last, err := journal.Get[checkpoint](c.Journal, c.checkpointKey())
-	if err != nil {
-		return nil, fatal{err}
-	}
-	cutShort, err := c.cutShort(last.Done.At)
-	if err != nil {
-		return nil, err
-	}
-	units := make([]*unit, len(c.targets))
-	for i, target := range c.targets {
-		u := c.unit(i, target, c.targets)
-		u.call.Inputs, u.changes = c.inputs, changes
-		u.forced = cutShort || c.mayRedo() || u.watchedSince(last.Done.At) != ""
-		if err := u.prepare(ctx, nil); err != nil {
-			return nil, err
-		}
-		units[i] = u
-	}
-	c.settleAll(ctx, units, ask)
-	return units, nil
+// gate decides, by a plan step's check, whether the plan is due. Its own steps then decide what is left to do.
+type gate struct {
+	call *subplanCall
+	// forced is set when the plan is due whatever its check says.
+	forced bool
+	// lapsed is set when the check fails where the plan has run through.
+	due, lapsed atomic.Bool
 }
 
-// gate asks a plan step's check. It has no verdict if the plan is due; the
-// plan's own steps then decide what is left to do.
-func (u *unit) gate(ctx context.Context) verdict {
-	if err := u.load(ctx); err != nil {
+// ranThrough reports whether the plan has once been got through for the target of that name.
+func (g *gate) ranThrough(name string) bool {
+	last := g.call.record
+	return last.Done.At != 0 && !last.Result.Caught && (last.Passed == nil || slices.Contains(last.Passed, name))
+}
+
+// ask has no verdict if the plan is due.
+func (g *gate) ask(u *unit, ctx context.Context) verdict {
+	record, _, err := load(ctx, u)
+	if err != nil {
 		return u.halted(ctx, err)
 	}
-	if v, done := u.resumeRepair(ctx); done {
-		return v
-	}
-	for wait := u.newPatience(); ; {
-		found := u.inspect(ctx)
-		situation := decision.Situation{Check: found.State, Stale: u.forced, Redo: true}
-		var v verdict
-		switch action := decision.Decide(situation); action {
+	defer u.run.receipts.tend(record)()
+	forced := g.forced || u.watches.since(g.call.record.Done.At, u.name()) != ""
+	mender, wait := &mender{unit: u, record: record}, u.checker.newPatience()
+	v := mender.resume(ctx)
+	for !v.reached() {
+		found := u.checker.inspect(ctx)
+		if g.ranThrough(u.name()) && !forced {
+			found = mender.diagnose(found)
+		}
+		switch decision.Decide(decision.Situation{Check: found.State, Stale: forced, Redo: true}) {
 		case decision.Run:
-			u.lapsed = found.State != decision.OK
-			return v
+			g.open(u.name(), found.State != decision.OK)
+			return verdict{}
 		case decision.Wait:
-			v = u.await(ctx, found, wait)
+			v = wait.pause(ctx, found)
 		case decision.Repair:
-			v = u.mend(ctx, found)
+			var waited bool
+			waited, v = u.run.receipts.awaitLeftovers(ctx, u, record)
+			if !waited && !v.reached() {
+				v = mender.mend(ctx, found)
+			}
 		case decision.Verify:
 			v = verdict{outcome: Verified, reason: cmp.Or(found.Reason, "its check passes")}
-			if u.mended != "" {
-				v = verdict{outcome: Repaired, reason: u.mended}
+			if mender.mended != "" {
+				v = verdict{outcome: Repaired, reason: mender.mended}
 			}
+		case decision.Fail:
+			v = u.halted(ctx, found.err)
 		default:
-			v = u.conclude(ctx, action, situation, found)
+			v = u.halted(ctx, checkStop(u, found))
 		}
-		if v.outcome != "" {
-			return v
-		}
+	}
+	if v.outcome == WouldRepair && forced {
+		g.open(u.name(), false)
+	}
+	return v
+}
+
+func (g *gate) open(name string, failing bool) {
+	g.due.Store(true)
+	if failing && g.ranThrough(name) {
+		g.lapsed.Store(true)
 	}
 }

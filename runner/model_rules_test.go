@@ -281,7 +281,11 @@ func (m *model) foretold(forecast *runner.Report) {
 func (m *model) granted(job runner.Job) {
 	names := func(selectors []string, u unit) bool {
 		n := m.nodes[u.step]
-		return slices.ContainsFunc([]string{n.Name, n.top().Name, n.top().Name + "/" + n.Name}, func(name string) bool {
+		exact := path.Join("/", n.top().Name, n.Name)
+		if n.parent == nil {
+			exact = "/" + n.Name
+		}
+		return slices.ContainsFunc([]string{n.Name, n.top().Name, exact}, func(name string) bool {
 			return slices.Contains(selectors, name) || slices.Contains(selectors, name+"@"+u.on)
 		})
 	}

@@ -18,11 +18,14 @@ type story struct {
 	Seed uint64
 }
 
-// String is the story as Go.
-func (s story) String() string {
+func (s story) String() string { return asGo(s) }
+
+// asGo writes out a case, for a test to keep.
+func asGo(v any) string {
 	zero := regexp.MustCompile(`\w+:(false|0|""|\[\][\w.]+\(nil\)), |runner_test\.`)
-	text := zero.ReplaceAllString(strings.ReplaceAll(fmt.Sprintf("%#v", s), "}", ", }"), "")
-	return strings.NewReplacer(", }", "}", "[]spec{spec{", "[]spec{{", " spec{", " {", "{round{", "{{", " round{", " {", "{change{", "{{", " change{", " {").Replace(text)
+	text := zero.ReplaceAllString(strings.ReplaceAll(fmt.Sprintf("%#v", v), "}", ", }"), "")
+	itemType := regexp.MustCompile(`([{ ])(spec|round|change|stage|command|edit)\{`)
+	return itemType.ReplaceAllString(strings.ReplaceAll(text, ", }", "}"), "$1{")
 }
 
 // spec is one step. With Inner it calls a plan, whose steps share its targets.

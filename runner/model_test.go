@@ -17,7 +17,6 @@ import (
 
 	"pecdm/runner"
 	"pecdm/runner/internal/journaltest"
-	"pecdm/runner/journal"
 	"pecdm/runner/plan"
 	"pecdm/runner/secret"
 )
@@ -25,13 +24,7 @@ import (
 // The real engine and journal are put through random stories, and the model
 // judges all that they do. -rapid.seed and -rapid.checks give others, and more.
 func TestModel(t *testing.T) {
-	given := map[string]bool{}
-	flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
-	for name, v := range map[string]string{"rapid.seed": "1", "rapid.checks": "200", "rapid.nofailfile": "true", "rapid.shrinktime": "1s"} {
-		if !given[name] {
-			must(flag.Set(name, v))
-		}
-	}
+	useRapidDefaults()
 	dir := quickDir(t)
 	rapid.Check(t, func(rt *rapid.T) {
 		s := drawStory(rt)
@@ -41,6 +34,17 @@ func TestModel(t *testing.T) {
 			}
 		})
 	})
+}
+
+// useRapidDefaults makes a run repeatable and short, unless flags say otherwise.
+func useRapidDefaults() {
+	given := map[string]bool{}
+	flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
+	for name, v := range map[string]string{"rapid.seed": "1", "rapid.checks": "200", "rapid.nofailfile": "true", "rapid.shrinktime": "1s"} {
+		if !given[name] {
+			must(flag.Set(name, v))
+		}
+	}
 }
 
 func must(err error) {
@@ -71,7 +75,8 @@ func retell(t *testing.T, s story) {
 // tell plays a story, and then reruns with no more faults until all is done.
 // It returns an account of it if the model found fault.
 func tell(s story, dir string) string {
-	w := &world{seed: s.Seed, nodes: map[string]*node{}, parsed: map[string]*plan.Plan{}, machines: map[string]*machine{}, journal: filepath.Join(dir, "journal")}
+	w := &world{seed: s.Seed, nodes: map[string]*node{}, parsed: map[string]*plan.Plan{}, machines: map[string]*machine{},
+		journal: filepath.Join(dir, "journal"), vault: newVault()}
 	must(os.RemoveAll(w.journal))
 	w.steps = grow(s.Steps, nil, w.nodes)
 	for _, name := range []string{"a", "b", "c"} {
@@ -149,15 +154,20 @@ func (w *world) play(r round, job runner.Job) error {
 	m.outcomes, m.ran, m.repaired = map[unit]runner.Outcome{}, map[unit]bool{}, map[unit]bool{}
 	m.granted(job)
 	w.note("dry run: redo %v, assume %v, replace %v, fresh %t, away %q", job.Redo, job.AssumeDone, job.AllowReplace, job.Fresh, r.Away)
+	// The dry run is given a journal that can be written. Opening one mends a torn end, so that comes first.
+	_, err := journaltest.Open(w.journal)
+	must(err)
 	before, _ := os.ReadFile(w.journal)
+	secrets := maps.Clone(w.vault.entries)
 	job.DryRun = true
-	forecast, foreseen := w.execute(round{Away: r.Away}, job, journaltest.Snapshot)
+	forecast, foreseen := w.execute(round{Away: r.Away}, job)
 	after, _ := os.ReadFile(w.journal)
 	m.require(slices.Equal(before, after), "a dry run changed the journal")
+	m.require(maps.Equal(secrets, w.vault.entries), "a dry run changed the vault")
 
 	w.note("real run")
 	job.DryRun, m.inherited = false, false
-	report, err := w.execute(r, job, journaltest.Open)
+	report, err := w.execute(r, job)
 	if w.run.crashed {
 		must(os.Truncate(w.journal, w.run.journaled))
 		return runner.ErrInterrupted
@@ -176,10 +186,10 @@ func (w *world) play(r round, job runner.Job) error {
 	return err
 }
 
-func (w *world) execute(r round, job runner.Job, open func(string) (*journal.Journal, error)) (*runner.Report, error) {
+func (w *world) execute(r round, job runner.Job) (*runner.Report, error) {
 	ctx, kill := context.WithCancel(context.Background())
 	defer kill()
-	j, err := open(w.journal)
+	j, err := journaltest.Open(w.journal)
 	must(err)
 	defer j.Close()
 	w.run = &process{round: r, dry: job.DryRun, kill: kill, draining: make(chan struct{})}
@@ -190,7 +200,7 @@ func (w *world) execute(r round, job runner.Job, open func(string) (*journal.Jou
 	job.Plan, err = w.Plan(job.Root, nil)
 	must(err)
 	env := runner.Environment{Library: w, Actions: map[string]runner.Action{runner.KindTask: w}, Machines: w, Secrets: &secret.Redactor{}}
-	report, err := runner.Run(ctx, env, job, runner.Session{Journal: j, Vault: w, Observer: w, Draining: w.run.draining})
+	report, err := runner.Run(ctx, env, job, runner.Session{Journal: j, Vault: w.vault, Observer: w, Draining: w.run.draining})
 	_ = w.deal("leaving", "", func() error { return nil })
 	w.note("  ended: %v", err)
 	return report, err

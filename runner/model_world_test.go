@@ -29,6 +29,7 @@ type world struct {
 	run      *process
 	// journal is the path of the real one.
 	journal string
+	vault   *vault
 	log     []string
 }
 
@@ -192,11 +193,8 @@ func (w *world) Plan(name string, _ *plan.Plan) (_ *plan.Plan, err error) {
 	return w.parsed[text], err
 }
 
-func (*world) Secret(string, func() (string, error)) (string, error) { return "key", nil }
-func (*world) Lookup(string) (string, bool)                          { return "", false }
-func (*world) Store(string, string) error                            { return errors.New("no result holds a secret") }
-func (*world) Progress(string, string, string)                       {}
-func (*world) Message(value.Value, bool)                             {}
+func (*world) Progress(string, string, string) {}
+func (*world) Message(value.Value, bool)       {}
 
 func (w *world) Finished(entry runner.Entry) {
 	_ = w.deal("reporting "+entry.Step+entry.Target, "", func() error {

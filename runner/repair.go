@@ -6,107 +6,114 @@ import (
 	"errors"
 
 	"pecdm/runner/internal/decision"
+	"pecdm/runner/internal/ledger"
 	"pecdm/runner/value"
 )
 
+// mender runs a unit's repair.
+type mender struct {
+	unit   *unit
+	record *ledger.Record
+	// mended says what it has repaired.
+	mended string
+}
+
+// diagnose reads a finding about work that was done. A command can only pass or
+// fail, so beside a repair its failure means that the work is broken.
+func (m *mender) diagnose(found finding) finding {
+	u := m.unit
+	if found.State == decision.Absent && u.repair != nil && u.check.kind == KindCommand {
+		found.State, found.Reason = decision.Broken, "it was done, and its check now fails ("+found.Reason+")"
+	}
+	return found
+}
+
 // mend repairs what a check found broken. It has no verdict if that helped.
-func (u *unit) mend(ctx context.Context, found finding) verdict {
-	reason := cmp.Or(found.Reason, "its check says broken")
+func (m *mender) mend(ctx context.Context, found finding) verdict {
+	u, reason := m.unit, cmp.Or(found.Reason, "its check says broken")
 	switch {
 	case u.repair == nil:
 		return u.failed(failure("pecdm/broken", "it is broken, and the step has no repair: %s", reason))
-	case u.mended != "":
+	case m.mended != "":
 		return u.failed(failure("pecdm/broken", "it broke again after its repair: %s", reason))
-	case u.DryRun:
-		saved, err := u.savedResult()
-		if err != nil {
-			return u.halted(ctx, err)
-		}
-		return verdict{outcome: WouldRepair, reason: reason, value: saved.Merge(nil)}
+	case u.run.options.DryRun:
+		return verdict{outcome: WouldRepair, reason: reason, value: value.NewHash()}
 	}
-	attempt := u.newAttempt(u.repair)
-	if err := u.interruption(ctx); err != nil {
-		return u.halted(ctx, err)
+	attempt, err := newAttempt(ctx, u, u.repair.work)
+	if err == nil {
+		err = u.run.beforeChange()
 	}
-	if err := u.recordRepair(&attempt); err != nil {
-		return u.halted(ctx, err)
+	if err == nil {
+		err = m.record.SetRepair(&attempt, false)
 	}
-	u.say("repairing: " + reason)
-	result, err := u.finishRepair(ctx, u.repair.Run)
 	if err != nil {
 		return u.halted(ctx, err)
 	}
-	after, v := u.inspectSettled(ctx)
+	u.say("repairing: " + reason)
+	result, err := m.finish(ctx, u.repair.work.Run)
+	if err != nil {
+		return u.halted(ctx, err)
+	}
+	after, v := u.checker.inspectSettled(ctx)
 	switch {
-	case v.outcome != "":
+	case v.reached():
 		return v
 	case after.err != nil:
 		return u.halted(ctx, after.err)
 	case after.State == decision.OK:
-		u.mended = reason
+		m.mended = reason
 		return verdict{}
 	case result.Has("_error"):
 		return u.failed(result.Merge(failure("pecdm/broken", "%s, and its repair failed: %s", reason, result.Hash("_error").Text("msg"))))
+	case after.State == decision.Absent:
+		return u.failed(result.Merge(failure("pecdm/broken", "its repair did not help: the check still says %s; --redo %s runs the step itself again",
+			after, selectorOf(u))))
 	}
 	return u.failed(result.Merge(failure("pecdm/broken", "its repair did not help: the check still says %s", after)))
 }
 
-// beyondRepair completes a dry run's verdict. It cannot look again after the
-// repair, but knows that stale work would run and new work be adopted. The
-// snapshot learns of it, for the steps that watch this one.
-func (u *unit) beyondRepair(ctx context.Context, v verdict) verdict {
-	if v.outcome != WouldRepair {
-		return v
+// resume waits for a repair that an earlier run left behind, even if the step
+// has lost its repair since. It has no verdict once that is over: the check
+// that follows tells whether it worked.
+func (m *mender) resume(ctx context.Context) verdict {
+	u, open := m.unit, m.record.Repair
+	if open == nil {
+		return verdict{}
 	}
-	var err error
-	if why := u.staleness(); why != "" && !u.isProtected() {
-		v.reason, v.value = v.reason+"; it would then run, since "+why, nil
-		err = u.recordIntent(Attempt{})
-	} else if u.checkpoint.Done.At == 0 {
-		err = u.recordDone()
+	work, dry := m.work(), u.run.options.DryRun
+	receipt, err := work.Inspect(ctx, *open, !dry)
+	switch {
+	case err != nil:
+	case dry && receipt == Running:
+		return verdict{outcome: WouldRepair, reason: "would attach to the repair that an earlier run started"}
+	case dry:
+	case receipt == Unclaimed:
+		err = m.record.SetRepair(nil, false)
+	default:
+		u.say("attaching to the repair that an earlier run started")
+		_, err = m.finish(ctx, work.Collect)
 	}
 	if err != nil {
 		return u.halted(ctx, err)
 	}
-	return v
+	return verdict{}
 }
 
-// resumeRepair waits for a repair that an earlier run left behind, so that
-// two never run at once. The check that follows tells whether it worked.
-func (u *unit) resumeRepair(ctx context.Context) (v verdict, done bool) {
-	if u.checkpoint.Repair == nil || u.repair == nil {
-		return v, false
+func (m *mender) work() Work {
+	if m.unit.repair != nil {
+		return m.unit.repair.work
 	}
-	receipt, err := u.repair.Inspect(ctx, *u.checkpoint.Repair, !u.DryRun)
-	switch {
-	case err != nil:
-	case u.DryRun:
-		return verdict{outcome: WouldRepair, reason: "would attach to the repair that an earlier run started"}, receipt == Running
-	case receipt == Unclaimed:
-		err = u.recordRepair(nil)
-	default:
-		u.say("attaching to the repair that an earlier run started")
-		_, err = u.finishRepair(ctx, u.repair.Collect)
-	}
-	if err != nil {
-		return u.halted(ctx, err), true
-	}
-	return v, false
+	return anyWork(m.unit)
 }
 
-func (u *unit) finishRepair(ctx context.Context, wait func(context.Context, Attempt) (*value.Hash, error)) (*value.Hash, error) {
-	attempt := *u.checkpoint.Repair
-	result, err := u.supervise(ctx, u.repair, attempt, wait)
+func (m *mender) finish(ctx context.Context, wait func(context.Context, Attempt) (*value.Hash, error)) (*value.Hash, error) {
+	result, err := supervise(ctx, m.unit, m.work(), *m.record.Repair, wait)
 	if errors.Is(err, ErrLost) {
 		result, err = failureOf(err), nil
-	}
-	if err == nil {
-		err = u.recordRepair(nil)
 	}
 	if err != nil {
 		return nil, err
 	}
-	u.repair.Release(attempt)
-	u.Secrets.Learn(result)
-	return result, nil
+	m.unit.run.env.Secrets.Learn(result)
+	return result, m.record.SetRepair(nil, true)
 }

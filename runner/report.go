@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"pecdm/runner/value"
@@ -36,10 +37,15 @@ type Entry struct {
 	Node    string
 	Outcome Outcome
 	Reason  string
-	// Result is the result's value, if there is one.
+	// Result is the result's value, if there is one. With the Session's Results,
+	// a Report has only those that the plan reads, and failures.
 	Result *value.Hash
 	// Replayed marks a step skipped on the journal's word.
 	Replayed bool
+	// Read is set if the plan reads its result.
+	Read bool
+	// RanSince names a step that comes before this one, and has run since this one did.
+	RanSince string
 	Elapsed  time.Duration
 
 	order []int
@@ -80,13 +86,22 @@ type Activity struct {
 	LastLine func(context.Context) string
 }
 
-func (r *run) report(entry Entry) {
-	r.mu.Lock()
-	r.entries = append(r.entries, entry)
-	r.mu.Unlock()
-	r.Observer.Finished(entry)
+// reporter gathers a run's entries, and passes them on as they come.
+type reporter struct {
+	observer Observer
+	mu       sync.Mutex
+	entries  []Entry
 }
 
-func (r *run) sortedEntries() []Entry {
+// add keeps only so much of the entry's result.
+func (r *reporter) add(entry Entry, kept *value.Hash) {
+	r.observer.Finished(entry)
+	entry.Result = kept
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.entries = append(r.entries, entry)
+}
+
+func (r *reporter) sorted() []Entry {
 	return slices.SortedStableFunc(slices.Values(r.entries), func(a, b Entry) int { return slices.Compare(a.order, b.order) })
 }

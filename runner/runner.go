@@ -1,24 +1,28 @@
 // Package runner is the engine: it evaluates a plan, decides for each step on
 // each machine whether there is anything to do, and journals what it does. It
 // knows nothing of what the steps are.
+//
+// A run begins a job (job.go), and calls its plan (schedule.go, step.go,
+// subplan.go). Each step that works on machines becomes a request, and all
+// requests go through run.do (request.go), which makes a unit for each machine
+// (unit.go). A unit that may change something looks, decides and acts (change.go).
 package runner
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
-	"net/url"
 	"sync"
 	"time"
 
 	"pecdm/runner/expr"
+	"pecdm/runner/internal/ledger"
 	"pecdm/runner/journal"
 	"pecdm/runner/plan"
 	"pecdm/runner/secret"
 	"pecdm/runner/value"
 )
 
-// Environment is what a plan's names refer to.
+// Environment is what a plan's names refer to. Hold and all that follows it may be nil.
 type Environment struct {
 	Library   Library
 	Actions   map[string]Action
@@ -26,9 +30,18 @@ type Environment struct {
 	Functions expr.Functions
 	Secrets   *secret.Redactor
 	Warn      func(string)
-	// Hold, if set, is called around the work on each machine, and may wait
+	// Hold is called around the work on each machine, and may wait
 	// until there is room for one more connection.
 	Hold func(context.Context, *value.Target) (release func())
+	// Tidy removes the receipts that have been released on a machine.
+	Tidy func(context.Context, *value.Target) error
+	// Recognise returns which, if any, of the earlier answers of Identify is also this machine's.
+	Recognise func(ctx context.Context, target *value.Target, earlier []string) (string, error)
+	// Listed reports whether the inventory has a target of that name.
+	Listed func(name string) bool
+	// FindRoot finds the plan that another job had as its Root. It is nil if
+	// there is no such plan any more, or if that is not known.
+	FindRoot func(root string) (p *plan.Plan, known bool)
 }
 
 // Job is a plan, and how the operator wants it run.
@@ -38,11 +51,11 @@ type Job struct {
 	Root      string
 	Arguments *value.Hash
 
-	// DryRun runs checks and read-only steps, and nothing else. Its Journal
-	// should be a snapshot, in which it notes what would have run.
+	// DryRun runs checks and read-only steps, and nothing else. It writes nothing to the Session.
 	DryRun bool
-	Fresh  bool
-	// AllowReplace names targets; Redo and AssumeDone are STEP[/STEP][@NODE].
+	// Fresh starts the job from the top. Again does so only if it has finished.
+	Fresh, Again bool
+	// AllowReplace names targets; Redo and AssumeDone are [/]STEP[/STEP][@NODE].
 	AllowReplace, Redo, AssumeDone []string
 	// Concurrency bounds how many machines are worked on at once.
 	Concurrency int
@@ -50,9 +63,13 @@ type Job struct {
 
 // Session is where a job keeps its state and tells of its progress.
 type Session struct {
-	Journal  *journal.Journal
-	Vault    Vault
+	Journal *journal.Journal
+	Vault   Vault
+	// Results is nil to keep all results in the journal.
+	Results  Results
 	Observer Observer
+	// Announce, if set, is told before all else how other parameters bear on the job.
+	Announce func(text string)
 	// Draining, once closed, lets running steps end and starts no others.
 	// Cancelling the context leaves at once, with the work running on.
 	Draining <-chan struct{}
@@ -64,81 +81,66 @@ type Session struct {
 
 // run is one execution of a job.
 type run struct {
-	Environment
-	Job
-	Session
+	env     Environment
+	options Job
+	session Session
 
-	hashKey []byte
-	slots   chan struct{}
+	ledger   *ledger.Ledger
+	job      *ledger.Job
+	outline  *outline
+	receipts *receipts
+	reporter *reporter
+	// rehearsal is nil for a run that is meant.
+	rehearsal *rehearsal
+
+	slots chan struct{}
 	// halted is closed when a stop or a fatal error means that nothing new starts.
 	halted chan struct{}
 	halt   func()
+}
 
-	mu      sync.Mutex
-	entries []Entry
+func newRun(env Environment, job Job, session Session) *run {
+	r := &run{env: env, options: job, session: session, receipts: newReceipts(), reporter: &reporter{observer: session.Observer},
+		slots: make(chan struct{}, max(job.Concurrency, 1)), halted: make(chan struct{})}
+	r.halt = sync.OnceFunc(func() { close(r.halted) })
+	r.outline = newOutline(env, ledger.Root(job.Root), job.Plan)
+	return r
 }
 
 // Run carries out a job that Validate has accepted. The report is never nil.
 // The error is ErrInterrupted, a *Stop, or why the plan failed.
 func Run(ctx context.Context, env Environment, job Job, session Session) (*Report, error) {
-	r := &run{Environment: env, Job: job, Session: session, slots: make(chan struct{}, max(job.Concurrency, 1)), halted: make(chan struct{})}
-	r.halt = sync.OnceFunc(func() { close(r.halted) })
-	result, err := r.root(ctx)
-	return &Report{Entries: r.sortedEntries(), Value: result}, err
+	r := newRun(env, job, session)
+	result, err := r.runPlan(ctx)
+	return &Report{Entries: r.reporter.sorted(), Value: result}, err
 }
 
-func (r *run) root(ctx context.Context) (value.Value, error) {
-	arguments, err := r.Plan.Bind(r.Arguments)
+func (r *run) runPlan(ctx context.Context) (value.Value, error) {
+	arguments, err := r.options.Plan.Bind(r.options.Arguments)
 	if err != nil {
 		return nil, err
 	}
-	r.Secrets.Learn(arguments)
-	key, err := r.Vault.Secret("fingerprint key", func() (string, error) { return rand.Text(), nil })
+	r.env.Secrets.Learn(arguments)
+	r.ledger, err = ledger.Open(ledger.Options{Journal: r.session.Journal, Vault: r.session.Vault, Files: r.session.Results,
+		Secrets: r.env.Secrets, DryRun: r.options.DryRun})
 	if err != nil {
 		return nil, err
 	}
-	r.hashKey = []byte(key)
-
-	root := url.PathEscape(r.Root)
-	job, err := r.beginJob(root, arguments)
-	if err != nil {
+	if err := r.beginJob(ctx, arguments); err != nil {
 		return nil, err
 	}
-	ended := r.call(ctx, r.Plan, arguments, scope{key: root, since: job.Since, sinceWhy: "this is a new job, by --fresh or other parameters"})
-	if ended.err != nil || job.Finished {
+	defer r.tidy(ctx)
+	ended := r.call(ctx, r.options.Plan, arguments, scope{path: r.outline.root})
+	if ended.err != nil {
 		return ended.value, ended.err
 	}
-	job.Finished = true
-	return ended.value, r.Journal.Write(journal.Put(jobPrefix+root, job))
-}
-
-// beginJob continues the plan's last job, or begins a new one.
-func (r *run) beginJob(root string, arguments *value.Hash) (jobRecord, error) {
-	last, err := journal.Get[jobRecord](r.Journal, jobPrefix+root)
-	if err != nil {
-		return last, err
-	}
-	// Other targets are other machines, which have their own checkpoints.
-	identifying := value.NewHash()
-	for _, parameter := range r.Plan.Parameters {
-		if v := arguments.Get(parameter.Name); v != nil && !parameter.Type.IsTargetSpec() && parameter.Name != "targets" && parameter.Name != "nodes" {
-			identifying.Set(parameter.Name, v)
-		}
-	}
-	job := last
-	job.Parameters = r.digest(identifying)
-	// An unfinished job goes on under new parameters, since they may be the fix.
-	if !r.Fresh && (!last.Finished || last.Parameters == job.Parameters) {
-		return job, nil
-	}
-	job.Since, job.Finished = r.Journal.Tick(), false
-	return job, r.Journal.Write(journal.Put(jobPrefix+root, job))
+	return ended.value, r.finishJob()
 }
 
 // interruption returns ErrInterrupted once the operator has asked to stop.
 func (r *run) interruption(ctx context.Context) error {
 	select {
-	case <-r.Draining:
+	case <-r.session.Draining:
 		return ErrInterrupted
 	default:
 	}
@@ -155,6 +157,16 @@ func (r *run) isHalted() bool {
 	default:
 		return false
 	}
+}
+
+func (r *run) beforeChange() error {
+	if r.session.BeforeChange == nil || r.options.DryRun {
+		return nil
+	}
+	if err := r.session.BeforeChange(); err != nil {
+		return ledger.Fatal{Err: err}
+	}
+	return nil
 }
 
 // Pause waits for d. It returns ErrInterrupted if draining is closed first,

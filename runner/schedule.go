@@ -5,66 +5,12 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 
 	"pecdm/runner/expr"
 	"pecdm/runner/plan"
 	"pecdm/runner/value"
 )
-
-// scope is a place in the tree of calls, with what it inherits from above.
-type scope struct {
-	// key is the path in checkpoints, and label the path that people see.
-	key, label string
-	order      []int
-	depth      int
-
-	// Unchecked work from before the tick since runs again, for the reason sinceWhy.
-	since    int64
-	sinceWhy string
-
-	// batches are those of the plan steps above, outermost first.
-	batches []batch
-
-	runAs    value.Value
-	controls plan.Controls
-	// watched are the steps whose running makes work in this scope stale.
-	watched []watched
-	// after names, in a dry run, work that would have come first.
-	after string
-}
-
-// batch is the names of the targets that one call of a rolled plan is for.
-type batch []string
-
-const batchMark = " for "
-
-// batchSuffix tells apart the work that each batch does on some other machine,
-// such as a load balancer. Work on a batch's own targets is the same work
-// whatever batch they fall in.
-func (s scope) batchSuffix(target string) string {
-	suffix := ""
-	for _, b := range s.batches {
-		if !slices.Contains(b, target) {
-			suffix += batchMark + strings.Join(b, ",")
-		}
-	}
-	return suffix
-}
-
-// includes reports whether a checkpoint is of this scope's batches. Batches
-// further in add to its key.
-func (s scope) includes(key, target string) bool {
-	return strings.Contains(key+batchMark, s.batchSuffix(target)+batchMark)
-}
-
-func joinPath(parent, child string) string {
-	if parent == "" {
-		return child
-	}
-	return parent + "/" + child
-}
 
 // ending is how a step or a plan ended.
 type ending struct {
@@ -76,13 +22,14 @@ type ending struct {
 	pending string
 	// unsure is set when a dry run cannot tell whether this would run.
 	unsure bool
+	trail  trail
 }
 
 func (e ending) failed() bool { return e.err != nil || e.blockedBy != "" }
 
 // frame is one call of a plan.
 type frame struct {
-	*run
+	run       *run
 	plan      *plan.Plan
 	scope     scope
 	arguments *value.Hash
@@ -106,7 +53,8 @@ func (r *run) call(ctx context.Context, p *plan.Plan, arguments *value.Hash, in 
 	for i := range p.Steps {
 		steps.Go(func() {
 			defer close(f.done[i])
-			if f.endings[i] = f.schedule(ctx, i); halts(f.endings[i].err) {
+			f.endings[i] = f.schedule(ctx, i)
+			if halts(f.endings[i].err) {
 				r.halt()
 			}
 		})
@@ -119,6 +67,7 @@ func (r *run) call(ctx context.Context, p *plan.Plan, arguments *value.Hash, in 
 		ended.blockedBy = cmp.Or(ended.blockedBy, step.blockedBy)
 		ended.pending = cmp.Or(ended.pending, step.pending)
 		ended.unsure = ended.unsure || step.unsure
+		ended.trail = step.trail.join(ended.trail)
 	}
 	if !ended.failed() && p.Return != nil {
 		ended.value, ended.err = evaluate(ctx, p.Return, f.env(nil))
@@ -128,12 +77,13 @@ func (r *run) call(ctx context.Context, p *plan.Plan, arguments *value.Hash, in 
 
 // schedule waits for what step i needs, and then runs it if it may.
 func (f *frame) schedule(ctx context.Context, i int) ending {
-	s := &step{frame: f, Step: f.plan.Steps[i], scope: f.scope}
-	s.scope.key, s.scope.label = f.scope.key+"/"+s.Key, joinPath(f.scope.label, s.Label)
+	written := f.plan.Steps[i]
+	s := &step{Step: written, run: f.run, frame: f, scope: f.scope}
+	s.scope.path, s.scope.label = f.scope.path.Child(written.Key), joinPath(f.scope.label, written.Label)
 	s.scope.order = append(slices.Clip(f.scope.order), i)
 
 	blockedBy := ""
-	for _, need := range s.Needs {
+	for _, need := range written.Needs {
 		<-f.done[need]
 		needed := f.endings[need]
 		if needed.err != nil {
@@ -141,29 +91,32 @@ func (f *frame) schedule(ctx context.Context, i int) ending {
 		}
 		blockedBy = cmp.Or(blockedBy, needed.blockedBy)
 		s.scope.after = cmp.Or(needed.pending, s.scope.after)
+		s.scope.trail = needed.trail.join(s.scope.trail)
 	}
-	err := f.interruption(ctx)
-	if err != nil || f.isHalted() {
+	err := f.run.interruption(ctx)
+	if err != nil || f.run.isHalted() {
 		blockedBy = cmp.Or(blockedBy, "the run was stopped first")
 	}
 	if blockedBy != "" {
+		f.run.rehearsal.doubt(s.scope.path)
 		s.reportWhole(Blocked, blockedBy)
 		return ending{err: err, blockedBy: blockedBy}
 	}
-	for _, position := range s.Watch {
+	for _, position := range written.Watch {
 		other := f.plan.Steps[position]
-		s.scope.watched = append(slices.Clip(s.scope.watched), watched{
-			key: f.scope.key + "/" + other.Key, label: joinPath(f.scope.label, other.Label), beside: &f.scope, unsure: f.endings[position].unsure})
+		s.scope.watched = append(slices.Clip(s.scope.watched), watched{path: f.scope.path.Child(other.Key),
+			label: joinPath(f.scope.label, other.Label), batches: f.scope.batches, unsure: f.endings[position].unsure})
 	}
 	ended := s.execute(ctx)
 	ended.pending = cmp.Or(ended.pending, s.scope.after)
-	f.Secrets.Learn(ended.value)
+	ended.trail = s.scope.trail.join(ended.trail)
+	f.run.env.Secrets.Learn(ended.value)
 	return ended
 }
 
 // env is what expressions in this frame see, with $target bound if it is not nil.
 func (f *frame) env(target *value.Target) expr.Env {
-	return expr.Env{Functions: f.Functions, Lookup: func(name string) (value.Value, bool) {
+	return expr.Env{Functions: f.run.env.Functions, Lookup: func(name string) (value.Value, bool) {
 		if f.arguments.Has(name) {
 			return f.arguments.Get(name), true
 		}

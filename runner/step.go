@@ -14,10 +14,12 @@ import (
 	"pecdm/runner/value"
 )
 
-// step is one step of one call of a plan.
+// step is one step of one call of a plan. It works out what the YAML says, and
+// leaves the work on machines to a request.
 type step struct {
-	*frame
 	*plan.Step
+	run   *run
+	frame *frame
 	scope scope
 }
 
@@ -27,7 +29,8 @@ func (s *step) execute(ctx context.Context) ending {
 	if err == nil {
 		return ended
 	}
-	if interrupted := s.interruption(ctx); interrupted != nil {
+	s.run.rehearsal.doubt(s.scope.path)
+	if interrupted := s.run.interruption(ctx); interrupted != nil {
 		return ending{err: interrupted}
 	}
 	if unknown, ok := errors.AsType[value.Unknown](err); ok {
@@ -36,16 +39,20 @@ func (s *step) execute(ctx context.Context) ending {
 	}
 	// A plan's own fail_plan is its word to the operator, and is passed on as it is.
 	described, isPlans := errors.AsType[*value.Error](err)
-	if !isPlans {
-		if !halts(err) {
-			described = value.AsError(s.placed(err), "pecdm/step-error")
-		} else {
-			s.report(Entry{Step: s.scope.label, Outcome: Blocked, Reason: firstLine(err.Error()), order: s.scope.order})
-			return ending{err: err}
-		}
+	if !isPlans && halts(err) {
+		s.report(Entry{Outcome: Blocked, Reason: firstLine(err.Error())})
+		return ending{err: err}
 	}
-	s.report(Entry{Step: s.scope.label, Outcome: Failed, Reason: firstLine(described.Msg), order: s.scope.order})
+	if !isPlans {
+		described = value.AsError(s.placed(err), "pecdm/step-error")
+	}
+	s.report(Entry{Outcome: Failed, Reason: firstLine(described.Msg)})
 	return ending{err: described}
+}
+
+func (s *step) report(entry Entry) {
+	entry.Step, entry.order = s.scope.label, s.scope.order
+	s.run.reporter.add(entry, nil)
 }
 
 // placed puts the step's file and line before an error that lacks them.
@@ -72,31 +79,105 @@ func (s *step) dispatch(ctx context.Context) (ending, error) {
 	case plan.KindPlan:
 		return s.subplan(ctx)
 	case plan.KindEval, plan.KindMessage, plan.KindVerbose:
-		v, err := evaluate(ctx, s.Inputs[0].Expr, s.env(nil))
+		// Such a step is there for what it says or does, which is not to happen twice.
+		if s.run.rehearsal != nil && s.Unread {
+			return ending{}, nil
+		}
+		v, err := evaluate(ctx, s.Inputs[0].Expr, s.frame.env(nil))
 		if err != nil || s.Kind == plan.KindEval {
 			return ending{value: v}, err
 		}
 		// A dry run would otherwise announce things that have not happened.
-		if !s.DryRun {
-			s.Observer.Message(v, s.Kind == plan.KindVerbose)
+		if !s.run.options.DryRun {
+			s.run.session.Observer.Message(v, s.Kind == plan.KindVerbose)
 		}
 		return ending{}, nil
 	}
-	return s.fanOut(ctx)
+	asked, err := s.request(ctx)
+	if err != nil {
+		return ending{}, err
+	}
+	return s.run.do(ctx, asked)
+}
+
+// request works out the step for each of its targets.
+func (s *step) request(ctx context.Context) (*request, error) {
+	asked := s.emptyRequest([]*value.Target{nil})
+	if s.run.env.Actions[s.Kind].Syntax().OnTargets {
+		var err error
+		_, asked.targets, err = s.targets(ctx)
+		if err != nil {
+			return nil, err
+		}
+	}
+	shared := !slices.ContainsFunc(s.Inputs, func(f plan.Field) bool { return s.perTarget(f.Expr) })
+	var inputs *value.Hash
+	var catch bool
+	for _, target := range asked.targets {
+		wanted, err := s.wantedOn(ctx, target)
+		if err == nil && wanted && (inputs == nil || !shared) {
+			inputs, catch, err = s.inputs(ctx, target)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if wanted {
+			asked.parts = append(asked.parts, s.part(ctx, target, inputs, catch))
+		} else {
+			asked.parts = append(asked.parts, part{target: target, unwanted: true})
+		}
+	}
+	return asked, nil
+}
+
+func (s *step) emptyRequest(targets []*value.Target) *request {
+	return &request{scope: s.scope, kind: s.Kind, dir: s.frame.plan.Dir, unread: s.Unread, targets: targets}
+}
+
+func (s *step) wantedOn(ctx context.Context, target *value.Target) (bool, error) {
+	if s.When == nil || !s.perTarget(s.When) {
+		return true, nil
+	}
+	return s.wanted(ctx, target)
+}
+
+// part works out the check and the repair, unless the machine is not there to run them.
+func (s *step) part(ctx context.Context, target *value.Target, inputs *value.Hash, catch bool) part {
+	p := part{target: target, inputs: inputs, catch: catch}
+	if target != nil && target.Presence != value.Running {
+		return p
+	}
+	p.check, p.err = s.probe(ctx, s.Check, target, inputs)
+	if p.err == nil {
+		p.repair, p.err = s.probe(ctx, s.Repair, target, inputs)
+	}
+	return p
+}
+
+func (s *step) probe(ctx context.Context, e *expr.Expr, target *value.Target, inputs *value.Hash) (*probe, error) {
+	if e == nil {
+		return nil, nil
+	}
+	v, err := e.Eval(ctx, s.frame.env(target))
+	if err != nil {
+		return nil, err
+	}
+	s.run.env.Secrets.Learn(v)
+	return newProbe(v, inputs)
 }
 
 const whenIsFalse = "its 'when' is false"
 
 func (s *step) unwanted() ending {
 	s.reportWhole(Skipped, whenIsFalse)
-	if action := s.Actions[s.Kind]; action != nil && action.Syntax().OnTargets {
+	if action := s.run.env.Actions[s.Kind]; action != nil && action.Syntax().OnTargets {
 		return ending{value: value.ResultSet{}}
 	}
 	return ending{}
 }
 
 func (s *step) wanted(ctx context.Context, target *value.Target) (bool, error) {
-	v, err := s.When.Eval(ctx, s.env(target))
+	v, err := s.When.Eval(ctx, s.frame.env(target))
 	if unknown, ok := v.(value.Unknown); ok {
 		return false, unknown
 	}
@@ -106,20 +187,20 @@ func (s *step) wanted(ctx context.Context, target *value.Target) (bool, error) {
 // reportWhole reports on a step that never got as far as its targets. Steps
 // that only compute or print are no work, and are left out.
 func (s *step) reportWhole(outcome Outcome, reason string) {
-	if s.Kind == plan.KindPlan || s.Actions[s.Kind] != nil {
-		s.report(Entry{Step: s.scope.label, Outcome: outcome, Reason: reason, order: s.scope.order})
+	if s.Kind == plan.KindPlan || s.run.env.Actions[s.Kind] != nil {
+		s.report(Entry{Outcome: outcome, Reason: reason})
 	}
 }
 
 // perTarget reports whether e must be worked out for each target.
 func (s *step) perTarget(e *expr.Expr) bool {
-	_, shadowed := s.env(nil).Lookup(plan.TargetVariable)
+	_, shadowed := s.frame.env(nil).Lookup(plan.TargetVariable)
 	return !shadowed && slices.Contains(e.Variables(), plan.TargetVariable)
 }
 
 // inheritControls lays the step's own controls over those of the calls above it.
 func (s *step) inheritControls(ctx context.Context) error {
-	fields, err := evaluateFields(ctx, s.Controls, s.env(nil))
+	fields, err := evaluateFields(ctx, s.Controls, s.frame.env(nil))
 	if err != nil {
 		return err
 	}
@@ -156,18 +237,18 @@ func evaluateFields(ctx context.Context, fields []plan.Field, env expr.Env) (*va
 
 // inputs works out the step's inputs, and whether they ask for errors to be caught.
 func (s *step) inputs(ctx context.Context, target *value.Target) (inputs *value.Hash, catch bool, err error) {
-	if inputs, err = evaluateFields(ctx, s.Inputs, s.env(target)); err != nil {
+	if inputs, err = evaluateFields(ctx, s.Inputs, s.frame.env(target)); err != nil {
 		return nil, false, err
 	}
 	if inputs, err = liftOptions(s.Step, inputs); err != nil {
 		return nil, false, err
 	}
 	if !inputs.Has("run_as") && s.scope.runAs != nil {
-		if action := s.Actions[s.Kind]; action == nil || action.Syntax().Keys["run_as"] != "" {
+		if action := s.run.env.Actions[s.Kind]; action == nil || action.Syntax().Keys["run_as"] != "" {
 			inputs.Set("run_as", s.scope.runAs)
 		}
 	}
-	s.Secrets.Learn(inputs)
+	s.run.env.Secrets.Learn(inputs)
 	return inputs.Without("catch_errors"), s.scope.controls.CatchErrors || value.Truthy(inputs.Get("catch_errors")), nil
 }
 
@@ -194,12 +275,12 @@ func liftOptions(step *plan.Step, inputs *value.Hash) (*value.Hash, error) {
 
 // targets resolves the step's targets.
 func (s *step) targets(ctx context.Context) (spec value.Value, targets []*value.Target, err error) {
-	if spec, err = s.Targets.Eval(ctx, s.env(nil)); err != nil {
+	if spec, err = s.Targets.Eval(ctx, s.frame.env(nil)); err != nil {
 		return nil, nil, err
 	}
 	if unknown, ok := value.Find[value.Unknown](spec); ok {
 		return spec, nil, unknown
 	}
-	targets, err = s.Machines.Resolve(ctx, spec)
+	targets, err = s.run.env.Machines.Resolve(ctx, spec)
 	return spec, targets, err
 }

@@ -3,12 +3,10 @@ package runner
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
-	"pecdm/runner/journal"
+	"pecdm/runner/internal/ledger"
 	"pecdm/runner/plan"
 	"pecdm/runner/value"
 )
@@ -30,21 +28,33 @@ func (s *step) subplan(ctx context.Context) (ending, error) {
 	if s.scope.depth >= maxDepth {
 		return ending{}, fmt.Errorf("plans call each other more than %d deep; a plan that calls itself needs a 'when' that ends it", maxDepth)
 	}
-	c := &subplanCall{step: s, inputs: inputs}
-	if c.callee, err = s.Library.Plan(inputs.Text(plan.KindPlan), s.plan); err != nil {
+	c := &subplanCall{step: s, run: s.run, scope: s.scope, inputs: inputs}
+	c.callee, err = s.run.env.Library.Plan(inputs.Text(plan.KindPlan), s.frame.plan)
+	if err != nil {
 		return ending{}, err
 	}
-	if s.Targets != nil {
-		if s.Check != nil || s.scope.controls.Batch > 0 {
-			c.spec, c.targets, err = s.targets(ctx)
-		} else {
-			c.spec, err = evaluate(ctx, s.Targets, s.env(nil))
-		}
-		if err != nil {
-			return ending{}, err
-		}
+	s.run.outline.called(s.scope.path, c.callee)
+	s.scope.note(ledger.Sighting{Site: ledger.SiteOf(s.scope.path, "", s.scope.batches), Digest: c.callee.Digest})
+	switch {
+	case s.Targets == nil:
+	case s.Check != nil || s.scope.controls.Batch > 0:
+		c.spec, c.targets, err = s.targets(ctx)
+	default:
+		c.spec, err = evaluate(ctx, s.Targets, s.frame.env(nil))
 	}
-	if catch {
+	if err != nil {
+		return ending{}, err
+	}
+	if !catch && s.Check == nil {
+		return c.invoke(ctx)
+	}
+	c.record, err = s.run.job.Call(s.scope.path, s.scope.batches)
+	switch {
+	case err != nil:
+		return ending{}, err
+	case s.run.rehearsal != nil:
+		return c.rehearsed(ctx, catch)
+	case catch:
 		return c.catching(ctx)
 	}
 	return c.checked(ctx)
@@ -52,12 +62,16 @@ func (s *step) subplan(ctx context.Context) (ending, error) {
 
 // subplanCall is a plan step with its inputs worked out.
 type subplanCall struct {
-	*step
+	step   *step
+	run    *run
+	scope  scope
 	inputs *value.Hash
 	callee *plan.Plan
 	spec   value.Value
 	// targets are resolved only for a check or a batch.
 	targets []*value.Target
+	// record is nil unless it has a check, or catches errors.
+	record *ledger.Call
 }
 
 // calleeArguments binds a plan step's parameters and targets to the plan that it calls.
@@ -82,93 +96,162 @@ func (c *subplanCall) invoke(ctx context.Context) (ending, error) {
 	inner.depth++
 	inner.runAs = c.inputs.Get("run_as")
 	once := func(spec value.Value) (ending, error) {
-		arguments, err := calleeArguments(c.Step, c.callee, c.inputs.Hash("parameters"), spec)
+		arguments, err := calleeArguments(c.step.Step, c.callee, c.inputs.Hash("parameters"), spec)
 		if err != nil {
 			return ending{}, fmt.Errorf("plan %s: %w", c.callee.Name, err)
 		}
-		return c.call(ctx, c.callee, arguments, inner), nil
+		return c.run.call(ctx, c.callee, arguments, inner), nil
 	}
-	if c.scope.controls.Batch == 0 || c.Targets == nil {
+	if c.scope.controls.Batch == 0 || c.step.Targets == nil {
 		return once(c.spec)
 	}
 	var all ending
 	values := value.Array{}
 	for batch := range slices.Chunk(c.targets, c.scope.controls.Batch) {
-		spec, names := value.Array{}, []string{}
+		spec := value.Array{}
 		for _, target := range batch {
-			spec, names = append(spec, target), append(names, target.String())
+			spec = append(spec, target)
 		}
-		inner.batches = append(slices.Clip(c.scope.batches), names)
+		inner.batches = append(slices.Clip(c.scope.batches), namesOf(batch))
 		inner.order = append(slices.Clip(c.scope.order), len(values))
 		ended, err := once(spec)
 		if err != nil || ended.failed() {
+			c.run.rehearsal.doubt(c.scope.path)
 			return ended, err
 		}
 		values, inner.after = append(values, ended.value), ended.pending
-		all = ending{pending: ended.pending, unsure: all.unsure || ended.unsure}
+		all = ending{pending: ended.pending, unsure: all.unsure || ended.unsure, trail: all.trail.join(ended.trail)}
 	}
 	all.value = values
 	return all, nil
 }
 
-func (c *subplanCall) checkpointKey() string {
-	return checkpointPrefix + c.scope.key + "@" + c.scope.batchSuffix("")
+func namesOf(targets []*value.Target) []string {
+	names := make([]string, len(targets))
+	for i, target := range targets {
+		names[i] = target.String()
+	}
+	return names
+}
+
+// savedValue is what the plan gave last time: its return value, or its failure.
+func (c *subplanCall) savedValue(ctx context.Context) (value.Value, error) {
+	if c.step.Unread {
+		return nil, nil
+	}
+	result, err := c.run.ledger.Result(c.record.Result)
+	if result.Has("_error") {
+		return value.ErrorFromData(result.Hash("_error")), err
+	}
+	return c.refreshTargets(ctx, result.Get("value")), err
+}
+
+// rehearsed goes through the plan for the sake of its steps' inputs, and gives what a rerun would.
+func (c *subplanCall) rehearsed(ctx context.Context, catch bool) (ending, error) {
+	ended, err := c.invoke(ctx)
+	switch {
+	case c.record.Result.Exists():
+		saved, err := c.savedValue(ctx)
+		return ending{value: saved}, err
+	case catch && (err != nil || ended.failed()):
+		return ending{value: value.Unknown{Source: "'" + c.scope.label + "'"}}, nil
+	}
+	return ended, err
 }
 
 // catching turns the plan's failure into the step's value. Later steps may
 // have acted on that value, so a rerun replays it.
 func (c *subplanCall) catching(ctx context.Context) (ending, error) {
-	fingerprint := c.digest(value.Array{c.inputs, c.spec, value.String(c.callee.Digest)})
-	last, err := journal.Get[checkpoint](c.Journal, c.checkpointKey())
-	if err != nil {
-		return ending{}, fatal{err}
-	}
-	changes, err := c.watchedChanges()
+	fingerprint := c.run.ledger.Digest(value.Array{c.inputs, c.spec, value.String(c.callee.Digest)})
+	stands, err := c.failureStands(ctx, fingerprint)
 	if err != nil {
 		return ending{}, err
 	}
-	watching := slices.ContainsFunc(changes, func(ran change) bool { return ran.anywhere > last.Done.At })
-	if last.Result.Caught && last.Done.Fingerprint == fingerprint && last.Done.At >= c.scope.since && !watching && !c.mayRedo() {
-		result, err := c.restore(c.checkpointKey(), last.Result)
-		c.report(Entry{Step: c.scope.label, Outcome: Skipped, Reason: "failed earlier, and was caught", Replayed: true, order: c.scope.order})
-		return ending{value: value.ErrorFromData(result.Hash("_error"))}, err
+	if stands {
+		c.scope.note(c.record.Seen...)
+		saved, err := c.savedValue(ctx)
+		c.step.report(Entry{Outcome: Skipped, Reason: "failed earlier, and was caught", Replayed: true, Read: !c.step.Unread,
+			RanSince: c.scope.trail.since(c.record.Done.At, ledger.Site{})})
+		return ending{value: saved}, err
 	}
+	work := &trace{}
+	c.scope.traces = append(slices.Clip(c.scope.traces), work)
 	ended, err := c.checked(ctx)
-	if _, unknown := errors.AsType[value.Unknown](err); unknown || halts(err) || halts(ended.err) {
+	if isUnknown(err) || halts(err) || halts(ended.err) {
 		return ended, err
 	}
-	if err = cmp.Or(err, ended.err); err == nil {
-		if last.Result.Caught && c.Check == nil && ended.blockedBy == "" {
-			err = c.remember(nil, "")
+	err = cmp.Or(err, ended.err)
+	if err == nil {
+		if c.record.Result.Caught && ended.blockedBy == "" {
+			err = c.record.End(nil, nil)
 		}
 		return ended, err
 	}
 	caught := value.AsError(err, "pecdm/step-error")
-	ended = ending{value: caught, pending: ended.pending}
-	if unanswered(caught) || c.DryRun {
+	ended = ending{value: caught, pending: ended.pending, trail: ended.trail}
+	if unanswered(caught) || c.run.options.DryRun {
 		return ended, nil
 	}
-	return ended, c.remember(failureOf(caught), fingerprint)
+	return ended, c.record.Catch(failureOf(caught), fingerprint, work.seen)
+}
+
+// failureStands reports whether nothing has changed that bears on a failure that was caught.
+func (c *subplanCall) failureStands(ctx context.Context, fingerprint string) (bool, error) {
+	last := c.record
+	if !last.Result.Caught || last.Done.Fingerprint != fingerprint || !last.Counts() || last.Done.At < c.scope.since || c.mayRedo() {
+		return false, nil
+	}
+	watches, err := c.scope.watches(c.run.ledger)
+	if err != nil || watches.since(last.Done.At, "") != "" {
+		return false, err
+	}
+	// The files that its steps send, and the plans that they call, show only on the way through.
+	done, err := c.run.job.Done(c.scope.path)
+	if err != nil {
+		return false, err
+	}
+	now := &trace{}
+	c.run.rehearse(done, func(stand *run) ending {
+		again := *c
+		again.run, again.scope.traces = stand, []*trace{now}
+		ended, _ := again.invoke(ctx) // it failed before, too
+		return ended
+	})
+	return !now.departsFrom(last.Seen), nil
 }
 
 // mayRedo reports whether --redo names this step or one inside it.
 func (c *subplanCall) mayRedo() bool {
-	return slices.ContainsFunc(c.Redo, func(text string) bool {
-		s := parseSelector(text)
-		return s.covers(c.scope.label) || slices.ContainsFunc(c.callee.Steps, func(inner *plan.Step) bool {
-			return strings.HasPrefix(s.path+"/", c.Label+"/") || s.covers(c.scope.label+"/"+inner.Label)
-		})
+	label := c.scope.label
+	return slices.ContainsFunc(c.run.options.Redo, func(text string) bool {
+		s := ledger.ParseSelector(text)
+		namesInner := func(inner *plan.Step) bool { return s.Covers(label + "/" + inner.Label) }
+		return s.Covers(label) || s.Enters(label) || slices.ContainsFunc(c.callee.Steps, namesInner)
 	})
 }
 
-func (c *subplanCall) remember(result *value.Hash, fingerprint string) error {
-	kept, err := c.keep(c.checkpointKey(), result)
-	if err != nil {
-		return err
+// refreshTargets puts the inventory's targets in place of their saved copies, whose addresses may be out of date.
+func (c *subplanCall) refreshTargets(ctx context.Context, v value.Value) value.Value {
+	env := c.run.env
+	refresh := func(saved *value.Target) *value.Target {
+		if env.Listed == nil || !env.Listed(saved.Name) {
+			return saved
+		}
+		current, err := env.Machines.Resolve(ctx, value.String(saved.Name))
+		if err != nil || len(current) != 1 {
+			return saved
+		}
+		return current[0]
 	}
-	record := checkpoint{Step: c.scope.key, Done: stamp{Fingerprint: fingerprint, At: c.Journal.Tick()}, Result: kept}
-	if err := c.Journal.Write(journal.Put(c.checkpointKey(), record)); err != nil {
-		return fatal{err}
-	}
-	return nil
+	value.Walk(v, func(part value.Value) {
+		if result, ok := part.(*value.Result); ok {
+			result.Target = refresh(result.Target)
+		}
+	})
+	return value.Transform(v, func(part value.Value) value.Value {
+		if target, ok := part.(*value.Target); ok {
+			return refresh(target)
+		}
+		return part
+	})
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"pecdm/runner/expr"
+	"pecdm/runner/internal/ledger"
 	"pecdm/runner/plan"
 	"pecdm/runner/suggest"
 	"pecdm/runner/value"
@@ -23,7 +24,7 @@ const maxWalks = 2000
 // Validate finds, in a job's plan and all that it calls, every problem that
 // can be known without running anything. Arguments may be value.Unknown.
 func Validate(ctx context.Context, env Environment, job Job) error {
-	v := &validator{Environment: env, inert: expr.Functions{}, walked: map[*plan.Plan]bool{}}
+	v := &validator{Environment: env, inert: expr.Functions{}, walked: map[*plan.Plan]bool{}, repeats: job.Again || job.Plan.Repeat}
 	for name := range env.Functions {
 		v.inert[name] = func(context.Context, []value.Value) (value.Value, error) { return notYet(), nil }
 	}
@@ -70,6 +71,8 @@ type validator struct {
 	stack    []*plan.Plan
 	walked   map[*plan.Plan]bool
 	walks    int
+	// repeats is set if a finished job starts anew.
+	repeats bool
 	// incomplete is set when a plan could not be followed.
 	incomplete bool
 	// mayHaveWritten is set once a step may have made files on this machine.
@@ -231,9 +234,9 @@ func (v *validator) probe(ctx context.Context, p *plan.Plan, step *plan.Step, pr
 	if e == nil {
 		return
 	}
-	kind, inputs, err := probeInputs(v.foresee(ctx, e, known), stepInputs)
+	probe, err := newProbe(v.foresee(ctx, e, known), stepInputs)
 	if err == nil {
-		err = v.Actions[kind].Validate(Call{Inputs: inputs, Dir: p.Dir})
+		err = v.Actions[probe.kind].Validate(Call{Inputs: probe.inputs, Dir: p.Dir})
 	}
 	v.addAt(step, prefix, err)
 }
@@ -251,6 +254,9 @@ func (v *validator) subplan(ctx context.Context, caller *plan.Plan, step *plan.S
 		return
 	}
 	v.add(err)
+	if callee.Repeat && !v.repeats {
+		v.Warn(step.Problem("plan " + callee.Name + " has 'repeat', which holds only for the plan that is run; set it there, or give --again").Error())
+	}
 	var arguments *value.Hash
 	if _, unknown := inputs.Get("parameters").(value.Unknown); !unknown {
 		arguments, err = calleeArguments(step, callee, inputs.Hash("parameters"), spec)
@@ -266,12 +272,13 @@ func (v *validator) subplan(ctx context.Context, caller *plan.Plan, step *plan.S
 
 func (v *validator) selectors(flag string, selectors []string) {
 	for _, text := range selectors {
-		s := parseSelector(text)
-		if s.path == "" || !v.incomplete && !slices.ContainsFunc(v.labels, s.covers) {
-			v.add(fmt.Errorf("%s: the plan has no step '%s'%s", flag, s.path, suggest.Hint(s.path, v.labels)))
+		s := ledger.ParseSelector(text)
+		if s.Path == "" || !v.incomplete && !slices.ContainsFunc(v.labels, s.Covers) {
+			typed, _, _ := strings.Cut(text, "@")
+			v.add(fmt.Errorf("%s: the plan has no step '%s'%s", flag, typed, suggest.Hint(s.Path, v.labels)))
 		}
-		if s.node != "" {
-			v.node(flag, s.node)
+		if s.Node != "" {
+			v.node(flag, s.Node)
 		}
 	}
 }

@@ -16,8 +16,11 @@ import (
 
 const (
 	magic   = "pecdm journal "
-	version = "1"
+	version = "2"
 	header  = magic + version + "\n"
+	// firstVersion has the same records. The number was raised to keep a pecdm
+	// that reads only that one from misreading today's keys and values.
+	firstVersion = "1"
 
 	checksumWidth = len("01234567 ")
 )
@@ -36,6 +39,8 @@ type extent struct {
 	// clean is false when the file has no header or ends in a torn record, so
 	// that it cannot be appended to as it is.
 	clean bool
+	// old is set when it is of the first version.
+	old bool
 }
 
 func checksum(body []byte) []byte {
@@ -76,17 +81,18 @@ func decode(line []byte) (r record, ok bool) {
 
 // replay passes each complete record of a file to apply.
 func replay(data []byte, apply func(record)) (extent, error) {
-	if len(data) < len(header) && strings.HasPrefix(header, string(data)) {
+	if len(data) < len(header) && (strings.HasPrefix(header, string(data)) || string(data) == magic+firstVersion) {
 		return extent{}, nil
 	}
 	first, rest, _ := bytes.Cut(data, []byte("\n"))
-	switch found, ours := strings.CutPrefix(string(first), magic); {
+	written, ours := strings.CutPrefix(string(first), magic)
+	switch {
 	case !ours:
 		return extent{}, errors.New("this is not a pecdm journal; move it aside, and the next run will check what is there")
-	case found != version:
-		return extent{}, fmt.Errorf("its format is version %.20s and this pecdm reads version %s; use a newer pecdm", found, version)
+	case written != version && written != firstVersion:
+		return extent{}, fmt.Errorf("its format is version %.20s and this pecdm reads version %s; use a newer pecdm", written, version)
 	}
-	var found extent
+	found := extent{old: written == firstVersion}
 	for len(rest) > 0 {
 		line, after, complete := bytes.Cut(rest, []byte("\n"))
 		r, ok := decode(line)

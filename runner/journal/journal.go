@@ -18,8 +18,8 @@ import (
 )
 
 // slack is how many superseded records a journal may hold, beyond one per
-// live key, before opening it compacts it.
-const slack = 1000
+// live key, before opening it compacts it. slackBytes is the same for its size.
+const slack, slackBytes = 1000, 1 << 20
 
 // Log is where a journal is kept. Append and Replace return once the data is durable.
 type Log interface {
@@ -32,6 +32,9 @@ type Log interface {
 type Journal struct {
 	name string
 	log  Log // nil for a snapshot
+	// old is set until the first write to a log of the first version, which replaces it.
+	// An older pecdm can go on with a deployment that this one has only looked at.
+	old bool
 
 	mu      sync.Mutex
 	entries map[string]json.RawMessage
@@ -60,12 +63,25 @@ func Load(name string, data []byte, log Log) (*Journal, error) {
 	if err != nil {
 		return nil, fmt.Errorf("journal %s: %w", name, err)
 	}
-	if log != nil && (!found.clean || found.records > 2*len(j.entries)+slack) {
+	live := 0
+	for key, entry := range j.entries {
+		live += len(key) + len(entry)
+	}
+	bloated := found.records > 2*len(j.entries)+slack || len(data) > 3*live+slackBytes
+	j.old = found.old && found.clean
+	if log != nil && !j.old && (!found.clean || bloated) {
 		if err := j.CopyTo(log); err != nil {
 			return nil, fmt.Errorf("cannot write the journal: %w", err)
 		}
 	}
 	return j, nil
+}
+
+// Snapshot returns a copy whose writes stay in memory.
+func (j *Journal) Snapshot() *Journal {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return &Journal{name: j.name, entries: maps.Clone(j.entries), clock: j.clock}
 }
 
 func (j *Journal) apply(r record) {
@@ -225,17 +241,27 @@ func (j *Journal) commit(b *batch) error {
 	if before != nil && before.err != nil {
 		return before.err
 	}
-	line, err := encode(b.record)
-	if err == nil {
-		err = j.log.Append(line)
-	}
-	if err != nil {
+	if err := j.store(b.record); err != nil {
 		return err
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.apply(b.record)
 	return nil
+}
+
+func (j *Journal) store(r record) error {
+	if j.old {
+		next := j.Snapshot()
+		next.apply(r)
+		j.old = false
+		return next.CopyTo(j.log)
+	}
+	line, err := encode(r)
+	if err != nil {
+		return err
+	}
+	return j.log.Append(line)
 }
 
 // Close has nothing to release, since every write is durable when it returns.

@@ -62,7 +62,7 @@ func TestDamageAndNewerFormatsAreRefusedUntouched(t *testing.T) {
 	for want, bad := range map[string][]byte{
 		"line 3 is damaged":   bytes.Replace(data, []byte(`"k1"`), []byte(`"k9"`), 1),
 		"line 4 is damaged":   bytes.Replace(data, []byte(`"k2"`), []byte(`"k9"`), 1),
-		"use a newer pecdm":   bytes.Replace(data, []byte("journal 1"), []byte("journal 2"), 1),
+		"use a newer pecdm":   bytes.Replace(data, []byte("journal 2"), []byte("journal 3"), 1),
 		"not a pecdm journal": []byte("hello\n"),
 	} {
 		if err := os.WriteFile(path, bad, 0o600); err != nil {

@@ -33,7 +33,9 @@ type parser struct {
 	// variables are the parameters and the steps named so far.
 	variables []string
 	declared  map[string]int
-	types     map[string]*expr.Type
+	// read holds those that an expression names.
+	read  map[string]bool
+	types map[string]*expr.Type
 }
 
 // Parse reads a plan. Its error joins every problem found, each a
@@ -47,7 +49,7 @@ func Parse(name, file string, data []byte, language Language) (*Plan, error) {
 	if root == nil || root.Kind != yaml.MappingNode {
 		return nil, document.Problem{File: file, Line: 1, Msg: "a plan is a map with a 'steps' list"}
 	}
-	p := &parser{Language: language, file: file, declared: map[string]int{}, types: map[string]*expr.Type{}}
+	p := &parser{Language: language, file: file, declared: map[string]int{}, read: map[string]bool{}, types: map[string]*expr.Type{}}
 	if p.refuseAliases(root); len(p.problems) > 0 {
 		return nil, errors.Join(p.problems...)
 	}
@@ -64,11 +66,9 @@ func (p *parser) plan(plan *Plan, root *yaml.Node) {
 		case "description":
 			plan.Description = p.text(key, v)
 		case "private":
-			private, ok := document.Scalar(v).(value.Boolean)
-			if !ok {
-				p.problem(v, "'private' must be true or false")
-			}
-			plan.Private = bool(private)
+			plan.Private = p.boolean(key, v)
+		case "repeat":
+			plan.Repeat = p.boolean(key, v)
 		case "parameters":
 			plan.Parameters = p.parameters(v)
 		case "steps":
@@ -77,7 +77,8 @@ func (p *parser) plan(plan *Plan, root *yaml.Node) {
 			result = v
 		case "version":
 		default:
-			p.problem(key, "unknown key '%s'%s", key.Value, suggest.Hint(key.Value, []string{"description", "private", "parameters", "steps", "return"}))
+			known := []string{"description", "private", "repeat", "parameters", "steps", "return"}
+			p.problem(key, "unknown key '%s'%s", key.Value, suggest.Hint(key.Value, known))
 		}
 	}
 	switch {
@@ -90,6 +91,9 @@ func (p *parser) plan(plan *Plan, root *yaml.Node) {
 	}
 	if result != nil {
 		plan.Return = p.expression(result, false)
+	}
+	for _, step := range plan.Steps {
+		step.Unread = !p.read[step.Name]
 	}
 }
 
@@ -144,6 +148,14 @@ func (p *parser) text(key, node *yaml.Node) string {
 	return node.Value
 }
 
+func (p *parser) boolean(key, node *yaml.Node) bool {
+	truth, ok := document.Scalar(node).(value.Boolean)
+	if !ok {
+		p.problem(node, "'%s' must be true or false", key.Value)
+	}
+	return bool(truth)
+}
+
 // declare makes a parameter's or a step's name a variable.
 func (p *parser) declare(name *yaml.Node, what string) {
 	if !validName.MatchString(name.Value) {
@@ -171,6 +183,7 @@ func (p *parser) expression(node *yaml.Node, perTarget bool) *expr.Expr {
 	// The whole list is needed only to suggest a name, and would make parsing quadratic.
 	var known []string
 	for _, name := range e.Variables() {
+		p.read[name] = true
 		if _, ok := p.declared[name]; ok || perTarget && name == TargetVariable {
 			known = append(known, name)
 		} else {

@@ -26,8 +26,10 @@ type Plan struct {
 	File        string
 	Description string
 	Private     bool
-	Parameters  []*Parameter
-	Steps       []*Step
+	// Repeat has a run start a new job, unless the last one is unfinished.
+	Repeat     bool
+	Parameters []*Parameter
+	Steps      []*Step
 	// Return is nil when the plan returns nothing.
 	Return *expr.Expr
 	// Digest changes whenever the file does.
@@ -64,6 +66,8 @@ type Step struct {
 	// Needs are the positions of the steps that must finish first, and Watch
 	// of those whose running makes this one run again.
 	Needs, Watch []int
+	// Unread is set when no other step, and no return, reads its result.
+	Unread bool
 }
 
 // Field is one key of a step, with the type that its value must have.

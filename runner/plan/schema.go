@@ -121,6 +121,7 @@ func Schema(steps []Syntax) ([]byte, error) {
 	root := closed(map[string]*schema{
 		"description": described("What the plan does"),
 		"private":     described("Leave it out of 'pecdm plan show'", "boolean"),
+		"repeat":      described("Once it has finished, run it anew each time, as --again does", "boolean"),
 		"version":     described("Has no effect"),
 		"parameters":  {Type: []string{"object", "null"}, Names: &schema{Pattern: validName.String()}, Values: parameter.as("", "object", "null")},
 		"steps":       {Type: []string{"array"}, Items: step},

@@ -28,6 +28,9 @@ func (i *Inventory) Resolve(ctx context.Context, spec value.Value) ([]*value.Tar
 	return s.chosen, nil
 }
 
+// Lists reports whether the inventory has a target of that name.
+func (i *Inventory) Lists(name string) bool { return i.names.targets[name] != nil }
+
 // selection gathers the answer of one Resolve.
 type selection struct {
 	*Inventory

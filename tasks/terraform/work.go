@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"pecdm/runner"
 	"pecdm/runner/value"
@@ -111,6 +112,12 @@ func (w *guardedWork) Check(ctx context.Context) (runner.Finding, error) {
 		return found, err
 	}
 	return w.vet(ctx, found)
+}
+
+// Subject is the folder and its workspace.
+func (w *guardedWork) Subject() string {
+	workspace, _ := os.ReadFile(filepath.Join(w.request.Dir, ".terraform", "environment")) // without one, it is the default
+	return w.request.Folder + " " + cmp.Or(strings.TrimSpace(string(workspace)), "default")
 }
 
 func (w *guardedWork) Approve(ctx context.Context) error {

@@ -5,14 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"strings"
 	"time"
 
 	"pecdm/cmd/pecdm/internal/console"
 	"pecdm/runner"
-	"pecdm/runner/expr"
-	"pecdm/runner/plan"
 	"pecdm/runner/value"
 )
 
@@ -60,8 +57,7 @@ func (inv *invocation) taskRun(ctx context.Context, words []string) error {
 		Set("noop", value.Boolean(inv.flags.dryRun || value.Truthy(options.Get("_noop")))).Set("run_as", options.Get("_run_as")))
 }
 
-// adHoc runs one step as a plan of its own, with no journal. It still has a
-// receipt on each node, and so survives a lost connection.
+// adHoc runs one step on --targets, and prints its results.
 func (inv *invocation) adHoc(ctx context.Context, kind string, inputs *value.Hash) error {
 	e, err := inv.start(ctx)
 	if err != nil {
@@ -77,25 +73,16 @@ func (inv *invocation) adHoc(ctx context.Context, kind string, inputs *value.Has
 	if err != nil {
 		return err
 	}
-	spec := value.Strings(words)
-	if _, err := (supportedMachines{e}).Resolve(ctx, spec); err != nil {
-		return err
-	}
-	p, err := inv.oneStepPlan(kind, inputs)
+	targets, err := supportedMachines{e}.Resolve(ctx, value.Strings(words))
 	if err != nil {
 		return err
 	}
-	p.Steps[0].Targets = expr.Literal(spec)
-	p.Steps[0].Controls = []plan.Field{{Key: "catch_errors", Expr: expr.Literal(value.Boolean(true))}}
-	job := runner.Job{Plan: p, Root: kind, Concurrency: cmp.Or(inv.flags.concurrency, e.project.Concurrency, defaultConcurrency)}
-	env := e.Environment
-	env.Actions = maps.Clone(env.Actions)
-	env.Actions[kind] = adHocAction{env.Actions[kind]}
-	report, err := runner.Run(ctx, env, job, forgetful(inv.console, results{console: inv.console}))
+	set, err := runner.RunAdHoc(ctx, e.Environment, runner.AdHoc{Kind: kind, Inputs: inputs, Targets: targets, Dir: inv.workDir,
+		Concurrency: cmp.Or(inv.flags.concurrency, e.project.Concurrency, defaultConcurrency),
+		Observer:    results{console: inv.console}, Draining: inv.console.Draining})
 	if err != nil {
 		return err
 	}
-	set, _ := report.Value.(value.ResultSet)
 	elapsed := time.Since(inv.started)
 	failed := len(set.Failures())
 	inv.console.Say("Succeeded on %d and failed on %d, in %.1fs.", len(set)-failed, failed, elapsed.Seconds())
@@ -104,30 +91,6 @@ func (inv *invocation) adHoc(ctx context.Context, kind string, inputs *value.Has
 		inv.exit = exitFailed
 	}
 	return nil
-}
-
-// adHocAction makes a lost outcome its target's failure. With no checkpoint to
-// settle, there is no decision to stop for.
-type adHocAction struct{ runner.Action }
-
-func (a adHocAction) Prepare(ctx context.Context, call runner.Call) (runner.Work, error) {
-	work, err := a.Action.Prepare(ctx, call)
-	if err != nil {
-		return nil, err
-	}
-	return adHocWork{work}, nil
-}
-
-type adHocWork struct{ runner.Work }
-
-func (w adHocWork) Run(ctx context.Context, attempt runner.Attempt) (*value.Hash, error) {
-	result, err := w.Work.Run(ctx, attempt)
-	if errors.Is(err, runner.ErrLost) {
-		lost := &value.Error{Kind: "pecdm/outcome-lost",
-			Msg: "its outcome was lost, as when it is killed or the machine restarts; look at the machine to see whether it finished"}
-		return value.NewHash().Set("_error", lost.Data()), nil
-	}
-	return result, err
 }
 
 // results prints each target's result as it comes.

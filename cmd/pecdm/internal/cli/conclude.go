@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"pecdm/cmd/pecdm/internal/console"
 	"pecdm/runner"
@@ -80,25 +79,6 @@ func (inv *invocation) conclude(ctx context.Context, err error) int {
 	return f.exit
 }
 
-func (inv *invocation) summarise(entries []runner.Entry, err error) {
-	if len(entries) == 0 || inv.flags.quiet {
-		return
-	}
-	note := ""
-	changed := slices.ContainsFunc(entries, func(e runner.Entry) bool { return e.Outcome != runner.Verified && e.Outcome != runner.Skipped })
-	switch {
-	case err == nil && !changed && slices.ContainsFunc(entries, func(e runner.Entry) bool { return e.Replayed }):
-		note = " Nothing new to do: this plan has finished before. --fresh runs its unchecked steps again."
-	case inv.flags.dryRun:
-		// Its forecast has ended with a count.
-		inv.console.Say("This was a dry run, of %.1fs: nothing was changed.", time.Since(inv.started).Seconds())
-		return
-	case err == nil && !changed:
-		note = " Nothing needed changing."
-	}
-	inv.console.Say("\n%s, in %.1fs.%s", console.Tally(entries), time.Since(inv.started).Seconds(), note)
-}
-
 // signOff ends a run that has left a deployment whole: how it went, its nodes, how to get in, and what to type next.
 func (inv *invocation) signOff(installed bool) {
 	inv.summarise(inv.report.Entries, nil)
@@ -146,8 +126,10 @@ func (inv *invocation) describeFailure(ctx context.Context, err error) failure {
 	if inv.report != nil {
 		kind = "pecdm/error"
 	}
-	return failure{Error: value.AsError(err, kind), exit: exitFailed}
+	return failure{Error: value.AsError(err, kind), exit: exitFailed, choices: inv.waysPastSavedResults()}
 }
+
+const goOnFromHere = "what is done is kept. To go on from here"
 
 // explain tells a person what went wrong, and what to do next.
 func (inv *invocation) explain(f failure, entries []runner.Entry) {
@@ -163,19 +145,15 @@ func (inv *invocation) explain(f failure, entries []runner.Entry) {
 	if f.exit == exitStopped && inv.leftAsItWas() {
 		inv.console.Say("Nothing was changed.")
 	}
-	for _, choice := range f.choices {
+	choices := f.choices
+	if choices == nil && f.exit == exitFailed && len(entries) > 0 && !inv.flags.dryRun && inv.command != "status" {
+		choices = [][2]string{{goOnFromHere, inv.commandFor(runner.Choice{})}}
+	}
+	for _, choice := range choices {
 		inv.console.Say("\n%s%s:\n  %s", strings.ToUpper(choice[0][:1]), choice[0][1:], choice[1])
 	}
-	if f.exit == exitFailed && len(entries) > 0 && !inv.flags.dryRun && inv.command != "status" {
-		inv.console.Say("\nWhat is done is kept. To go on from here:\n  %s", inv.commandFor(runner.Choice{}))
-	}
-	if len(f.choices) > 0 || f.exit == exitFailed && len(entries) > 0 && !inv.flags.dryRun && inv.command != "status" {
+	if choices != nil {
 		inv.sayWhatToSupply()
-	}
-	// The plan's own code failed, perhaps over a result that is out of date.
-	if slices.ContainsFunc(entries, func(e runner.Entry) bool { return e.Outcome == runner.Failed && e.Target == "" }) &&
-		slices.ContainsFunc(entries, func(e runner.Entry) bool { return e.Replayed }) {
-		inv.console.Say("\nThe skipped steps gave their saved results. To look again, add --redo STEP or --fresh, or mark a step that only looks 'readonly: true'.")
 	}
 }
 

@@ -52,6 +52,11 @@ func (e *engine) Resolve(ctx context.Context, spec value.Value) ([]*value.Target
 	return loaded.Resolve(ctx, spec)
 }
 
+func (e *engine) listed(name string) bool {
+	loaded, err := e.inventory()
+	return err == nil && loaded.Lists(name)
+}
+
 // Identify is runner.Machines's.
 func (e *engine) Identify(ctx context.Context, target *value.Target) (string, error) {
 	return e.remote.Identify(ctx, target)
@@ -94,7 +99,8 @@ func (inv *invocation) start(ctx context.Context) (*engine, error) {
 	e.remote = &remote.Remote{Project: found, Secrets: c.Secrets, Procedures: pe.Procedures(),
 		Pool: transport.NewPool(transport.Options{Pins: d, Prompt: prompt, Warn: c.Warn, Home: home, Getenv: os.Getenv})}
 
-	e.Environment = runner.Environment{Actions: map[string]runner.Action{}, Machines: e, Hold: e.remote.Hold, Secrets: c.Secrets, Warn: c.Warn, Functions: inv.boltFunctions(e)}
+	e.Environment = runner.Environment{Actions: map[string]runner.Action{}, Machines: e, Secrets: c.Secrets, Warn: c.Warn,
+		Functions: inv.boltFunctions(e), Hold: e.remote.Hold, Listed: e.listed, FindRoot: inv.findRoot}
 	e.machines = &machines.Machines{Deployment: d, Modules: plans.Terraform(), InventoryDir: inv.projectFolder(), Warn: c.Warn, AskReplica: inv.askReplica}
 	maps.Copy(e.Functions, e.machines.Functions())
 	maps.Copy(e.Functions, pe.Functions(d, func() (string, error) { return e.operator.password(ctx) }))

@@ -16,7 +16,7 @@ type flags struct {
 	dryRun, detailedExitCode bool
 	concurrency              int
 
-	fresh                          bool
+	fresh, again                   bool
 	allowReplace, redo, assumeDone cli.StringSlice
 
 	projectDir, modulepath string
@@ -85,7 +85,8 @@ func (f *flags) deciding() []cli.Flag {
 		list("allow-replace", "let protected work on `NODE|ADDRESS` be replaced", &f.allowReplace),
 		list("redo", "run `STEP[/STEP][@NODE]` again", &f.redo),
 		list("assume-done", "take `STEP[/STEP][@NODE]` as done", &f.assumeDone),
-		toggle("fresh", "run steps that have no check again", &f.fresh),
+		toggle("fresh", "start from the top: run steps that have no check again", &f.fresh),
+		toggle("again", "resume the job if it is unfinished, and otherwise start from the top", &f.again),
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"pecdm/cmd/pecdm/internal/runlog"
 	"pecdm/cmd/pecdm/internal/store"
 	"pecdm/runner"
+	"pecdm/runner/plan"
 	"pecdm/runner/value"
 	"pecdm/tasks/pe"
 )
@@ -172,7 +173,8 @@ func (inv *invocation) job(ctx context.Context, name string) (runner.Job, error)
 	}
 	p, err := e.Library.Plan(name, nil)
 	f := &inv.flags
-	job := runner.Job{Plan: p, DryRun: f.dryRun, Fresh: f.fresh, AllowReplace: e.allowReplace, Redo: f.redo.Value(), AssumeDone: f.assumeDone.Value(),
+	job := runner.Job{Plan: p, DryRun: f.dryRun, Fresh: f.fresh, Again: f.again,
+		AllowReplace: e.allowReplace, Redo: f.redo.Value(), AssumeDone: f.assumeDone.Value(),
 		Concurrency: cmp.Or(f.concurrency, e.project.Concurrency, defaultConcurrency)}
 	if p != nil {
 		job.Root = inv.rootOf(p.Name, p.File, p.Dir)
@@ -202,10 +204,32 @@ func (inv *invocation) rootOf(name, file, dir string) string {
 	return path
 }
 
+// findRoot undoes rootOf.
+func (inv *invocation) findRoot(root string) (_ *plan.Plan, known bool) {
+	// Without the user's project, only a built-in plan can be found.
+	known = inv.usesProject()
+	if path.Ext(root) != "" || strings.Contains(root, "/") {
+		root = inv.fileOf(root)
+	}
+	p, _ := inv.engine.Library.Plan(root, nil) // what is wrong with it is for its own run to say
+	return p, known
+}
+
+func (inv *invocation) fileOf(root string) string {
+	if filepath.IsAbs(root) {
+		return root
+	}
+	return filepath.Join(filepath.Dir(filepath.Dir(inv.deployment.Origin())), root)
+}
+
 // session is a run's access to the deployment.
 func (inv *invocation) session(observer runner.Observer) runner.Session {
 	d := inv.deployment
-	session := runner.Session{Journal: d.Journal(), Vault: d, Draining: inv.console.Draining, Observer: observer}
+	session := runner.Session{Journal: d.Journal(), Vault: d, Results: d.Results(), Draining: inv.console.Draining, Observer: observer}
+	// The built-in plans go by their checks, so which job it is makes no difference.
+	if inv.command == "plan run" && !inv.flags.quiet {
+		session.Announce = func(text string) { inv.console.Say("%s", text) }
+	}
 	if d.Shared() {
 		session.Here = cmp.Or(d.Site(), "a machine that has only looked")
 	}

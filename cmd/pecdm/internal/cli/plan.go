@@ -47,7 +47,7 @@ func (inv *invocation) planRun(ctx context.Context, words []string) error {
 		return err
 	}
 	if inv.report.Value != nil {
-		inv.console.Print("%s", inv.console.Show(inv.report.Value))
+		inv.console.PrintValue(inv.report.Value)
 	}
 	inv.printResult(inv.report.Value)
 	return nil
@@ -136,22 +136,13 @@ func (inv *invocation) calledWith(p *plan.Plan, ref string, parameters, options 
 	if err := checkOptions(options); err != nil {
 		return p, err
 	}
-	caller, err := inv.oneStepPlan(plan.KindPlan, value.NewHash().Set(plan.KindPlan, value.String(ref)).Set("parameters", parameters.Merge(options)))
-	if err != nil {
-		return p, err
-	}
-	caller.Name, caller.Parameters = p.Name, p.Parameters
-	return caller, nil
-}
-
-// oneStepPlan makes a plan that returns the result of its only step.
-func (inv *invocation) oneStepPlan(kind string, inputs *value.Hash) (*plan.Plan, error) {
-	step := &plan.Step{Name: kind, Label: kind, Key: kind, Kind: kind, File: "pecdm " + inv.command}
-	for key, v := range inputs.All() {
-		step.Inputs = append(step.Inputs, plan.Field{Key: key, Expr: expr.Literal(v)})
-	}
-	result, err := expr.Parse("$" + kind)
-	return &plan.Plan{Name: kind, Dir: inv.workDir, Steps: []*plan.Step{step}, Return: result}, err
+	call := &plan.Step{Name: plan.KindPlan, Label: plan.KindPlan, Key: plan.KindPlan, Kind: plan.KindPlan, File: "pecdm " + inv.command,
+		Inputs: []plan.Field{
+			{Key: plan.KindPlan, Expr: expr.Literal(value.String(ref))},
+			{Key: "parameters", Expr: expr.Literal(parameters.Merge(options))},
+		}}
+	result, err := expr.Parse("$" + call.Name)
+	return &plan.Plan{Name: p.Name, Repeat: p.Repeat, Parameters: p.Parameters, Dir: inv.workDir, Steps: []*plan.Step{call}, Return: result}, err
 }
 
 // invalidPlan gives the problems of a plan's file Bolt's kind of error.

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +14,7 @@ import (
 
 	"pecdm/cmd/pecdm/internal/deployment"
 	"pecdm/cmd/pecdm/internal/store"
+	"pecdm/runner"
 	"pecdm/runner/value"
 )
 
@@ -79,13 +80,16 @@ func (inv *invocation) requireNodesHere() error {
 // all over again, only because a colleague ran it from another folder.
 func (inv *invocation) checkSameProject(root string, isFile bool) error {
 	d := inv.deployment
-	jobs := d.Journal().Keys("job/")
-	if !isFile || !d.Shared() || inv.flags.fresh || inv.command != "plan run" || slices.Contains(jobs, "job/"+url.PathEscape(root)) {
+	if !isFile || !d.Shared() || inv.flags.fresh || inv.command != "plan run" {
 		return nil
 	}
-	for _, key := range jobs {
-		known, _ := url.PathUnescape(strings.TrimPrefix(key, "job/")) // the engine escaped it
-		_, gone := os.Stat(filepath.Join(filepath.Dir(filepath.Dir(d.Origin())), known))
+	plans, err := runner.Plans(d.Journal())
+	_, isKnown := plans[root]
+	if err != nil || isKnown {
+		return err
+	}
+	for _, known := range slices.Sorted(maps.Keys(plans)) {
+		_, gone := os.Stat(inv.fileOf(known))
 		if filepath.Base(known) == filepath.Base(root) && gone != nil {
 			return fmt.Errorf("this deployment knows a plan %s, and from here this one is %s; if they are the same, run it from where it has the first name, "+
 				"and if not, add --fresh", known, root)
@@ -141,6 +145,9 @@ func (inv *invocation) stateRekey(_ context.Context, words []string) error {
 	d := inv.deployment
 	if !d.Shared() || !d.Destroyed().IsZero() {
 		return fmt.Errorf("deployment '%s' has no encrypted secrets; only one that is kept in S3 does", d.Name)
+	}
+	if err := runner.RetireResultKey(d); err != nil {
+		return err
 	}
 	if err := d.Rekey(next); err != nil {
 		return err

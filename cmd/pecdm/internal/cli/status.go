@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
 
 	"pecdm/runner"
@@ -59,7 +58,6 @@ func (inv *invocation) status(ctx context.Context, words []string) (err error) {
 		return err
 	}
 	inv.summary, _ = inv.report.Value.(*value.Hash)
-	// This comes first, since a dry run writes in its snapshot of the journal.
 	stopped, unfinished := unfinishedRun(inv.deployment.Journal())
 	unwell := inv.unwell()
 	if unwell == nil {
@@ -131,39 +129,26 @@ func (inv *invocation) printDetails() {
 
 // unfinishedRun finds the last step that a provision or an upgrade began, if that run has not gone all the way.
 func unfinishedRun(j *journal.Journal) (entry runner.Entry, found bool) {
-	type (
-		attempt    struct{}
-		job        struct{ Finished bool }
-		checkpoint struct {
-			Step, Target string
-			Attempt      *attempt
-			Intent       struct{ At int64 }
-			Failed       bool
-		}
-	)
-	var latest int64
-	for _, plan := range []string{provisionPlan, upgradePlan} {
-		root, command := url.PathEscape(plan), strings.TrimPrefix(plan, "pecdm::")
-		run, _ := journal.Get[job](j, "job/"+root) // the next run reports what cannot be read
-		for _, key := range j.Keys("step/" + root + "/") {
-			c, _ := journal.Get[checkpoint](j, key)
-			if c.Intent.At <= latest {
-				continue
-			}
-			entry = runner.Entry{Step: strings.TrimPrefix(c.Step, root+"/"), Target: c.Target, Outcome: runner.Unknown}
-			switch latest, found = c.Intent.At, true; {
-			case c.Attempt != nil:
-				entry.Reason = "An unfinished " + command + " stopped, or is still at work, in this step"
-			case c.Failed:
-				entry.Outcome, entry.Reason = runner.Failed, "An unfinished "+command+" failed in this step"
-			case !run.Finished:
-				entry.Reason = "An unfinished " + command + " has changed nothing since this step"
-			default:
-				found = false
-			}
+	// The next run reports what cannot be read.
+	checkpoints, _ := runner.Checkpoints(j)
+	finished, _ := runner.Plans(j)
+	var last runner.Checkpoint
+	for _, c := range checkpoints {
+		if (c.Plan == provisionPlan || c.Plan == upgradePlan) && c.Attempted > last.Attempted {
+			last = c
 		}
 	}
-	return entry, found
+	entry = runner.Entry{Step: last.Path, Target: last.Target, Outcome: runner.Unknown}
+	unfinished := "An unfinished " + strings.TrimPrefix(last.Plan, "pecdm::")
+	switch {
+	case last.Status == "started":
+		entry.Reason = unfinished + " stopped, or is still at work, in this step"
+	case last.Status == "failed":
+		entry.Outcome, entry.Reason = runner.Failed, unfinished+" failed in this step"
+	case last.Status == "done" && !finished[last.Plan]:
+		entry.Reason = unfinished + " has changed nothing since this step"
+	}
+	return entry, entry.Reason != ""
 }
 
 // survey fills in the nodes of a JSON result, for a run that did not get as far as reporting them.

@@ -26,6 +26,7 @@ const (
 	modulesFolder  = "modules"
 	adoptedFolder  = "adopted"
 	backupsFolder  = "backups"
+	resultsFolder  = "results"
 	workFolder     = "terraform"
 	unsharedFolder = "unshared"
 )

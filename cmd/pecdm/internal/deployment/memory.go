@@ -227,6 +227,16 @@ func (d *Deployment) Store(name, secret string) error {
 	return write(d, secretsFile, d.secrets)
 }
 
+// Forget drops secrets, as when the engine has moved them elsewhere.
+func (d *Deployment) Forget(names []string) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, name := range names {
+		delete(d.secrets.Entries, name)
+	}
+	return write(d, secretsFile, d.secrets)
+}
+
 // Pinned is transport.Pins's.
 func (d *Deployment) Pinned(machine string) (string, bool) {
 	d.mu.Lock()

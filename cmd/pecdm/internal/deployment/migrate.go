@@ -134,7 +134,7 @@ func (d *Deployment) copyTo(to *Deployment) error {
 	if inside := d.inFolder(parameters.Text(moduleDir)); inside != "" {
 		parameters.Set(moduleDir, value.String(to.here.Where(inside)))
 	}
-	if err := errors.Join(to.keep(parameters), to.push()); err != nil {
+	if err := errors.Join(to.keep(parameters), to.push(), d.Results().copyTo(to.Results())); err != nil {
 		return err
 	}
 	return errors.Join(write(to, hostKeysFile, to.hostKeys), d.journal.CopyTo(journalLog{to.store}), to.setTerraformState(state))

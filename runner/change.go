@@ -1,0 +1,364 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"pecdm/runner/internal/decision"
+	"pecdm/runner/internal/ledger"
+	"pecdm/runner/value"
+)
+
+// change is a unit that may change its machine, with what this run has found and done about it.
+type change struct {
+	unit *unit
+	// These are made anew for each try.
+	record *ledger.Record
+	work   ledger.Stamp
+	mender *mender
+	// receipt is how the open attempt stood when it was last looked at.
+	receipt Receipt
+
+	// attempted is set once this run has started an attempt, about which the
+	// operator's flags, given before it, cannot be a decision.
+	attempted bool
+	// assumed is set when --assume-done has stood in for an outcome.
+	assumed bool
+	// collected is set when this run has taken over an earlier run's attempt.
+	collected bool
+}
+
+// resolve looks, decides and acts until the unit has a verdict. On the last try, a failure may be caught.
+func (c *change) resolve(ctx context.Context, lastTry bool) verdict {
+	u := c.unit
+	var err error
+	c.record, c.work, err = load(ctx, u)
+	if err != nil {
+		return u.halted(ctx, err)
+	}
+	defer u.run.receipts.tend(c.record)()
+	defer func() {
+		u.recent, u.protected = c.record.Recent(), u.request.scope.controls.Protect && c.record.Protected()
+	}()
+	c.mender = &mender{unit: u, record: c.record}
+	if v := c.mender.resume(ctx); v.reached() {
+		return c.beyondRepair(ctx, v)
+	}
+	if v := c.asHistory(ctx); v.reached() {
+		return v
+	}
+	wait, ran := u.checker.newPatience(), false
+	for {
+		situation, found, err := c.survey(ctx)
+		if err != nil {
+			return u.halted(ctx, err)
+		}
+		action := decision.Decide(situation)
+		waited, v := c.makeWay(ctx, action, situation)
+		switch {
+		case waited || v.reached():
+		case action == decision.Attach:
+			v = c.attach(ctx, lastTry)
+		case action == decision.Wait:
+			v = wait.pause(ctx, found)
+		case action == decision.Repair:
+			v = c.beyondRepair(ctx, c.mender.mend(ctx, found))
+		case action == decision.Run && ran:
+			// Its attempt was lost. Another may follow, but not in a loop.
+			v = u.failed(failure("pecdm/outcome-lost", "%v; the same command tries it again", ErrLost))
+		case action == decision.Run:
+			v, ran = c.perform(ctx, c.whyRun(situation, found), found, lastTry), !found.Preliminary
+		case action == decision.Verify || action == decision.Skip:
+			v = c.accept(ctx, situation, found)
+		case action == decision.Fail:
+			v = u.halted(ctx, found.err)
+		default:
+			v = u.halted(ctx, c.stop(action, found))
+		}
+		if v.reached() {
+			return v
+		}
+	}
+}
+
+// load identifies a unit's machine and its work, and reads what the ledger has on them.
+func load(ctx context.Context, u *unit) (*ledger.Record, ledger.Stamp, error) {
+	in := u.request.scope
+	work, err := u.stamp(ctx)
+	if err != nil {
+		return nil, work, err
+	}
+	id, err := machineID(ctx, u)
+	if err != nil {
+		return nil, work, err
+	}
+	nature := ledger.Nature{Label: in.label, Position: fmt.Sprint(in.order), Checked: u.checker.exists(), Untargeted: u.target == nil}
+	if converging, ok := u.work.(Converging); ok {
+		nature.Subject = converging.Subject()
+	}
+	record, err := u.run.job.Load(ledger.Unit{Site: u.site(), MachineID: id, Names: u.names(), Nature: nature, Work: work,
+		Protect: in.controls.Protect && u.work != nil})
+	if err != nil {
+		return nil, work, err
+	}
+	u.run.receipts.serve(u, record)
+	return record, work, record.FindOrphan(world{u.run.outline, u.request.targets})
+}
+
+func machineID(ctx context.Context, u *unit) (string, error) {
+	env := u.run.env
+	switch {
+	case u.target == nil:
+		return "local", nil
+	case u.target.ID != "":
+		return u.target.ID, nil
+	}
+	shown, err := env.Machines.Identify(ctx, u.target)
+	if err != nil || env.Recognise == nil {
+		return shown, err
+	}
+	return u.run.ledger.MachineID(u.name(), shown, func(earlier []string) (string, error) { return env.Recognise(ctx, u.target, earlier) })
+}
+
+// makeWay waits for what earlier runs left running on the machine, before an
+// action that rests on the machine being at rest. After a wait, all is to be looked at again.
+func (c *change) makeWay(ctx context.Context, action decision.Action, s decision.Situation) (waited bool, _ verdict) {
+	known := action == decision.Skip || action == decision.Verify && s.Last == decision.Done
+	if known || action == decision.Attach || action == decision.Fail || action == decision.Wait {
+		return false, verdict{}
+	}
+	return c.unit.run.receipts.awaitLeftovers(ctx, c.unit, c.record)
+}
+
+// survey gathers what the decision rests on.
+func (c *change) survey(ctx context.Context) (s decision.Situation, found finding, err error) {
+	u, options := c.unit, c.unit.run.options
+	s.Last, err = c.lastAttempt(ctx)
+	if err != nil || s.Last == decision.Receipted {
+		return s, found, err
+	}
+	if !c.attempted && selects(options.AssumeDone, u) && (s.Last != decision.Done || c.staleness() != "") {
+		if err := c.record.Assume(); err != nil {
+			return s, found, err
+		}
+		s.Last, c.assumed = decision.Done, true
+	}
+	found = u.checker.inspect(ctx)
+	s.Protected = c.isProtected()
+	s.Stale = c.staleness() != ""
+	s.Redo = !c.attempted && (selects(options.Redo, u) || options.Fresh && u.check == nil)
+	s.Idempotent = u.request.scope.controls.Idempotent
+	// A protected step's inputs are let be, so only the operator's leave has it run again.
+	wanted := s.Stale && !s.Protected || u.request.scope.controls.Protect && !s.Protected
+	if s.Last == decision.Done && !c.record.Result.Caught && !wanted {
+		found = c.mender.diagnose(found)
+	}
+	s.Check = found.State
+	return s, found, nil
+}
+
+func selects(selectors []string, u *unit) bool {
+	return slices.ContainsFunc(selectors, func(text string) bool {
+		s := ledger.ParseSelector(text)
+		return s.Covers(u.request.scope.label) && s.On(u.names()) && s.In(u.request.scope.batches)
+	})
+}
+
+func (c *change) isProtected() bool {
+	u := c.unit
+	_, orphaned := c.record.Orphan()
+	allowed := slices.ContainsFunc(u.names(), func(name string) bool { return slices.Contains(u.run.options.AllowReplace, name) })
+	return u.request.scope.controls.Protect && (c.record.Protected() || orphaned) && !allowed
+}
+
+// staleness says why what was done is out of date, or is empty if it is not.
+func (c *change) staleness() string {
+	u, done := c.unit, c.record.Done
+	_, orphaned := c.record.Orphan()
+	switch {
+	case c.assumed:
+		return ""
+	case done.At == 0 && u.request.scope.controls.Protect:
+		// Only its check may start protected work that the journal does not know.
+		switch {
+		case u.check != nil || !orphaned && !c.record.Protected():
+			return ""
+		case orphaned || c.record.ProtectedHere():
+			return "it has been edited or renamed"
+		}
+		return "the machine has been replaced"
+	case selects(u.run.options.Redo, u):
+		return "--redo names it"
+	case done.At != 0 && done.Fingerprint != c.work.Fingerprint && u.checker.own == nil:
+		return "its inputs have changed"
+	}
+	if why := c.watchFired(done.At); why != "" {
+		return why
+	}
+	switch {
+	case done.At == 0 || u.checker.exists():
+		return ""
+	case done.Manner != "" && done.Manner != c.work.Manner:
+		return "the user that it runs as, or the mode of a file that it sends, has changed"
+	case c.isProtected():
+		return ""
+	}
+	return c.lapse(done.At)
+}
+
+func (c *change) watchFired(since int64) string {
+	label := c.unit.watches.since(since, c.unit.name())
+	switch {
+	case label == "":
+		return ""
+	case c.unit.run.options.DryRun:
+		return "it watches '" + label + "', which will have run"
+	}
+	return "it watches '" + label + "', which has run"
+}
+
+// lapse says why unchecked work that began at that tick no longer counts, if it does not.
+func (c *change) lapse(at int64) string {
+	switch c.record.Lapse(at) {
+	case ledger.NewJob:
+		return "this is a new job"
+	case ledger.OtherJob:
+		return "the plan has run here with other parameters"
+	case ledger.NewTargets:
+		return "the job has new targets"
+	}
+	if in := c.unit.request.scope; at < in.since {
+		return in.sinceWhy
+	}
+	return ""
+}
+
+func (c *change) whyRun(s decision.Situation, found finding) string {
+	switch {
+	case c.unit.checker.own != nil && s.Check != decision.OK:
+		return found.Reason
+	case s.Stale && s.Last != decision.Lost:
+		return c.staleness()
+	case s.Check == decision.Partial && found.Reason != "":
+		return "it is half done: " + found.Reason
+	case s.Check == decision.Partial:
+		return "it is half done"
+	case s.Last == decision.Lost:
+		return "its last attempt was lost"
+	case s.Last == decision.Failed:
+		return "its last attempt failed"
+	case s.Check == decision.Absent && c.unit.check.kind == KindTask && found.Reason != "":
+		return found.Reason
+	case s.Check == decision.Absent:
+		return "its check says " + found.String()
+	}
+	return "it has not been done"
+}
+
+// asHistory skips a step whose work a later one has since changed or undone. Its own check would have it done over.
+func (c *change) asHistory(ctx context.Context) verdict {
+	u, record := c.unit, c.record
+	settled := record.Attempt == nil && !record.Failed && record.Done.Fingerprint == c.work.Fingerprint
+	if !settled || !u.request.unread && !record.Result.Exists() {
+		return verdict{}
+	}
+	later, err := record.Superseder()
+	if err != nil {
+		return u.halted(ctx, err)
+	}
+	if later == "" || c.staleness() != "" || record.Done.At < u.request.scope.since {
+		return verdict{}
+	}
+	saved, err := c.savedResult()
+	if err != nil {
+		return u.halted(ctx, err)
+	}
+	return verdict{outcome: Skipped, reason: "done earlier, and '" + later + "' has worked on the same since", value: saved, replayed: true}
+}
+
+func (c *change) savedResult() (*value.Hash, error) {
+	if c.unit.request.unread && c.unit.run.session.Results != nil {
+		return nil, nil
+	}
+	return c.record.LoadResult()
+}
+
+// accept is the verdict on work that is already there.
+func (c *change) accept(ctx context.Context, s decision.Situation, found finding) verdict {
+	u := c.unit
+	for _, w := range u.request.scope.watched {
+		if w.unsure && !s.Protected {
+			return verdict{outcome: Unknown, reason: "it watches '" + w.label + "', which may run"}
+		}
+	}
+	v := verdict{outcome: Verified, reason: cmp.Or(found.Reason, "its check passes"), value: found.Value}
+	unrecorded := u.request.scope.controls.Protect && !c.record.ProtectedHere()
+	adopts := s.Check != decision.NoCheck && (s.Last != decision.Done || c.record.Result.Caught || unrecorded)
+	var err error
+	if adopts {
+		err = c.record.Adopt(c.toSave(found.Value))
+	} else if c.record.Done.At != 0 {
+		err = c.record.Describe()
+	}
+	if err == nil && !adopts && found.Value == nil {
+		v.value, err = c.savedResult()
+	}
+	if err != nil {
+		return u.halted(ctx, err)
+	}
+	switch {
+	case c.mender.mended != "":
+		v.outcome, v.reason = Repaired, c.mender.mended
+		return v
+	case c.collected:
+		v.outcome, v.reason = Ran, collectedReason
+		return v
+	case s.Check == decision.NoCheck && c.assumed:
+		v.outcome, v.reason = Skipped, "taken as done, by --assume-done"
+	case s.Check == decision.NoCheck:
+		v.outcome, v.reason, v.replayed = Skipped, "done earlier; unverified, as it has no check", true
+		v.ranSince = u.request.scope.trail.since(c.record.Done.At, u.site())
+	case s.Last == decision.None && found.Value == nil:
+		v.reason += "; adopted"
+	}
+	if s.Protected && s.Stale && s.Last == decision.Done {
+		v.reason += "; it is protected, so it was left alone although " + c.staleness()
+	}
+	return v
+}
+
+// toSave is nil for work that checks itself and is never history, since its check gives its result afresh.
+func (c *change) toSave(result *value.Hash) *value.Hash {
+	_, converging := c.unit.work.(Converging)
+	if c.unit.checker.own != nil && !converging {
+		return nil
+	}
+	return result
+}
+
+// beyondRepair completes a dry run's verdict. It cannot look again after the
+// repair, but knows that stale work would run and new work be adopted. The
+// ledger learns of it, for the steps that watch this one.
+func (c *change) beyondRepair(ctx context.Context, v verdict) verdict {
+	if v.outcome != WouldRepair {
+		return v
+	}
+	saved, err := c.savedResult()
+	if err != nil {
+		return c.unit.halted(ctx, err)
+	}
+	v.value = saved.Merge(nil)
+	why := c.staleness()
+	if why != "" && !c.isProtected() {
+		v.reason, v.value = v.reason+"; it would then run, since "+why, nil
+		err = c.begin(Attempt{})
+	} else if c.record.Done.At == 0 {
+		err = c.record.Adopt(nil)
+	}
+	if err != nil {
+		return c.unit.halted(ctx, err)
+	}
+	return v
+}

@@ -1,0 +1,98 @@
+package ledger
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"pecdm/runner/journal"
+)
+
+// Leftover is an attempt of an earlier run that has no recorded outcome, and may be running.
+type Leftover struct {
+	Attempt    Attempt
+	Label      string
+	Target     string
+	Untargeted bool
+	key        string
+}
+
+func (c stored) leftovers() []Leftover {
+	var all []Leftover
+	for _, attempt := range []*Attempt{c.Attempt, c.Repair} {
+		if attempt != nil {
+			all = append(all, Leftover{Attempt: *attempt, Label: c.label(), Target: c.Target, Untargeted: c.Untargeted, key: c.key})
+		}
+	}
+	return all
+}
+
+func (c Checkpoint) label() string { return cmp.Or(c.Label, strings.Join(c.Step.Steps(), "/")) }
+
+// readLeftovers lists the plan's by their machine's id.
+func (j *Job) readLeftovers() (map[string][]Leftover, error) {
+	byMachine := map[string][]Leftover{}
+	for c, err := range j.ledger.checkpoints(j.root) {
+		if err != nil {
+			return nil, err
+		}
+		byMachine[c.machine.id] = append(byMachine[c.machine.id], c.leftovers()...)
+	}
+	return byMachine, nil
+}
+
+// Leftovers lists those that the plan's other steps have on this machine, or on
+// one with the same id under another name. It must be called before the job starts anything.
+func (r *Record) Leftovers() ([]Leftover, error) {
+	byMachine, err := r.job.leftovers()
+	return slices.DeleteFunc(slices.Clone(byMachine[r.machine.id]), func(l Leftover) bool { return l.key == r.key }), err
+}
+
+// Spent is an attempt whose outcome is recorded, and whose receipt may still be on its machine.
+type Spent struct {
+	Attempt    Attempt `json:"attempt"`
+	Machine    string  `json:"machine"`
+	Untargeted bool    `json:"untargeted,omitempty"`
+}
+
+func (c stored) spend(attempt Attempt) journal.Change {
+	return journal.Put(spentPrefix+attempt.ID, Spent{Attempt: attempt, Machine: c.machine.String(), Untargeted: c.Untargeted})
+}
+
+func (l *Ledger) readSpent() error {
+	l.spent = map[machine][]Spent{}
+	for _, key := range l.journal.Keys(spentPrefix) {
+		spent, err := get[Spent](l, key)
+		if err != nil {
+			return err
+		}
+		m := splitMachine(spent.Machine)
+		l.spent[m] = append(l.spent[m], spent)
+	}
+	return nil
+}
+
+// TakeSpent hands out, once, the receipts that earlier runs left on this machine and that this unit can reach.
+func (r *Record) TakeSpent(from string) []Attempt {
+	l := r.job.ledger
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var taken []Attempt
+	l.spent[r.machine] = slices.DeleteFunc(l.spent[r.machine], func(s Spent) bool {
+		reachable := s.Untargeted == r.unit.Nature.Untargeted && s.Attempt.From == from
+		if reachable {
+			taken = append(taken, s.Attempt)
+		}
+		return reachable
+	})
+	return taken
+}
+
+// Removed records that the receipts of those attempts are gone.
+func (l *Ledger) Removed(attempts []Attempt) error {
+	var changes []journal.Change
+	for _, attempt := range attempts {
+		changes = append(changes, journal.Delete(spentPrefix+attempt.ID))
+	}
+	return l.write(changes...)
+}

@@ -1,0 +1,253 @@
+package ledger
+
+import (
+	"strings"
+
+	"pecdm/runner/journal"
+	"pecdm/runner/value"
+)
+
+// Unit is one step on one machine, as the plan has it now.
+type Unit struct {
+	Site Site
+	// MachineID tells the machine from others of its name, and Names are all that it goes by.
+	MachineID string
+	Names     []string
+	Nature    Nature
+	// Work has no tick.
+	Work    Stamp
+	Protect bool
+}
+
+// Record is a unit's checkpoint and protection, for the one goroutine that works on it.
+type Record struct {
+	stored
+	// Receipted is set by whoever has seen the open attempt's receipt, or has sent its start.
+	Receipted bool
+	// Release is called with each attempt whose receipt is no longer needed.
+	Release func(attempt Attempt, repair bool)
+
+	job        *Job
+	unit       Unit
+	protection protection
+	orphans    []Orphan
+}
+
+// Load reads what the journal has on a unit.
+func (j *Job) Load(u Unit) (*Record, error) {
+	r := &Record{job: j, unit: u}
+	r.key, r.site, r.machine = checkpointKey(u.Site, u.MachineID), u.Site, machine{u.Site.Target, u.MachineID}
+	j.mu.Lock()
+	j.visited[r.key], j.visited[r.protectionKey()] = true, true
+	j.mu.Unlock()
+	var err error
+	r.Checkpoint, err = get[Checkpoint](j.ledger, r.key)
+	if err != nil {
+		return nil, err
+	}
+	r.protection, err = get[protection](j.ledger, r.protectionKey())
+	return r, err
+}
+
+// Lapse says whether work that began on this machine at that tick still counts for the job.
+func (r *Record) Lapse(at int64) Lapse { return r.job.lapse(r.machine, r.site.Batch != "", at) }
+
+// Recent returns the tick of the step's last attempt if that came after the job
+// last finished, and was not just for the sake of new targets. Otherwise it is zero.
+func (r *Record) Recent() int64 {
+	j := r.job
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	ended, forNewTargets := j.record.Ended, j.record.Widened > j.record.Ended
+	if j.targets[r.site.Target] {
+		ended, forNewTargets = j.record.Targets[r.site.Target].Ended, false
+	}
+	if r.Intent.At < ended || forNewTargets {
+		return 0
+	}
+	return r.Intent.At
+}
+
+// Superseder names a step that has worked on the same subject since this one
+// finished, in this job, and that the run has yet to come to.
+func (r *Record) Superseder() (string, error) {
+	if r.unit.Nature.Subject == "" || r.Done.At == 0 {
+		return "", nil
+	}
+	for c, err := range r.neighbours(r.job.root) {
+		if err != nil {
+			return "", err
+		}
+		later := c.Intent.At > r.Done.At && r.Lapse(c.Intent.At) == Counts && !r.job.hasVisited(c.key)
+		if later && c.Subject == r.unit.Nature.Subject && r.job.InPlan(c.Step) {
+			return c.Label, nil
+		}
+	}
+	return "", nil
+}
+
+// neighbours yields the checkpoints on this machine of the steps inside a plan.
+func (r *Record) neighbours(plan Path) func(func(stored, error) bool) {
+	var keys []string
+	here := "@" + r.machine.name + "#" + r.machine.id
+	for _, key := range r.job.ledger.journal.Keys(checkpointPrefix + string(plan) + "/") {
+		if strings.Contains(key+batchMark, here+batchMark) {
+			keys = append(keys, key)
+		}
+	}
+	return r.job.ledger.each(keys)
+}
+
+func (j *Job) hasVisited(key string) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.visited[key]
+}
+
+// Begin records the intent to make an attempt. secret says whether its inputs hold one.
+func (r *Record) Begin(attempt Attempt, secret bool) error {
+	changes, written := r.job.take(r.machine)
+	c := r.Checkpoint
+	c.Failed = c.Failed || c.Attempt != nil && r.Receipted
+	c.Attempt, c.Started, c.Secret, c.Intent = &attempt, false, secret, r.stamp()
+	if r.unit.Protect {
+		// The operator's leave holds until this attempt, or a later one, succeeds.
+		c.Done = Stamp{}
+		changes = append(changes, r.protect(true)...)
+	}
+	if r.Step == "" {
+		replaced, err := r.replaced()
+		if err != nil {
+			return err
+		}
+		changes = append(changes, journal.Delete(replaced...))
+	}
+	if err := r.save(c, changes...); err != nil {
+		return err
+	}
+	written()
+	r.Receipted = true
+	return nil
+}
+
+func (r *Record) stamp() Stamp {
+	stamp := r.unit.Work
+	stamp.At = r.job.ledger.journal.Tick()
+	return stamp
+}
+
+// MarkStarted records that the open attempt has run, for when its receipt cannot show that.
+func (r *Record) MarkStarted() error {
+	c := r.Checkpoint
+	c.Started = true
+	return r.save(c)
+}
+
+// Fail ends the open attempt as a failure.
+func (r *Record) Fail() error {
+	c := r.Checkpoint
+	c.Attempt, c.Started, c.Secret, c.Failed = nil, false, false, true
+	return r.save(c, r.dropDoubt()...)
+}
+
+// End ends the open attempt as done, which a failure that was caught also is.
+// A nil result is not saved.
+func (r *Record) End(result *value.Hash) error {
+	c := r.Checkpoint
+	// The secrets of other inputs than today's are not known, and so would not be found.
+	suspect := c.Secret && c.Intent.Fingerprint != r.unit.Work.Fingerprint
+	var err error
+	c.Result, err = r.job.ledger.results.save(result, suspect)
+	if err != nil {
+		return err
+	}
+	c.Done = c.Intent
+	return r.saveDone(c)
+}
+
+// Adopt takes the step as done because its check passes. A result, if there is one, replaces the saved one.
+func (r *Record) Adopt(result *value.Hash) error { return r.takeAsDone(result) }
+
+// Assume takes the step as done on the operator's word, which changes the machine as running it would.
+func (r *Record) Assume() error {
+	changes, written := r.job.take(r.machine)
+	if err := r.takeAsDone(nil, changes...); err != nil {
+		return err
+	}
+	written()
+	return nil
+}
+
+func (r *Record) takeAsDone(result *value.Hash, more ...journal.Change) (err error) {
+	c := r.Checkpoint
+	if c.Failed || c.Result.Caught || result != nil {
+		c.Result, err = r.job.ledger.results.save(result, false)
+		if err != nil {
+			return err
+		}
+	}
+	c.Done = r.stamp()
+	return r.saveDone(c, more...)
+}
+
+func (r *Record) saveDone(c Checkpoint, more ...journal.Change) error {
+	c.Attempt, c.Started, c.Secret, c.Failed = nil, false, false, false
+	if r.unit.Protect && !c.Result.Caught {
+		return r.save(c, append(more, r.protect(false)...)...)
+	}
+	return r.save(c, append(more, r.dropDoubt()...)...)
+}
+
+// Describe completes a checkpoint that is done, and lacks what later runs will
+// need to know: one of format 1, or of a step that has moved or gained a check.
+func (r *Record) Describe() error {
+	c := r.Checkpoint
+	if c.Done.Manner == "" {
+		c.Done.Manner = r.unit.Work.Manner
+	}
+	if c.Done == r.Done && c.Nature == r.unit.Nature {
+		return nil
+	}
+	return r.save(c)
+}
+
+// SetRepair records the intent to make a repair or, with nil, that none is open.
+func (r *Record) SetRepair(attempt *Attempt, receipted bool) error {
+	c, old := r.Checkpoint, r.Repair
+	c.Repair = attempt
+	if old == nil || !receipted {
+		return r.save(c)
+	}
+	if err := r.save(c, r.spend(*old)); err != nil {
+		return err
+	}
+	r.Release(*old, true)
+	return nil
+}
+
+// save writes the checkpoint, and then lets go of a receipt that it no longer names.
+func (r *Record) save(c Checkpoint, more ...journal.Change) error {
+	c.Step, c.Target, c.Nature = r.site.Step, r.site.Target, r.unit.Nature
+	introduction, err := r.job.ledger.introduce(r.machine)
+	if err != nil {
+		return err
+	}
+	changes := append(append(more, introduction...), journal.Put(r.key, c))
+	// An attempt that was never claimed has been fenced, and the fence stays.
+	old := r.Attempt
+	spent := old != nil && old != c.Attempt && r.Receipted
+	if spent {
+		changes = append(changes, r.spend(*old))
+	}
+	if err := r.job.ledger.write(changes...); err != nil {
+		return err
+	}
+	r.Checkpoint = c
+	if spent {
+		r.Release(*old, false)
+	}
+	return nil
+}
+
+// LoadResult fetches a saved result, which is nil if there is none.
+func (r *Record) LoadResult() (*value.Hash, error) { return r.job.ledger.Result(r.Result) }

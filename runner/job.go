@@ -1,0 +1,147 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"pecdm/runner/internal/ledger"
+	"pecdm/runner/value"
+)
+
+// beginJob resumes the job that has these arguments, goes on with an unfinished
+// one that had others, or starts from the top.
+func (r *run) beginJob(ctx context.Context, arguments *value.Hash) (err error) {
+	parameters, targets := r.splitTargets(ctx, arguments)
+	r.job, err = r.ledger.Job(r.outline.root, parameters, targets)
+	if err != nil {
+		return err
+	}
+	r.job.InPlan = r.outline.has
+	if r.options.Fresh {
+		return r.job.Begin(ledger.Fresh)
+	}
+	predecessor, err := r.job.Predecessor()
+	if err == nil && predecessor != nil {
+		err = r.follow(ctx, predecessor, arguments)
+	}
+	if err != nil {
+		return err
+	}
+	if r.options.Again || r.options.Plan.Repeat {
+		return r.job.Begin(ledger.Again)
+	}
+	return r.job.Begin(ledger.Resume)
+}
+
+// splitTargets parts the arguments that make the job from the names of its targets.
+func (r *run) splitTargets(ctx context.Context, arguments *value.Hash) (parameters *value.Hash, names []string) {
+	parameters = value.NewHash()
+	for _, parameter := range r.options.Plan.Parameters {
+		v := arguments.Get(parameter.Name)
+		switch {
+		case v == nil:
+		case !parameter.Type.IsTargetSpec() && parameter.Name != "targets" && parameter.Name != "nodes":
+			parameters.Set(parameter.Name, v)
+		default:
+			// If a step needs them, it reports what is wrong with them.
+			targets, _ := r.env.Machines.Resolve(ctx, v)
+			for _, target := range targets {
+				names = append(names, target.String())
+			}
+		}
+	}
+	return parameters, names
+}
+
+// follow has the job take over its predecessor's work, if that is unfinished and
+// the new parameters change none of it, since they may be the fix.
+func (r *run) follow(ctx context.Context, predecessor *ledger.Predecessor, arguments *value.Hash) error {
+	changed := "its parameters have changed"
+	if predecessor.Changed != nil {
+		changed += " (" + strings.Join(predecessor.Changed, ", ") + ")"
+	}
+	displaced, why := r.job.Displaced(), changed+" since the plan last ran"
+	if predecessor.Unfinished {
+		objection, names, err := r.objection(ctx, predecessor, arguments)
+		if err != nil {
+			return err
+		}
+		if objection == "" && r.job.Succeed(predecessor, names) {
+			if !predecessor.Inherited {
+				r.announce("Going on with the unfinished job: " + changed + ", but not the inputs of any step that has finished.")
+			}
+			return nil
+		}
+		if objection != "" {
+			why = changed + ", and " + objection
+		}
+	}
+	if displaced {
+		r.announce("This is a new job, which starts from the top: " + why + ".")
+	}
+	return nil
+}
+
+func (r *run) announce(text string) {
+	if r.session.Announce != nil {
+		r.session.Announce(text)
+	}
+}
+
+// objection says why the predecessor's finished steps do not hold under these
+// arguments. If they do, it returns the names of the machines that the run will come to.
+func (r *run) objection(ctx context.Context, predecessor *ledger.Predecessor, arguments *value.Hash) (string, map[string]bool, error) {
+	done, err := predecessor.Done()
+	if err != nil {
+		return "", nil, err
+	}
+	departed := func(d ledger.Done) bool { return !r.outline.has(d.Step) }
+	done = slices.DeleteFunc(done, departed)
+	if !anySkipped(done) {
+		// Going on and starting over then come to the same.
+		return "", nil, nil
+	}
+	rehearsed := r.rehearse(done, func(stand *run) ending {
+		return stand.call(ctx, r.options.Plan, arguments, scope{path: r.outline.root})
+	})
+	if err := r.interruption(ctx); err != nil {
+		return "", nil, err
+	}
+	// It has shown which plans are called, and so which further steps have left.
+	other, unsure := rehearsed.compare(slices.DeleteFunc(done, departed), predecessor.Inherited)
+	switch {
+	case other != "":
+		return "step '" + other + "' has finished with other inputs", nil, nil
+	case unsure == "" || predecessor.Inherited:
+		return "", rehearsed.names(), nil
+	case rehearsed.err != nil:
+		return "", nil, fmt.Errorf("the parameters have changed, and whether the unfinished job can go on under them is not known until "+
+			"the inputs of step '%s' are; mend the following, or start from the top with --fresh\n%w", unsure, rehearsed.err)
+	}
+	return "step '" + unsure + "' has finished with inputs that may now be others", nil, nil
+}
+
+// anySkipped reports whether a job that resumed would skip any of those steps on the journal's word.
+func anySkipped(done []ledger.Done) bool {
+	subjects := map[string]bool{}
+	for _, d := range done {
+		if d.Target == "" || !d.Counts {
+			continue
+		}
+		if !d.Checked || subjects[d.Subject] {
+			return true
+		}
+		subjects[d.Subject] = d.Subject != ""
+	}
+	return false
+}
+
+func (r *run) finishJob() error {
+	abandoned, err := r.job.Finish(r.receipts.isSettled)
+	if err == nil && !r.options.DryRun {
+		r.receipts.abandon(abandoned)
+	}
+	return err
+}

@@ -1,0 +1,208 @@
+package runner
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"pecdm/runner/internal/ledger"
+	"pecdm/runner/value"
+)
+
+// tidyLimit is how long a machine has to remove its spent receipts. Any that stay are the next run's.
+const tidyLimit = 10 * time.Second
+
+// receipts looks after the attempts that no unit is working on: those that an
+// earlier run left running, and those that are spent.
+type receipts struct {
+	mu sync.Mutex
+	// tended holds the ids of the open attempts that their own steps are dealing with, or have.
+	tended map[string]bool
+	// settled holds, for each leftover that is known not to be running, a unit that can reach its receipt.
+	settled map[string]*unit
+	// released lists the spent attempts by their target's name.
+	released map[string]*released
+}
+
+type released struct {
+	target   *value.Target
+	attempts []Attempt
+}
+
+func newReceipts() *receipts {
+	return &receipts{tended: map[string]bool{}, settled: map[string]*unit{}, released: map[string]*released{}}
+}
+
+// anyWork is work that can reach the receipts on a unit's machine.
+func anyWork(u *unit) Work {
+	if u.work != nil {
+		return u.work
+	}
+	return u.check.work
+}
+
+// serve has a record's spent receipts released, with those that earlier runs left on its machine.
+func (r *receipts) serve(u *unit, record *ledger.Record) {
+	record.Release = func(attempt Attempt, repair bool) {
+		if repair && u.repair != nil {
+			r.release(u, u.repair.work, attempt)
+		} else {
+			r.release(u, anyWork(u), attempt)
+		}
+	}
+	for _, attempt := range record.TakeSpent(home(u)) {
+		r.release(u, anyWork(u), attempt)
+	}
+}
+
+func (r *receipts) release(u *unit, work Work, attempt Attempt) {
+	if u.run.options.DryRun {
+		return
+	}
+	work.Release(attempt)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.released[u.name()] == nil {
+		r.released[u.name()] = &released{}
+	}
+	on := r.released[u.name()]
+	on.attempts = append(on.attempts, attempt)
+	if u.target != nil {
+		on.target = u.target
+	}
+}
+
+// tend notes that a step is dealing with its own open attempts. The plan lets
+// other steps run beside it, so they need not wait, unless it gives up on them.
+func (r *receipts) tend(record *ledger.Record) (done func()) {
+	mark := func(tended bool) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		for _, open := range []*Attempt{record.Attempt, record.Repair} {
+			if open != nil {
+				r.tended[open.ID] = tended
+			}
+		}
+	}
+	mark(true)
+	return func() { mark(false) }
+}
+
+func (r *receipts) isSettled(attempt Attempt) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.settled[attempt.ID] != nil
+}
+
+func (r *receipts) needsWatching(attempt Attempt) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return !r.tended[attempt.ID] && r.settled[attempt.ID] == nil
+}
+
+// awaitLeftovers waits until nothing that an earlier run of the plan started is
+// running on the unit's machine. Their outcomes stay there for their own steps.
+func (r *receipts) awaitLeftovers(ctx context.Context, u *unit, record *ledger.Record) (waited bool, _ verdict) {
+	leftovers, err := record.Leftovers()
+	if err != nil {
+		return false, u.halted(ctx, err)
+	}
+	names := world{u.run.outline, u.request.targets}
+	leftovers = slices.DeleteFunc(leftovers, func(l ledger.Leftover) bool {
+		// Clones share their host keys, so a name that is still in use is another machine's.
+		elsewhere := l.Target != u.name() && names.HasTarget(l.Target)
+		return elsewhere || l.Untargeted != (u.target == nil) || l.Attempt.From != home(u)
+	})
+	for _, leftover := range leftovers {
+		running, err := within(ctx, u.request.scope.controls.Timeout, func(ctx context.Context) (bool, error) {
+			return r.await(ctx, u, leftover)
+		})
+		switch {
+		case err != nil:
+			return false, u.halted(ctx, explainWait(leftover, err))
+		case running && u.run.options.DryRun:
+			return false, verdict{outcome: Unknown, reason: "would first wait for " + describe(leftover)}
+		}
+		waited = waited || running
+	}
+	return waited, verdict{}
+}
+
+func describe(l ledger.Leftover) string {
+	return "step '" + l.Label + "', which an earlier run started"
+}
+
+func explainWait(l ledger.Leftover, err error) error {
+	if halts(err) {
+		return err
+	}
+	described := value.AsError(err, "pecdm/step-error")
+	described.Msg = "it was not started, since " + describe(l) + ", may still be running: " + described.Msg
+	return described
+}
+
+// await reports whether the leftover was running. A dry run only looks.
+func (r *receipts) await(ctx context.Context, u *unit, leftover ledger.Leftover) (running bool, _ error) {
+	dry, delay := u.run.options.DryRun, 100*time.Millisecond
+	for r.needsWatching(leftover.Attempt) {
+		receipt, err := anyWork(u).Inspect(ctx, leftover.Attempt, !dry)
+		if err != nil {
+			return running, err
+		}
+		if receipt != Running {
+			r.mu.Lock()
+			r.settled[leftover.Attempt.ID] = u
+			r.mu.Unlock()
+			break
+		}
+		if dry {
+			return true, nil
+		}
+		if !running {
+			u.say("waiting for " + describe(leftover))
+		}
+		running, delay = true, min(delay*3/2, 2*time.Second)
+		if err := Pause(ctx, u.run.session.Draining, delay); err != nil {
+			return running, err
+		}
+	}
+	return running, nil
+}
+
+// abandon releases the receipts of settled leftovers whose steps have left the plan.
+func (r *receipts) abandon(attempts []Attempt) {
+	for _, attempt := range attempts {
+		u := r.settled[attempt.ID]
+		r.release(u, anyWork(u), attempt)
+	}
+}
+
+// tidy ends a run by removing the receipts and the results that nothing needs.
+// What it cannot remove stays on record for the next run, so it has no error to report.
+func (r *run) tidy(ctx context.Context) {
+	if ctx.Err() != nil {
+		return
+	}
+	var tidying sync.WaitGroup
+	var mu sync.Mutex
+	var removed []Attempt
+	for _, on := range r.receipts.released {
+		r.slots <- struct{}{}
+		tidying.Go(func() {
+			defer func() { <-r.slots }()
+			limited, cancel := context.WithTimeout(ctx, tidyLimit)
+			defer cancel()
+			if on.target != nil && r.env.Tidy != nil && r.env.Tidy(limited, on.target) != nil {
+				return
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			removed = append(removed, on.attempts...)
+		})
+	}
+	tidying.Wait()
+	if r.ledger.Removed(removed) == nil {
+		_ = r.ledger.CollectResults()
+	}
+}

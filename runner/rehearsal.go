@@ -1,0 +1,185 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"pecdm/runner/internal/ledger"
+	"pecdm/runner/value"
+)
+
+// rehearsal finds what inputs a plan's steps would get now. It goes through the
+// plan in silence with the results that were saved, and writes nothing. It runs
+// only the steps that look, and of those only the ones whose result is read.
+type rehearsal struct {
+	saved map[ledger.Site]ledger.Saved
+	// err is what kept it from going all the way.
+	err error
+
+	mu      sync.Mutex
+	reached map[ledger.Site]reached
+	// unsure holds the steps whose targets or inputs it could not work out.
+	unsure map[ledger.Path]bool
+}
+
+// reached is a step that a rehearsal has prepared.
+type reached struct {
+	label string
+	order []int
+	work  ledger.Stamp
+}
+
+// rehearse gives play a stand-in for the run.
+func (r *run) rehearse(done []ledger.Done, play func(stand *run) ending) *rehearsal {
+	h := &rehearsal{saved: map[ledger.Site]ledger.Saved{}, reached: map[ledger.Site]reached{}, unsure: map[ledger.Path]bool{}}
+	for _, d := range done {
+		if !d.Open {
+			h.saved[d.Site] = d.Result
+		}
+	}
+	options := r.options
+	options.DryRun = true
+	stand := newRun(r.env, options, Session{Observer: silence{}, Draining: r.session.Draining})
+	stand.ledger, stand.job, stand.outline, stand.rehearsal = r.ledger, r.job, r.outline, h
+	h.err = play(stand).err
+	return h
+}
+
+type silence struct{}
+
+func (silence) Progress(string, string, string) {}
+func (silence) Finished(Entry)                  {}
+func (silence) Message(value.Value, bool)       {}
+
+// doubt notes that a step was not got through. It does nothing in a run that is meant.
+func (h *rehearsal) doubt(step ledger.Path) {
+	if h == nil {
+		return
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.unsure[step] = true
+}
+
+// standIn takes the place of a unit's work.
+func (h *rehearsal) standIn(ctx context.Context, u *unit) verdict {
+	work, err := u.stamp(ctx)
+	if err != nil {
+		return u.halted(ctx, err)
+	}
+	h.mu.Lock()
+	h.reached[u.site()] = reached{label: u.request.scope.label, order: u.request.scope.order, work: work}
+	h.mu.Unlock()
+
+	saved, done := h.saved[u.site()]
+	switch {
+	case u.request.unread:
+		return verdict{outcome: Skipped}
+	case u.readOnly():
+		return u.look(ctx)
+	case !done:
+		return verdict{outcome: WouldRun}
+	case u.checker.own != nil:
+		// Its saved result, which may be out of date, serves only if it has become history.
+		defer u.checker.own.Close()
+		found := u.checker.inspect(ctx)
+		switch {
+		case found.State == StateOK:
+			return verdict{outcome: Verified, value: found.Value}
+		case saved.Exists():
+		case found.err != nil:
+			return u.halted(ctx, found.err)
+		default:
+			return verdict{outcome: WouldRun, value: found.Value}
+		}
+	}
+	result, err := u.run.ledger.Result(saved)
+	if err != nil {
+		return u.halted(ctx, err)
+	}
+	return verdict{outcome: Skipped, value: result}
+}
+
+// compare names a step that a job has finished and would now get other inputs,
+// or no longer run, and one of which that cannot be told. With loosely, a step
+// that was not reached is let pass, since it is not known what it was run for.
+func (h *rehearsal) compare(done []ledger.Done, loosely bool) (other, unsure string) {
+	var furthest []int
+	for _, d := range done {
+		now, found := h.reached[d.Site]
+		label := cmp.Or(now.label, d.Label, strings.Join(d.Step.Steps(), "/"))
+		switch {
+		case d.Target == "" || !d.Counts:
+		case found && !d.Open && now.work.Fingerprint != d.Fingerprint:
+			return label, ""
+		case found:
+			furthest = slices.MaxFunc([][]int{furthest, now.order}, slices.Compare)
+		case !d.Concerns || d.Open:
+		case h.isUnsure(d.Step):
+			unsure = cmp.Or(unsure, label)
+		case !loosely && d.Batch == "":
+			return label, ""
+		}
+	}
+	// A step that its check found done leaves no trace in the job, but the job has got past it.
+	for _, d := range done {
+		now, found := h.reached[d.Site]
+		if found && d.Checked && now.work.Fingerprint != d.Fingerprint && slices.Compare(now.order, furthest) < 0 {
+			return now.label, ""
+		}
+	}
+	return "", unsure
+}
+
+func (h *rehearsal) isUnsure(step ledger.Path) bool {
+	path := step.Root()
+	for _, key := range step.Steps() {
+		path = path.Child(key)
+		if h.unsure[path] {
+			return true
+		}
+	}
+	return false
+}
+
+// names are those of the targets that it came to.
+func (h *rehearsal) names() map[string]bool {
+	names := map[string]bool{}
+	for site := range h.reached {
+		names[site.Target] = true
+	}
+	return names
+}
+
+// trace gathers the work that a call of a plan comes to, for a failure that is
+// caught to stand only while all of that stays the same.
+type trace struct {
+	mu   sync.Mutex
+	seen []ledger.Sighting
+}
+
+func (s scope) note(seen ...ledger.Sighting) {
+	for _, t := range s.traces {
+		t.mu.Lock()
+		t.seen = append(t.seen, seen...)
+		t.mu.Unlock()
+	}
+}
+
+// departsFrom reports whether any of the work that both have come to differs.
+func (t *trace) departsFrom(earlier []ledger.Sighting) bool {
+	now := map[ledger.Site]string{}
+	for _, seen := range t.seen {
+		now[seen.Site] = seen.Digest
+	}
+	return slices.ContainsFunc(earlier, func(was ledger.Sighting) bool { return cmp.Or(now[was.Site], was.Digest) != was.Digest })
+}
+
+func isUnknown(err error) bool {
+	_, unknown := errors.AsType[value.Unknown](err)
+	return unknown
+}
