@@ -125,6 +125,7 @@ func (s *Startup) Finish(conn io.ReadWriteCloser) (io.ReadWriteCloser, error) {
 			return nil, &Ended{Escalating: !alreadyThere, Output: s.redact(noise), Err: err}
 		}
 		if found == s.marker("ready") {
+			_, _ = io.WriteString(conn, "exec >&3 3>&-\n")
 			return ready{in, conn}, nil
 		}
 		if err := s.checkPassword(asked); err != nil {
@@ -155,8 +156,9 @@ func (s *Startup) redact(output string) string {
 }
 
 func (s *Startup) secondStage(escalate bool) string {
-	// +i, since sh on a terminal would otherwise prompt and edit lines.
-	start := "exec 2>/dev/null; " + s.rawMode() + s.print("ready") + "; exec sh +i"
+	// On a terminal sh would prompt and edit lines, so its output is set aside until it has
+	// started. Only zsh needs +i as well, which BusyBox would take for -i.
+	start := "exec 2>/dev/null; " + s.rawMode() + s.print("ready") + "; exec sh ${ZSH_VERSION:++i} 3>&1 >/dev/null"
 	if !escalate {
 		return start
 	}
