@@ -16,6 +16,10 @@ type algorithms struct {
 	kex, ciphers, macs, hostKeys []string
 }
 
+func (a algorithms) config() ssh.Config {
+	return ssh.Config{KeyExchanges: a.kex, Ciphers: a.ciphers, MACs: a.macs}
+}
+
 // algorithmFamily is one list, with the setting and the ssh_config keyword that choose it.
 type algorithmFamily struct {
 	setting, keyword string

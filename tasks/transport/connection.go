@@ -21,9 +21,10 @@ const (
 
 // connection is one logged-in SSH connection.
 type connection struct {
-	client   *ssh.Client
-	wire     *wire
-	identity string
+	client *ssh.Client
+	wire   *wire
+	// identity is the fingerprint of the host key that it showed, and keyType that key's type.
+	identity, keyType string
 	// lastClosed is when we last closed a session.
 	lastClosed atomic.Pointer[time.Time]
 }

@@ -23,17 +23,26 @@ const (
 
 var errDropped = transientf("the connection was closed before the SSH greeting; the server may be starting, busy (MaxStartups) or not an SSH server")
 
-func (l *link) dial(ctx context.Context) (*connection, error) {
+func (l *link) dial(ctx context.Context) (conn *connection, err error) {
+	err = l.retryDropped(ctx, func() error {
+		conn, err = l.dialOnce(ctx)
+		return err
+	})
+	return conn, err
+}
+
+// retryDropped calls dial, and again a few times while the server hangs up before its greeting.
+func (l *link) retryDropped(ctx context.Context, dial func() error) error {
 	for try := 0; ; try++ {
-		conn, err := l.dialOnce(ctx)
+		err := dial()
 		// A proxy command may be slow or costly, so it is not run again.
 		if !errors.Is(err, errDropped) || try == quickRetries || l.endpoint.proxyCommand != "" {
-			return conn, err
+			return err
 		}
 		select {
 		case <-time.After(quickDelay + rand.N(quickDelay<<try)):
 		case <-ctx.Done():
-			return nil, err
+			return err
 		}
 	}
 }
@@ -68,7 +77,7 @@ func (l *link) dialOnce(ctx context.Context) (*connection, error) {
 		return nil, err
 	}
 	l.hostKey, l.typedPassword = plainKey(shown), login.password
-	conn := &connection{client: client, wire: w, identity: ssh.FingerprintSHA256(l.hostKey)}
+	conn := &connection{client: client, wire: w, identity: ssh.FingerprintSHA256(l.hostKey), keyType: l.hostKey.Type()}
 	go conn.keepAlive(l.endpoint.aliveInterval, l.endpoint.aliveCount)
 	return conn, nil
 }
@@ -87,7 +96,7 @@ type handshake struct {
 
 func (h *handshake) run(ctx context.Context, e *endpoint) (*ssh.Client, error) {
 	config := &ssh.ClientConfig{
-		Config:            ssh.Config{KeyExchanges: e.algorithms.kex, Ciphers: e.algorithms.ciphers, MACs: e.algorithms.macs},
+		Config:            e.algorithms.config(),
 		User:              e.user,
 		HostKeyAlgorithms: h.verifier.algorithms(e.algorithms.hostKeys),
 		HostKeyCallback:   h.checkHostKey,

@@ -24,6 +24,8 @@ type local struct {
 
 func (l *local) String() string { return fmt.Sprintf("%s (as %s)", l.name, l.pool.local.User) }
 
+func (l *local) login(context.Context) (string, error) { return l.pool.local.User, nil }
+
 func (l *local) connect(context.Context) (contact, error) {
 	return contact{identity: "local", user: l.pool.local.User, timeout: l.timeout}, nil
 }

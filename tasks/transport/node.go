@@ -17,6 +17,8 @@ import (
 // machine is where a Node's processes run. Its String names it in messages.
 type machine interface {
 	fmt.Stringer
+	// login names the user that connect would log in as.
+	login(ctx context.Context) (string, error)
 	// connect must have succeeded before the other methods are called.
 	connect(ctx context.Context) (contact, error)
 	// start runs `sh -c script` as the login user, on a raw pty if terminal is set.
@@ -90,6 +92,18 @@ func (n *Node) connect(ctx context.Context) (contact, error) {
 func (n *Node) Identity(ctx context.Context) (string, error) {
 	c, err := n.connect(ctx)
 	return c.identity, err
+}
+
+// Login returns the name of the login user, without dialling.
+func (n *Node) Login(ctx context.Context) (string, error) {
+	if n.invalid != nil {
+		return "", connectFailure(n.machine, n.invalid)
+	}
+	name, err := n.machine.login(ctx)
+	if err != nil {
+		return "", connectFailure(n.machine, err)
+	}
+	return name, nil
 }
 
 // Disconnect ends the connection, if there is one. The next call dials again.

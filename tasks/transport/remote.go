@@ -58,6 +58,14 @@ func (r *remote) resolve(ctx context.Context) (*link, error) {
 	return r.link.Load(), nil
 }
 
+func (r *remote) login(ctx context.Context) (string, error) {
+	l, err := r.resolve(ctx)
+	if err != nil {
+		return "", err
+	}
+	return l.endpoint.user, nil
+}
+
 func (r *remote) connect(ctx context.Context) (contact, error) {
 	l, err := r.resolve(ctx)
 	if err != nil {
