@@ -70,10 +70,11 @@ func (r *Remote) Hold(ctx context.Context, target *value.Target) (release func()
 	turn.Lock()
 	r.budget.turns <- struct{}{}
 	return func() {
-		ctx, cancel := context.WithTimeout(ctx, tidyLimit)
-		defer cancel()
-		r.host(target).Close(ctx)
-		node.Disconnect()
+		m := r.machine(target)
+		m.close(ctx, false)
+		for _, login := range m.logins() {
+			login.node.Disconnect()
+		}
 		<-r.budget.turns
 		turn.Unlock()
 	}

@@ -34,7 +34,7 @@ func (c command) Prepare(_ context.Context, call runner.Call) (runner.Work, erro
 		return nil, err
 	}
 	text := call.Inputs.Get(runner.KindCommand)
-	return &job{user: c.user(call), project: c.Project, object: value.Text(text), interpret: commandResult,
+	return &job{onMachine: c.on(call), project: c.Project, object: value.Text(text), interpret: commandResult,
 		build: func(place shell.Place) shell.Job {
 			// In a file, a command is on no command line and has no limit of length.
 			return shell.Job{Text: value.Text(value.Reveal(text)), Plain: environment == "", Script: environment + "exec " + shell.Words(shellFor(call.Target, place), place.Text)}
@@ -75,13 +75,16 @@ func argumentText(v value.Value) string {
 }
 
 // outputText makes output valid UTF-8, so that it reads the same from the journal.
-func outputText(output []byte) value.String {
-	return value.String(strings.ToValidUTF8(string(output), "\uFFFD"))
+func outputText(output string) value.String {
+	return value.String(strings.ToValidUTF8(output, "\uFFFD"))
 }
 
 func commandResult(out shell.Output) *value.Hash {
-	stdout, stderr := outputText(out.Stdout), outputText(out.Stderr)
-	result := value.NewHash().Set("stdout", stdout).Set("stderr", stderr).Set("merged_output", stdout+stderr).Set("exit_code", value.Integer(out.Status))
+	stdout := outputText(out.Stdout)
+	// All three share one copy.
+	merged := stdout + outputText(out.Stderr)
+	result := value.NewHash().Set("stdout", merged[:len(stdout)]).Set("stderr", merged[len(stdout):]).
+		Set("merged_output", merged).Set("exit_code", value.Integer(out.Status))
 	if out.Status == 0 {
 		return result
 	}

@@ -51,7 +51,7 @@ func (d download) Prepare(_ context.Context, call runner.Call) (runner.Work, err
 		return nil, err
 	}
 	source := call.Inputs.Text(kindDownload)
-	return direct{object: source, run: func(ctx context.Context) (*value.Hash, error) {
+	return direct{onMachine: d.on(call), object: source, run: func(ctx context.Context) (*value.Hash, error) {
 		saved, err := d.fetch(ctx, call, source)
 		if err == nil {
 			return value.NewHash().Set("_output", value.String(fmt.Sprintf("Downloaded '%s:%s' to '%s'", call.Target, source, filepath.Dir(saved)))).
@@ -80,7 +80,7 @@ func (d download) fetch(ctx context.Context, call runner.Call, source string) (s
 	}
 	defer os.RemoveAll(staging)
 	name := path.Base(path.Clean(source))
-	if err := receive(ctx, d.user(call), source, staging, name); err != nil {
+	if err := receive(ctx, d.on(call).user, source, staging, name); err != nil {
 		return "", err
 	}
 	// Bolt empties the destination first. The folders of this step's other

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"time"
 
 	"pecdm/runner"
 	"pecdm/runner/plan"
@@ -23,8 +22,8 @@ const (
 	runAsType = "Optional[String[1]]"
 	envType   = "Optional[Hash]"
 
-	// tidyLimit is how long a machine has to remove the last receipts.
-	tidyLimit = 5 * time.Second
+	// longFetches is how many machines may send long output at once.
+	longFetches = 6
 )
 
 // Remote runs steps over a pool of connections.
@@ -35,9 +34,10 @@ type Remote struct {
 	// Procedures are the tasks that are written in Go, by name.
 	Procedures map[string]Procedure
 
-	mu     sync.Mutex
-	hosts  map[*transport.Node]*shell.Host
-	budget *budget
+	mu       sync.Mutex
+	machines map[*transport.Node]*machine
+	fetching shell.Turns
+	budget   *budget
 }
 
 // Actions returns the kinds of step.
@@ -76,27 +76,30 @@ func onTargets(kind string, keys map[string]string, required ...string) plan.Syn
 	return plan.Syntax{Kind: kind, Keys: keys, Required: required, OnTargets: true}
 }
 
-func (r *Remote) host(target *value.Target) *shell.Host {
+func (r *Remote) machine(target *value.Target) *machine {
 	node := r.Pool.Node(target)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.hosts == nil {
-		r.hosts = map[*transport.Node]*shell.Host{}
+	if r.machines == nil {
+		r.machines = map[*transport.Node]*machine{}
+		r.fetching = make(shell.Turns, longFetches)
 	}
-	if r.hosts[node] == nil {
-		r.hosts[node] = shell.NewHost(target, node)
+	if r.machines[node] == nil {
+		r.machines[node] = r.newMachine(target)
 	}
-	return r.hosts[node]
+	return r.machines[node]
 }
 
-func (r *Remote) user(call runner.Call) shell.User {
+// on is where, and as whom, a call's work runs.
+func (r *Remote) on(call runner.Call) onMachine {
 	// Naming the user here keeps receipts findable after the inventory changes.
 	runAs := call.Inputs.Text("run_as")
 	if runAs == "" {
 		runAs = call.Target.Settings.Text("run-as")
 	}
-	return shell.User{Host: r.host(call.Target), RunAs: runAs, Secrets: r.Secrets, Say: call.Say, Show: call.Show,
-		PrivateOutput: call.Inputs.Has(runner.KindTask), Draining: call.Draining}
+	m := r.machine(call.Target)
+	return onMachine{machine: m, user: shell.User{Host: m.host, RunAs: runAs, Secrets: r.Secrets, Say: call.Say, Show: call.Show,
+		PrivateOutput: call.Inputs.Has(runner.KindTask), Draining: call.Draining}}
 }
 
 // Identify is runner.Machines's: a machine without an id is known by its host key.
@@ -104,15 +107,37 @@ func (r *Remote) Identify(ctx context.Context, target *value.Target) (string, er
 	return r.Pool.Node(target).Identity(ctx)
 }
 
+// Recognise returns the one of those earlier values of Identify whose host key the machine
+// proves that it has, or "" if it has none of them. A machine that does not answer is an error.
+func (r *Remote) Recognise(ctx context.Context, target *value.Target, identities []string) (string, error) {
+	return r.Pool.Node(target).Recognise(ctx, identities)
+}
+
+// Tidy removes every receipt that has been released on the target, and returns nil once
+// they are gone. If there is none it does nothing. It takes a turn of its own, so it must
+// not be called within a Hold.
+func (r *Remote) Tidy(ctx context.Context, target *value.Target) error {
+	m := r.machine(target)
+	if !m.untidy() {
+		return nil
+	}
+	if target.Presence != value.Running {
+		return fmt.Errorf("cannot remove the spent receipts on %s, which is not running", target)
+	}
+	defer r.Hold(ctx, target)()
+	if err := m.tidy(ctx); err != nil {
+		return fmt.Errorf("cannot remove the spent receipts on %s: %w", target, err)
+	}
+	return nil
+}
+
 // Close tidies up on each machine that is still connected.
 func (r *Remote) Close(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, tidyLimit)
-	defer cancel()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var closing sync.WaitGroup
-	for _, host := range r.hosts {
-		closing.Go(func() { host.Close(ctx) })
+	for _, m := range r.machines {
+		closing.Go(func() { m.close(ctx, true) })
 	}
 	closing.Wait()
 }

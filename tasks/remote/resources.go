@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"maps"
@@ -51,7 +50,7 @@ func (r resources) Prepare(_ context.Context, call runner.Call) (runner.Work, er
 	apply := func(noop bool) *job {
 		// The agent may be set to noop, and that is no reason to skip a step.
 		flag := map[bool]string{true: "--noop", false: "--no-noop"}[noop]
-		return &job{user: r.user(call), project: r.Project, object: kindResources, readOnly: noop, interpret: applyResult,
+		return &job{onMachine: r.on(call), project: r.Project, object: kindResources, readOnly: noop, interpret: applyResult,
 			build: func(place shell.Place) shell.Job {
 				return shell.Job{Stdin: []byte(code), Script: "state=" + shell.Quote(place.Files) + " noop=" + flag + "\n" + applyScript}
 			}}
@@ -111,7 +110,7 @@ func applyResult(out shell.Output) *value.Hash {
 	failed := func(kind, format string, args ...any) *value.Hash {
 		return withError(nil, &value.Error{Kind: kind, Msg: fmt.Sprintf(format, args...)})
 	}
-	switch err := yaml.Unmarshal(out.Stdout, &report); {
+	switch err := yaml.Unmarshal([]byte(out.Stdout), &report); {
 	case out.Status == 127:
 		return failed("bolt/apply-error", "Puppet is not installed on this target; install the agent in an earlier step, as with the task 'package'")
 	case err != nil:
@@ -127,9 +126,9 @@ func applyResult(out shell.Output) *value.Hash {
 }
 
 // puppetErrors picks the errors from Puppet's log, or else gives all of it.
-func puppetErrors(log []byte) string {
+func puppetErrors(log string) string {
 	var found []string
-	for line := range bytes.Lines(log) {
+	for line := range strings.Lines(log) {
 		if text, isError := strings.CutPrefix(string(outputText(line)), "Error: "); isError {
 			found = append(found, strings.TrimSpace(text))
 		}

@@ -78,7 +78,8 @@ func (t task) Prepare(_ context.Context, call runner.Call) (runner.Work, error) 
 	executable, err := found.Select(call.Target)
 	if unsuited, ok := errors.AsType[*value.Error](err); ok {
 		// As in Bolt, the step's other targets go ahead.
-		return direct{object: found.Name, readOnly: true, run: func(context.Context) (*value.Hash, error) { return withError(nil, unsuited), nil }}, nil
+		fail := func(context.Context) (*value.Hash, error) { return withError(nil, unsuited), nil }
+		return direct{onMachine: t.on(call), object: found.Name, readOnly: true, run: fail}, nil
 	} else if err != nil {
 		return nil, err
 	}
@@ -92,7 +93,7 @@ func (t task) Prepare(_ context.Context, call runner.Call) (runner.Work, error) 
 			return nil, err
 		}
 	}
-	return &job{user: t.user(call), project: t.Project, object: found.Name, readOnly: noop, files: executable.Files, runsFiles: true, interpret: taskResult,
+	return &job{onMachine: t.on(call), project: t.Project, object: found.Name, readOnly: noop, files: executable.Files, runsFiles: true, interpret: taskResult,
 		build: func(place shell.Place) shell.Job {
 			built, all := shell.Job{Script: environment}, parameters
 			if executable.NeedsInstallDir {
@@ -123,7 +124,7 @@ func (t task) procedure(call runner.Call, found *project.Task, procedure Procedu
 		}
 		return result, err
 	}
-	return direct{object: found.Name, run: func(ctx context.Context) (*value.Hash, error) {
+	return direct{onMachine: t.on(call), object: found.Name, run: func(ctx context.Context) (*value.Hash, error) {
 		result, err := procedure(ctx, parameters, run)
 		if failure, ok := errors.AsType[*value.Error](err); ok && failure.Kind != value.KindConnect {
 			return withError(result, value.AsError(err, "")), nil
@@ -134,10 +135,13 @@ func (t task) procedure(call runner.Call, found *project.Task, procedure Procedu
 
 // taskResult reads a task's output by Bolt's rules.
 func taskResult(out shell.Output) *value.Hash {
-	if !utf8.Valid(out.Stdout) {
+	if !utf8.ValidString(out.Stdout) {
 		return withError(nil, &value.Error{Kind: "puppetlabs.tasks/task-error", IssueCode: "TASK_ERROR", Msg: "The task result contained invalid UTF-8 on stdout"})
 	}
-	parsed, _ := value.ParseJSON(out.Stdout) // any other output is text
+	var parsed value.Value
+	if strings.Contains(out.Stdout, "{") { // long plain text is not worth copying to find out
+		parsed, _ = value.ParseJSON([]byte(out.Stdout)) // any other output is text
+	}
 	result, isObject := parsed.(*value.Hash)
 	if !isObject {
 		result = value.NewHash().Set("_output", value.String(out.Stdout))

@@ -57,7 +57,7 @@ func (u upload) Prepare(_ context.Context, call runner.Call) (runner.Work, error
 		return nil, err
 	}
 	source, destination := call.Inputs.Text(kindUpload), call.Inputs.Text("destination")
-	return &job{user: u.user(call), project: u.Project, object: source, files: files,
+	return &job{onMachine: u.on(call), project: u.Project, object: source, files: files,
 		twins: func(sent string) []string {
 			return []string{remotePath(destination + strings.TrimPrefix(sent, files[0].Path)), remotePath(destination + "/" + sent)}
 		},

@@ -67,14 +67,14 @@ func (w wait) Prepare(ctx context.Context, call runner.Call) (runner.Work, error
 	if err := errors.Join(limitErr, err); err != nil {
 		return nil, err
 	}
-	v := vigil{call: call, user: w.user(call), limit: limit, pause: shell.Backoff()}
+	v := vigil{call: call, user: w.on(call).user, limit: limit, pause: shell.Backoff()}
 	if call.Inputs.Has("interval") {
 		v.pause = func() time.Duration { return max(interval, leastInterval) }
 	}
 	if action, inner := w.condition(call); action != nil {
 		v.until, err = action.Prepare(ctx, inner)
 	}
-	return direct{object: limit.String(), readOnly: true, run: v.keep}, err
+	return direct{onMachine: w.on(call), object: limit.String(), readOnly: true, run: v.keep}, err
 }
 
 // vigil is a wait for one target.

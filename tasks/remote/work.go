@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 
 	"pecdm/runner"
 	"pecdm/runner/value"
@@ -14,7 +15,7 @@ import (
 
 // job is work that is one shell job, with a receipt.
 type job struct {
-	user     shell.User
+	onMachine
 	project  *project.Project
 	object   string
 	readOnly bool
@@ -36,29 +37,39 @@ func (j *job) Site() string   { return j.user.RunAs }
 
 func (j *job) Fingerprint(w io.Writer) error { return j.project.Fingerprint(w, j.files) }
 
-// at is the user whose receipts hold the attempt.
-func (j *job) at(attempt runner.Attempt) shell.User {
-	user := j.user
-	user.RunAs = attempt.Site
-	return user
+// Witness is runner.Witnessed's.
+func (j *job) Witness(ctx context.Context) (string, error) { return j.witness(ctx) }
+
+// Manner is runner.Mannered's. Programs are always made executable, so only an upload's modes count.
+func (j *job) Manner(ctx context.Context, w io.Writer) error {
+	if !j.runsFiles {
+		for _, entry := range j.files {
+			fmt.Fprintf(w, "mode %q %o\n", entry.Path, sentMode(entry, false).Perm())
+		}
+	}
+	return j.onMachine.Manner(ctx, w)
 }
 
 func (j *job) Run(ctx context.Context, attempt runner.Attempt) (*value.Hash, error) {
 	if attempt.ID == "" {
 		return j.result(j.user.RunTransient(ctx, j.withFiles))
 	}
-	return j.result(j.at(attempt).Run(ctx, attempt.ID, j.withFiles))
+	at := j.machine.remember(attempt, keeper{j.machine.host, attempt.Site})
+	return j.result(j.as(at).Run(ctx, receiptOf(attempt), j.withFiles))
+}
+
+// sentMode lets the owner clean up, and run what a module forgot to mark.
+func sentMode(entry project.Entry, isProgram bool) fs.FileMode {
+	if isProgram || entry.Info.IsDir() {
+		return entry.Info.Mode() | 0o700
+	}
+	return entry.Info.Mode() | 0o200
 }
 
 func (j *job) withFiles(place shell.Place) shell.Job {
 	built := j.build(place)
 	for _, entry := range j.files {
-		// The owner must be able to clean up, and to run what a module forgot to mark.
-		mode := entry.Info.Mode() | 0o200
-		if j.runsFiles || entry.Info.IsDir() {
-			mode |= 0o700
-		}
-		file := shell.File{Path: entry.Path, Mode: mode, Size: entry.Info.Size(),
+		file := shell.File{Path: entry.Path, Mode: sentMode(entry, j.runsFiles), Size: entry.Info.Size(),
 			Open: func() (io.ReadCloser, error) { return entry.Open() }, Digest: func() ([]byte, error) { return j.project.Digest(entry) }}
 		if j.twins != nil {
 			file.Twins = j.twins(entry.Path)
@@ -90,23 +101,14 @@ func (j *job) result(out shell.Output, err error) (*value.Hash, error) {
 	return withError(result, failed), nil
 }
 
-func (j *job) Inspect(ctx context.Context, attempt runner.Attempt, fence bool) (runner.Receipt, error) {
-	return j.at(attempt).Inspect(ctx, attempt.ID, fence)
-}
-
 func (j *job) Collect(ctx context.Context, attempt runner.Attempt) (*value.Hash, error) {
-	return j.result(j.at(attempt).Collect(ctx, attempt.ID))
+	return j.result(j.collect(ctx, attempt))
 }
-
-func (j *job) Stop(ctx context.Context, attempt runner.Attempt) error {
-	return j.at(attempt).Stop(ctx, attempt.ID)
-}
-
-func (j *job) Release(attempt runner.Attempt) { j.at(attempt).Release(attempt.ID) }
 
 // direct is work that runs in this process and is safe to repeat, so that it
-// needs no receipt: to the engine, it was never claimed.
+// needs no receipt: to the engine, its attempts were never claimed.
 type direct struct {
+	onMachine
 	object   string
 	readOnly bool
 	run      func(ctx context.Context) (*value.Hash, error)
@@ -114,21 +116,21 @@ type direct struct {
 
 func (d direct) Object() string            { return d.object }
 func (d direct) ReadOnly() bool            { return d.readOnly }
-func (direct) Site() string                { return "" }
+func (direct) Site() string                { return noReceipt }
 func (direct) Fingerprint(io.Writer) error { return nil }
-func (direct) Release(runner.Attempt)      {}
 
 func (d direct) Run(ctx context.Context, _ runner.Attempt) (*value.Hash, error) { return d.run(ctx) }
 
-func (direct) Inspect(context.Context, runner.Attempt, bool) (runner.Receipt, error) {
-	return runner.Unclaimed, nil
+// Collect waits for another step's attempt. That may be a task's, whose output may hold
+// secrets that nothing here knows, so only its exit status is passed on.
+func (d direct) Collect(ctx context.Context, attempt runner.Attempt) (*value.Hash, error) {
+	d.user.PrivateOutput = true
+	out, err := d.collect(ctx, attempt)
+	if err != nil {
+		return nil, err
+	}
+	return commandResult(shell.Output{Status: out.Status}), nil
 }
-
-func (direct) Collect(context.Context, runner.Attempt) (*value.Hash, error) {
-	return nil, runner.ErrLost
-}
-
-func (direct) Stop(context.Context, runner.Attempt) error { return nil }
 
 func withError(result *value.Hash, err *value.Error) *value.Hash {
 	return result.Merge(nil).Set("_error", err.Data())

@@ -1,5 +1,18 @@
 # shellcheck shell=sh disable=SC2034 # pecdm_born is the answer
 
+# What both the long-lived shell and a job's supervisor need.
+
+# shellcheck disable=SC3067 # every sh in use has test -O
+pecdm_owned() { [ -d "$1" ] && [ -O "$1" ] && [ -w "$1" ]; }
+
+# pecdm_private DIR makes sure of a folder that only this user can enter.
+pecdm_private() {
+  [ -d "$1" ] || (umask 077 && mkdir -p "$1") || return
+  [ ! -L "$1" ] && pecdm_owned "$1" && return
+  echo "$1 is not a folder of this user's own"
+  return 1
+}
+
 # pecdm_birth PID sets pecdm_born to something that no other process with that
 # id shares, before or after a restart. It is empty if the process is gone.
 pecdm_birth() {

@@ -31,24 +31,44 @@ type Host struct {
 	target *value.Target
 	opener Opener
 
-	mu   sync.Mutex
-	idle map[string][]*session
-	busy int
-	// released lists, by user, the receipts that no session has been told to remove.
-	released map[string][]string
-	// traces has what is known of the receipts made in this run, by id.
-	traces map[string]trace
-	// inherited lists, by user, what sessions that have ended may have left.
-	inherited map[string][]trace
+	// fetching is shared by all hosts.
+	fetching Turns
+
+	// mu guards busy, accounts and all that is in them.
+	mu       sync.Mutex
+	accounts map[string]*account
+	busy     int
 	// sending is held while a large file is sent, since two steps may send the same one.
 	sending sync.Mutex
 }
 
-// NewHost opens nothing yet.
-func NewHost(target *value.Target, opener Opener) *Host {
-	return &Host{target: target, opener: opener, idle: map[string][]*session{}, released: map[string][]string{},
-		traces: map[string]trace{}, inherited: map[string][]trace{}}
+// account is what a Host knows of one user's shells and receipts.
+type account struct {
+	idle []*session
+	// started has this run's receipts until they are released, and spent has what is to be removed. Both are by id.
+	started, spent map[string]trace
+	released       map[string]bool
+	markers        markers
 }
+
+// NewHost opens nothing yet. Long output is fetched only in one of the given turns.
+func NewHost(target *value.Target, opener Opener, fetching Turns) *Host {
+	return &Host{target: target, opener: opener, fetching: fetching, accounts: map[string]*account{}}
+}
+
+// Turns limits how many do something at once.
+type Turns chan struct{}
+
+func (t Turns) take(ctx context.Context) error {
+	select {
+	case t <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (t Turns) give() { <-t }
 
 // User is a host as one user sees it.
 type User struct {
@@ -67,6 +87,34 @@ type User struct {
 	Draining <-chan struct{}
 }
 
+// As returns a user with nobody to report to.
+func (h *Host) As(runAs string) User {
+	return User{Host: h, RunAs: runAs, Say: func(string) {}, Show: func(runner.Activity) {}}
+}
+
+// users lists those that the host has been asked about.
+func (h *Host) users() []User {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var users []User
+	for runAs := range h.accounts {
+		users = append(users, h.As(runAs))
+	}
+	return users
+}
+
+// locked calls f with the user's account.
+func (u User) locked(f func(*account)) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.accounts[u.RunAs] == nil {
+		u.accounts[u.RunAs] = &account{
+			started: map[string]trace{}, spent: map[string]trace{}, released: map[string]bool{}, markers: newMarkers(),
+		}
+	}
+	f(u.accounts[u.RunAs])
+}
+
 // Backoff returns a function that gives ever longer pauses.
 func Backoff() func() time.Duration {
 	pause := 100 * time.Millisecond
@@ -78,14 +126,23 @@ func Backoff() func() time.Duration {
 
 // Ping makes one attempt to reach a shell.
 func (u User) Ping(ctx context.Context) error {
+	return u.once(ctx, func(s *session) error {
+		_, err := s.ask(ctx, ":")
+		return err
+	})
+}
+
+// once calls f with a session. It passes over those that died while idle, but opens only one.
+func (u User) once(ctx context.Context, f func(*session) error) error {
 	for {
 		s, reused, err := u.acquire(ctx)
 		if err != nil {
 			return err
 		}
-		_, err = s.ask(ctx, ":")
+		err = f(s)
+		died := s.broken
 		u.park(s)
-		if err == nil || !reused || ctx.Err() != nil {
+		if err == nil || !died || !reused || ctx.Err() != nil {
 			return err
 		}
 	}
@@ -97,15 +154,14 @@ func MayPass(err error) bool {
 	return cut || transport.Transient(err) || errors.Is(err, transport.ErrNoMoreSessions)
 }
 
-// with calls f with a session, and again after each lost connection. Its
-// argument says whether f has been called before.
-func (u User) with(ctx context.Context, f func(s *session, again bool) error) error {
+// with calls f with a session, and again after each lost connection.
+func (u User) with(ctx context.Context, f func(*session) error) error {
 	var lostAt time.Time
 	backoff := Backoff()
 	for cuts := 0; ; {
 		s, _, err := u.acquire(ctx)
 		if err == nil {
-			err = f(s, cuts > 0)
+			err = f(s)
 			u.park(s)
 			if _, cut := errors.AsType[cutError](err); !cut {
 				return err
@@ -141,12 +197,12 @@ func (u User) unreachable(err error) error {
 }
 
 func (u User) acquire(ctx context.Context) (s *session, reused bool, err error) {
-	u.mu.Lock()
-	if idle := u.idle[u.RunAs]; len(idle) > 0 {
-		s, u.idle[u.RunAs] = idle[len(idle)-1], idle[:len(idle)-1]
-		u.busy++
-	}
-	u.mu.Unlock()
+	u.locked(func(a *account) {
+		if last := len(a.idle) - 1; last >= 0 {
+			s, a.idle = a.idle[last], a.idle[:last]
+			u.busy++
+		}
+	})
 	if s != nil {
 		return s, true, nil
 	}
@@ -164,28 +220,43 @@ func (u User) acquire(ctx context.Context) (s *session, reused bool, err error) 
 	return s, false, nil
 }
 
+// takeIdle acquires all of the user's idle sessions.
+func (u User) takeIdle() (idle []*session) {
+	u.locked(func(a *account) {
+		idle, a.idle = a.idle, nil
+		u.busy += len(idle)
+	})
+	return idle
+}
+
 func (u User) park(s *session) {
 	if s.broken {
-		u.discard(u.RunAs, s)
+		s.stream.Close()
 	}
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	u.busy--
-	if !s.broken {
-		u.idle[u.RunAs] = append(u.idle[u.RunAs], s)
-	}
+	u.locked(func(a *account) {
+		u.busy--
+		if !s.broken {
+			a.idle = append(a.idle, s)
+		}
+	})
 }
 
 // dropIdle closes the idle sessions, and reports whether any are in use.
 func (h *Host) dropIdle() bool {
 	h.mu.Lock()
-	idle, busy := h.idle, h.busy > 0
-	h.idle = map[string][]*session{}
-	h.mu.Unlock()
-	for runAs, sessions := range idle {
-		for _, s := range sessions {
-			h.discard(runAs, s)
+	defer h.mu.Unlock()
+	for _, a := range h.accounts {
+		for _, s := range a.idle {
+			s.stream.Close()
 		}
+		a.idle = nil
 	}
-	return busy
+	return h.busy > 0
+}
+
+func (u User) do(ctx context.Context, code func(*session) string) error {
+	return u.with(ctx, func(s *session) error {
+		_, err := s.ask(ctx, code(s))
+		return err
+	})
 }

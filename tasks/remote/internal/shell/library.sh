@@ -1,15 +1,14 @@
-# shellcheck shell=sh disable=SC2154 # birth.sh and pecdm_supervisor come first
+# shellcheck shell=sh disable=SC2154 # common.sh and pecdm_supervisor come first
 
 # Loaded once into each long-lived shell. A receipt is the file CLAIM, which
 # holds "PID BIRTH NONCE" or "void", and the files CLAIM.NONCE.*
+# A MARKER is a file that was put beside CLAIM before the job could start. While
+# it is there, a missing claim was never made. It is empty for a job without one.
 # A step costs what its processes cost, so builtins do all that they can.
 
 # A request must reach its own clean-up even when nobody is listening.
 trap : HUP PIPE
 trap exit TERM
-
-# shellcheck disable=SC3067 # every sh in use has test -O
-pecdm_owned() { [ -d "$1" ] && [ -O "$1" ] && [ -w "$1" ]; }
 
 # pecdm_hello prints where receipts go, where other jobs go, and the login shell.
 pecdm_hello() {
@@ -20,14 +19,6 @@ pecdm_hello() {
   fi
   if [ -w "${TMPDIR:-/tmp}" ]; then echo "${TMPDIR:-/tmp}"; else echo /tmp; fi
   echo "$SHELL"
-}
-
-# pecdm_private DIR makes sure of a folder that only this user can enter.
-pecdm_private() {
-  [ -d "$1" ] || (umask 077 && mkdir -p "$1") || return
-  [ ! -L "$1" ] && pecdm_owned "$1" && return
-  echo "$1 is not a folder of this user's own"
-  return 1
 }
 
 # pecdm_logout_kills succeeds if logind may end this session's processes with the
@@ -54,8 +45,14 @@ pecdm_scoped() {
     setsid systemd-run --scope --quiet "$@"
   elif [ -e "/var/lib/systemd/linger/$USER" ]; then
     XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-/run/user/$(id -u)} setsid systemd-run --user --scope --quiet "$@"
+  else
+    false
   fi
 }
+
+# pecdm_began CLAIM STATUS succeeds unless a supervisor that exited with that status
+# is sure to have started nothing. The claim alone cannot tell, as a job may remove it.
+pecdm_began() { [ "$2" = 0 ] || [ "$2" -gt 128 ] || [ -e "$1" ]; }
 
 # pecdm_start CLAIM NONCE [durable] runs the staged job, and returns when it
 # ends. In the background it would inherit ignored signals.
@@ -63,14 +60,14 @@ pecdm_start() {
   printf '%s\n' "$pecdm_supervisor" >>"$1.$2.run" || return
   if [ -n "$3" ] && [ -n "$pecdm_needs_scope" ]; then
     pecdm_scoped sh "$1.$2.run" "$@" >/dev/null 2>&1
-    [ -e "$1" ] && return
+    pecdm_began "$1" $? && return
   fi
   if command -v setsid >/dev/null; then
     setsid sh "$1.$2.run" "$@" >/dev/null 2>&1
   else
     perl -MPOSIX -e 'POSIX::setsid(); exec @ARGV' sh "$1.$2.run" "$@" >/dev/null 2>&1
   fi
-  [ -e "$1" ] && return
+  pecdm_began "$1" $? && return
   echo "could not start a job in ${1%/*}, which needs setsid or perl, and room: $(cat "$1.$2.err" 2>/dev/null)"
   return 1
 }
@@ -88,33 +85,65 @@ pecdm_full() {
   [ "$2" != 0 ]
 }
 
-# pecdm_inspect CLAIM sets pecdm_state, pecdm_pid and pecdm_own.
-pecdm_inspect() {
-  pecdm_state=unclaimed pecdm_pid=
+# pecdm_read_claim CLAIM sets pecdm_state, which is "absent" if there is no claim.
+# If a job has made it, it also sets pecdm_pids and pecdm_own.
+pecdm_read_claim() {
+  pecdm_state=absent pecdm_pids='' pecdm_nonce='' pecdm_own=''
   [ -e "$1" ] || return 0
   # A claim is empty for the moment between its creation and its first write.
   [ -s "$1" ] || sleep 1
-  read -r pecdm_pid pecdm_claimed pecdm_nonce <"$1"
-  pecdm_own=$1.$pecdm_nonce
-  [ "$pecdm_pid" != void ] || return 0
+  { read -r pecdm_pids pecdm_claimed pecdm_nonce <"$1"; } 2>/dev/null
+  pecdm_state=unclaimed
+  [ "$pecdm_pids" != void ] || return 0
   pecdm_state=lost
   [ -n "$pecdm_nonce" ] || return 0
-  pecdm_birth "$pecdm_pid"
+  pecdm_own=$1.$pecdm_nonce
+  pecdm_birth "$pecdm_pids"
   if [ "$pecdm_born" = "$pecdm_claimed" ]; then
     pecdm_state=running
-  elif pecdm_exited; then
+  elif pecdm_exited && [ -r "$pecdm_own.out" ] && [ -r "$pecdm_own.err" ]; then
     pecdm_state=ended
   fi
 }
 
-# pecdm_fence CLAIM makes sure that a start still on its way finds the claim taken.
+# pecdm_supervisors ID prints the ids of the processes, of any user, that supervise that
+# attempt. The brackets keep the search from finding itself.
+pecdm_supervisors() {
+  set -- "/$1[.][a-z0-9]*[.]run"
+  if [ -r /proc/self/cmdline ]; then
+    printf '%s\n' /proc/[0-9]*/cmdline | LC_ALL=C xargs grep -l "$1" | cut -d / -f 3
+  else
+    # shellcheck disable=SC2009 # not every machine has pgrep
+    ps -A -ww -o pid= -o args= | grep "$1" | awk '{ print $1 }'
+  fi 2>/dev/null
+}
+
+# pecdm_inspect CLAIM [MARKER] sets pecdm_state, pecdm_pids and pecdm_own. The last is
+# empty for a job that is running although its receipt cannot be found.
+pecdm_inspect() {
+  pecdm_read_claim "$1"
+  if [ -n "$2" ] && [ -z "$pecdm_own" ] && [ "$pecdm_state" != unclaimed ]; then
+    pecdm_pids=$(pecdm_supervisors "${1##*/}")
+    pecdm_state=running
+    [ -z "$pecdm_pids" ] || return 0
+    # A supervisor that has only just ended may have put its receipt back.
+    pecdm_read_claim "$1"
+    [ "$pecdm_state" != absent ] || [ -e "$2" ] || pecdm_state=lost
+  fi
+  [ "$pecdm_state" != absent ] || pecdm_state=unclaimed
+}
+
+# pecdm_fence CLAIM MARKER is pecdm_inspect, and makes sure that a start still on its
+# way finds the claim taken.
 pecdm_fence() {
+  pecdm_inspect "$@"
+  [ "$pecdm_state" = unclaimed ] || return 0
   pecdm_private "${1%/*}" || return
   pecdm_claim "$1" void 2>/dev/null || [ -e "$1" ] || {
     echo "cannot write in ${1%/*}"
     return 1
   }
-  pecdm_inspect "$1"
+  pecdm_inspect "$@"
   [ "$pecdm_state" != unclaimed ] || rm -rf "$1".*
 }
 
@@ -125,7 +154,12 @@ pecdm_remove() {
     set -- "$@" "$pecdm_file.run" "$pecdm_file.command" "$pecdm_file.in" "$pecdm_file.files" "$pecdm_file.out" \
       "$pecdm_file.err" "$pecdm_file.exit" "$pecdm_file.room" "$pecdm_file.progress" "$pecdm_file.stopped"
   done
-  rm -rf "$@" 2>/dev/null
+  rm -rf "$@" 2>/dev/null && return
+  # A job's folders may have lost their owner's right to write.
+  for pecdm_file; do
+    [ -L "$pecdm_file" ] || [ ! -d "$pecdm_file" ] || chmod -R u+rwx "$pecdm_file" 2>/dev/null
+  done
+  rm -rf "$@"
 }
 
 pecdm_nap() { sleep 0.1 2>/dev/null || sleep 1; }
@@ -133,16 +167,21 @@ pecdm_nap() { sleep 0.1 2>/dev/null || sleep 1; }
 # pecdm_show FILE LIMIT prints the start of a file.
 pecdm_show() { [ ! -s "$1" ] || head -c "$2" "$1"; }
 
-# pecdm_collect CLAIM LIMIT SEPARATOR waits for the job, and prints its state,
-# its exit status, its output and its errors.
+# pecdm_collect CLAIM MARKER LIMIT SEPARATOR NEXT waits for the job. Its first line has the
+# job's state, whether the marker NEXT is still there, how the last sweep exited, and how
+# the job did. The start of its output and of its errors follow, each with SEPARATOR after it.
 pecdm_collect() {
-  while pecdm_inspect "$1" && [ "$pecdm_state" = running ]; do pecdm_nap; done
+  while pecdm_inspect "$1" "$2" && [ "$pecdm_state" = running ]; do
+    if [ -n "$pecdm_own" ]; then pecdm_nap; else sleep 1; fi
+  done
   [ "$pecdm_state" = ended ] || pecdm_status=0
-  echo "$pecdm_state $pecdm_status"
+  pecdm_marked=marked
+  [ -e "$5" ] || pecdm_marked=unmarked
+  echo "$pecdm_state $pecdm_marked ${pecdm_swept:-0} $pecdm_status"
   [ "$pecdm_state" = ended ] || return 0
-  pecdm_show "$pecdm_own.out" "$2"
-  printf %s "$3"
-  pecdm_show "$pecdm_own.err" "$2"
+  pecdm_show "$pecdm_own.out" "$3" && printf %s "$4"
+  pecdm_show "$pecdm_own.err" "$3" && printf %s "$4"
+  return 0
 }
 
 # pecdm_peek CLAIM BYTES STREAM... prints the end of the first of those that has anything.
@@ -158,49 +197,40 @@ pecdm_peek() {
   done
 }
 
-# pecdm_signal SIGNAL reaches the job's process group, and the other groups in
-# its session. It succeeds if any process was there.
+# pecdm_signal SIGNAL PID... reaches each one's process group, and the other groups in its session.
 pecdm_signal() {
-  pkill "-$1" -s "$pecdm_pid" 2>/dev/null || kill "-$1" "-$pecdm_pid" 2>/dev/null
+  pecdm_name=$1
+  shift
+  for pecdm_pid; do
+    pkill "-$pecdm_name" -s "$pecdm_pid" 2>/dev/null || kill "-$pecdm_name" "-$pecdm_pid" 2>/dev/null
+  done
 }
 
-# pecdm_stop CLAIM ends the job's processes: politely for five seconds, then not.
-pecdm_stop() {
-  pecdm_inspect "$1"
-  [ "$pecdm_state" = running ] || return 0
-  true >"$pecdm_own.stopped"
-  pecdm_signal TERM
+# pecdm_await CLAIM MARKER gives the job five seconds to end, and fails if it has not.
+pecdm_await() {
   pecdm_naps=50
-  while [ $((pecdm_naps -= 1)) -gt 0 ] && pecdm_inspect "$1" && [ "$pecdm_state" = running ]; do pecdm_nap; done
-  pecdm_signal KILL
-  pecdm_exited || echo 137 1<>"$pecdm_own.exit"
+  while pecdm_inspect "$@" && [ "$pecdm_state" = running ]; do
+    [ $((pecdm_naps -= 1)) -gt 0 ] || return
+    pecdm_nap
+  done
+}
+
+# pecdm_stop CLAIM MARKER ends the job's processes: politely for five seconds, then not.
+# shellcheck disable=SC2086 # pecdm_stopping is a list
+pecdm_stop() {
+  pecdm_inspect "$@"
+  [ "$pecdm_state" = running ] || return 0
+  pecdm_stopping=$pecdm_pids
+  [ -z "$pecdm_own" ] || true >"$pecdm_own.stopped"
+  pecdm_signal TERM $pecdm_stopping
+  pecdm_await "$@"
+  pecdm_signal KILL $pecdm_stopping
+  if [ -n "$pecdm_own" ]; then
+    pecdm_exited || echo 137 1<>"$pecdm_own.exit"
+  elif ! pecdm_await "$@"; then
+    echo "process $pecdm_stopping lives on, and may be another user's"
+    return 1
+  fi
 }
 
 pecdm_size() { wc -c <"$1" | tr -d ' '; }
-
-# pecdm_holds FILE SHA256 succeeds if that is the file's digest.
-pecdm_holds() {
-  case $({ sha256sum || shasum -a 256; } <"$1" 2>/dev/null) in "$2"*) ;; *) false ;; esac
-}
-
-# pecdm_resume DIR SHA256 NONCE SIZE [TWIN...] starts the file DIR/SHA256.NONCE
-# from a twin that has that content, or from what a cut upload left. It prints
-# "whole", or how many bytes it has.
-pecdm_resume() {
-  pecdm_private "$1" || return
-  find "$1" -type f -mtime +7 -exec rm -f {} + 2>/dev/null
-  pecdm_folder=$1 pecdm_digest=$2 pecdm_part=$1/$2.$3 pecdm_wanted=$4
-  shift 4
-  for pecdm_file; do
-    if [ -f "$pecdm_file" ] && [ "$(pecdm_size "$pecdm_file")" = "$pecdm_wanted" ] &&
-      pecdm_holds "$pecdm_file" "$pecdm_digest" && cat <"$pecdm_file" >"$pecdm_part"; then
-      echo whole
-      return
-    fi 2>/dev/null
-  done
-  true >"$pecdm_part" || return
-  for pecdm_file in "$pecdm_folder/$pecdm_digest".*; do
-    [ "$pecdm_file" = "$pecdm_part" ] || mv -f "$pecdm_file" "$pecdm_part" 2>/dev/null
-  done
-  pecdm_size "$pecdm_part"
-}

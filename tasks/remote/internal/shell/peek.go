@@ -2,10 +2,8 @@ package shell
 
 import (
 	"context"
-	"io"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"pecdm/runner"
@@ -47,16 +45,4 @@ func lastLine(end string) string {
 	}
 	end = strings.TrimSpace(end[:max(strings.LastIndexAny(end, breaks), 0)])
 	return end[strings.LastIndexAny(end, breaks)+1:]
-}
-
-// counter counts what is read through it.
-type counter struct {
-	io.Reader
-	count atomic.Int64
-}
-
-func (c *counter) Read(p []byte) (int, error) {
-	n, err := c.Reader.Read(p)
-	c.count.Add(int64(n))
-	return n, err
 }

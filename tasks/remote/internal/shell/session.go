@@ -14,27 +14,13 @@ import (
 )
 
 var (
-	//go:embed birth.sh
-	birthScript string
+	//go:embed common.sh
+	commonScript string
 	//go:embed supervisor.sh
 	supervisorScript string
 	//go:embed library.sh
 	libraryScript string
 )
-
-// Quote makes text one word of shell code, whatever it holds.
-func Quote(text string) string {
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
-
-// Words quotes each word, and joins them with spaces.
-func Words(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = Quote(word)
-	}
-	return strings.Join(quoted, " ")
-}
 
 // bare drops a script's comments, since some shells read their input a byte at a time.
 func bare(script string) string {
@@ -71,15 +57,11 @@ type session struct {
 	stateDir, tempDir, loginShell string
 	// scratch is the folder of its transient jobs, once it has one.
 	scratch string
-	// spent lists the receipts that it will remove, at the latest as it exits.
-	spent []trace
-	// removing is the batch in a request that has not been answered yet.
-	removing []trace
 }
 
 func newSession(ctx context.Context, stream io.ReadWriteCloser, goHome bool) (*session, error) {
 	s := &session{stream: stream, reader: bufio.NewReaderSize(stream, 8<<10), marker: newID()}
-	hello := bare(birthScript) + "pecdm_supervisor=" + Quote(bare(birthScript+supervisorScript)) + "\n" + bare(libraryScript)
+	hello := bare(commonScript) + "pecdm_supervisor=" + Quote(bare(commonScript+supervisorScript)) + "\n" + bare(libraryScript)
 	if goHome {
 		hello += "cd 2>/dev/null || cd /\n"
 	}
@@ -187,7 +169,13 @@ func (r *sourceReader) Read(p []byte) (int, error) {
 
 // put streams size bytes onto the end of a file. The shell says when it has stopped
 // reading code, and leaves if the file fails, so that data is never run.
+// Nothing follows the data until the reply has come, so head may read ahead.
 func (s *session) put(ctx context.Context, path string, size int64, content io.Reader) error {
+	if size == 0 {
+		// Not every head takes a count of zero.
+		_, err := s.ask(ctx, "true >>"+Quote(path))
+		return err
+	}
 	code := fmt.Sprintf("{ %s; if { head -c %d >>%s; } 2>&1; then %s; else %s; exit; fi; }\n",
 		s.reply("0"), size, Quote(path), s.reply("0"), s.reply("1"))
 	if _, err := s.exchange(ctx, strings.NewReader(code), io.Discard); err != nil {

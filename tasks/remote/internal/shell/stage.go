@@ -3,18 +3,14 @@ package shell
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"pecdm/runner"
 )
 
 const (
@@ -77,9 +73,15 @@ func (u User) stage(ctx context.Context, s *session, code string, left *trace, d
 		destination := path.Join(place.Files, file.Path)
 		switch {
 		case file.Mode.IsDir():
-		case durable && file.Size >= largeFile && file.Digest != nil:
+		case file.Size >= largeFile && file.Digest != nil:
 			left.urgent = true
-			code, err = u.sendLarge(ctx, s, code, destination, file)
+			// A transient job leaves nothing that lasts, not even half a file.
+			gathering := path.Dir(own)
+			if durable {
+				gathering = s.stateDir + "/partial"
+			}
+			err = u.sendLarge(ctx, s, code, gathering, destination, file)
+			code = ""
 		default:
 			code, err = s.send(ctx, code, destination, file)
 		}
@@ -168,72 +170,6 @@ func (s *session) send(ctx context.Context, code, destination string, file File)
 		}
 	}
 	return "", s.put(ctx, destination, file.Size, source)
-}
-
-// sendLarge is send for a file that is worth a round trip to see how much of it
-// the machine has. It is gathered under its digest, where any later attempt finds it.
-func (u User) sendLarge(ctx context.Context, s *session, code, destination string, file File) (string, error) {
-	u.sending.Lock()
-	defer u.sending.Unlock()
-	sum, err := file.Digest()
-	if err != nil {
-		return "", refusal{err.Error()}
-	}
-	folder, digest, nonce := s.stateDir+"/partial", fmt.Sprintf("%x", sum), newID()[:8]
-	part := folder + "/" + digest + "." + nonce
-	reply, err := s.ask(ctx, code+"pecdm_resume "+Words(folder, digest, nonce, fmt.Sprint(file.Size))+" "+strings.Join(file.Twins, " "))
-	if err != nil {
-		return "", err
-	}
-	if answer := strings.TrimSpace(string(reply)); answer == "whole" {
-		u.Say(file.Path + " is there already, so it is not sent again")
-	} else {
-		have, _ := strconv.ParseInt(answer, 10, 64) // what is not a size is none
-		err = u.complete(ctx, s, part, digest, file, have)
-	}
-	if _, refused := errors.AsType[refusal](err); refused {
-		// It may be what fills the disk.
-		_ = u.do(ctx, func(*session) string { return "rm -f " + Quote(part) })
-	}
-	if err == nil {
-		_, err = s.ask(ctx, "mv -f "+Words(part, destination))
-	}
-	return "", err
-}
-
-// complete sends what part lacks. A start that was there before is trusted only
-// if the whole then has the right digest.
-func (u User) complete(ctx context.Context, s *session, part, digest string, file File, have int64) error {
-	if have > 0 && have <= file.Size {
-		u.Say(fmt.Sprintf("going on with %s after %d of its %d bytes", file.Path, have, file.Size))
-		if err := u.putFrom(ctx, s, part, file, have); err != nil {
-			return err
-		}
-		_, err := s.ask(ctx, "pecdm_holds "+Words(part, digest))
-		if _, differs := errors.AsType[refusal](err); !differs {
-			return err
-		}
-	}
-	if have > 0 {
-		if _, err := s.ask(ctx, "true >"+Quote(part)); err != nil {
-			return err
-		}
-	}
-	return u.putFrom(ctx, s, part, file, 0)
-}
-
-func (u User) putFrom(ctx context.Context, s *session, destination string, file File, offset int64) error {
-	content, err := file.Open()
-	if err != nil {
-		return refusal{err.Error()}
-	}
-	defer content.Close()
-	counted := &counter{Reader: content}
-	if _, err := io.CopyN(io.Discard, counted, offset); err != nil {
-		return refusal{err.Error()}
-	}
-	u.Show(runner.Activity{Sent: counted.count.Load, Size: file.Size})
-	return s.put(ctx, destination, file.Size-offset, counted)
 }
 
 // isText reports whether every shell passes data through a quoted word unchanged.

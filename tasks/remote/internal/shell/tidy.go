@@ -1,12 +1,14 @@
 package shell
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"time"
 )
 
 const (
@@ -14,115 +16,161 @@ const (
 	maxSpent = 16
 	// muchOutput is the size from which a receipt is urgent.
 	muchOutput = 16 << 10
+	// tidyLimit is how long a shell that is open has to remove the last receipts.
+	tidyLimit = 5 * time.Second
 )
 
 // trace is what a job leaves on a machine.
 type trace struct {
+	id, marker string
+	// claim is empty for an earlier run's job.
 	claim string
 	// nonce is set if all its files bear that one. They can then be removed
 	// without listing their folder, which is long where machines share a home.
 	nonce string
 	// urgent is set if it takes much room or holds a secret, and so is removed at the first chance.
 	urgent bool
+	// transient is set if it goes with its shell anyway.
+	transient bool
+	// stuck is set once removing it has failed, so that not every later job tries.
+	stuck bool
 }
 
 func (u User) holdsSecret(text string) bool { return u.Secrets.Text(text) != text }
 
 func (u User) isUrgent(out Output) bool {
 	// A task's own secrets are not known until its result has been read.
-	return len(out.Stdout)+len(out.Stderr) >= muchOutput || bytes.Contains(out.Stdout, []byte(`"_sensitive"`)) ||
-		u.holdsSecret(string(out.Stdout)) || u.holdsSecret(string(out.Stderr))
+	return len(out.Stdout)+len(out.Stderr) >= muchOutput || strings.Contains(out.Stdout, `"_sensitive"`) ||
+		u.holdsSecret(out.Stdout) || u.holdsSecret(out.Stderr)
 }
 
-// Release lets go of a receipt. It costs no round trip of its own.
-func (u User) Release(id string) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	u.released[u.RunAs] = append(u.released[u.RunAs], id)
+// Release lets go of a receipt. It costs no round trip of its own, and nothing at all a second time.
+func (u User) Release(attempt Attempt) {
+	u.locked(func(a *account) {
+		if a.released[attempt.ID] {
+			return
+		}
+		left, ours := a.started[attempt.ID]
+		if !ours {
+			// There is no telling what it holds.
+			left = trace{id: attempt.ID, marker: attempt.Marker, urgent: true}
+		}
+		delete(a.started, attempt.ID)
+		a.spent[attempt.ID], a.released[attempt.ID] = left, true
+		a.markers.release(left.marker)
+	})
 }
 
-func (u User) note(id string, t trace) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	u.traces[id] = t
-}
-
-// takeReleased hands a session the released receipts, and what lost sessions
-// had yet to remove. It reports whether any is urgent.
-func (u User) takeReleased(s *session) (urgent bool) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	for _, id := range u.released[u.RunAs] {
-		t, known := u.traces[id]
-		t.claim = s.claim(id)
-		s.spent, urgent = append(s.spent, t), urgent || t.urgent || !known
-		delete(u.traces, id)
+// noteRemoval takes in a shell's answer. Until one comes, as when the shell is killed, they stay spent.
+func (a *account) noteRemoval(traces []trace, gone bool) {
+	for _, t := range traces {
+		if gone {
+			delete(a.spent, t.id)
+		} else if _, listed := a.spent[t.id]; listed {
+			t.stuck = true
+			a.spent[t.id] = t
+		}
 	}
-	overdue := slices.Concat(s.removing, u.inherited[u.RunAs])
-	s.removing, s.spent = nil, append(s.spent, overdue...)
-	delete(u.released, u.RunAs)
-	delete(u.inherited, u.RunAs)
-	return urgent || len(overdue) > 0
 }
 
-// discard closes a session. A shell that was killed has removed nothing, so its
-// duties pass to the next.
-func (h *Host) discard(runAs string, s *session) {
-	s.stream.Close()
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.inherited[runAs] = slices.Concat(h.inherited[runAs], s.removing, s.spent)
+func (u User) spent() (spent []trace) {
+	u.locked(func(a *account) { spent = slices.Collect(maps.Values(a.spent)) })
+	return spent
 }
 
 // sweep returns code that removes what is spent, or leaves that to the shell's exit.
-func (u User) sweep(s *session) string {
-	code := ""
-	if urgent := u.takeReleased(s); urgent || len(s.spent) >= maxSpent {
-		code, s.removing, s.spent = removal("", s.spent...)+"\n", s.spent, nil
+// It also returns what the code removes at once.
+func (u User) sweep(s *session) (code string, swept []trace) {
+	waiting := slices.DeleteFunc(u.spent(), func(t trace) bool { return t.stuck })
+	if len(waiting) >= maxSpent || slices.ContainsFunc(waiting, func(t trace) bool { return t.urgent }) {
+		swept, waiting = waiting, nil
+		code = s.removal(nil, swept...) + " 2>/dev/null; pecdm_swept=$?\n"
 	}
-	if s.scratch == "" && s.spent == nil {
-		return code + "trap - EXIT\n"
+	if s.scratch == "" && len(waiting) == 0 {
+		return code + "trap - EXIT\n", swept
 	}
-	return code + "trap " + Quote(removal(s.scratch, s.spent...)) + " EXIT\n"
+	return code + "trap " + Quote(s.removal([]string{s.scratch}, waiting...)) + " EXIT\n", swept
 }
 
-// removal is code that removes a folder, if one is named, and receipts.
-func removal(folder string, traces ...trace) string {
+// removal is code that removes receipts, and those of the paths that are not empty.
+func (s *session) removal(paths []string, traces ...trace) string {
 	var code strings.Builder
 	code.WriteString("pecdm_remove")
-	if folder != "" {
-		code.WriteString(" " + Quote(folder))
-	}
 	for _, t := range traces {
-		fmt.Fprintf(&code, " %[1]s %[1]s.%[2]s", Quote(t.claim), cmp.Or(t.nonce, "*"))
+		fmt.Fprintf(&code, " %[1]s %[1]s.%[2]s", Quote(cmp.Or(t.claim, s.inReceipts(t.id))), cmp.Or(t.nonce, "*"))
+	}
+	for _, path := range paths {
+		if path != "" {
+			code.WriteString(" " + Quote(path))
+		}
 	}
 	return code.String()
 }
 
-// tidy removes at once all that the session has spent.
-func (u User) tidy(ctx context.Context, s *session) error {
-	if u.takeReleased(s); s.scratch == "" && s.spent == nil {
+// tidy removes at once all that is spent, the session's own folder, and the given markers.
+func (u User) tidy(ctx context.Context, s *session, markers []string) error {
+	spent := u.spent()
+	if s.scratch == "" && len(spent)+len(markers) == 0 {
 		return nil
 	}
-	_, err := s.ask(ctx, removal(s.scratch, s.spent...)+"; trap - EXIT")
-	if !s.broken {
-		s.scratch, s.spent = "", nil
+	paths := []string{s.scratch}
+	for _, name := range markers {
+		paths = append(paths, s.inReceipts(name))
 	}
-	return err
+	_, err := s.ask(ctx, s.removal(paths, spent...)+" && trap - EXIT")
+	if err != nil {
+		return err
+	}
+	s.scratch = ""
+	u.locked(func(a *account) {
+		a.noteRemoval(spent, true)
+		a.markers.forget(markers)
+	})
+	return nil
+}
+
+func (u User) unusedMarkers(runHasEnded bool) (unused []string) {
+	u.locked(func(a *account) { unused = a.markers.retireUnused(runHasEnded) })
+	return unused
+}
+
+// tidyIdle removes what it can through the shells that are open.
+func (h *Host) tidyIdle(ctx context.Context, runHasEnded bool) {
+	ctx, cancel := context.WithTimeout(ctx, tidyLimit)
+	defer cancel()
+	for _, u := range h.users() {
+		for _, s := range u.takeIdle() {
+			_ = u.tidy(ctx, s, u.unusedMarkers(runHasEnded)) // what is left stays on the list
+			u.park(s)
+		}
+	}
+}
+
+// untidy reports whether anything that has been released may still be on the machine.
+func (u User) untidy() (untidy bool) {
+	u.locked(func(a *account) { untidy = len(a.markers.earlier) > 0 })
+	return untidy || slices.ContainsFunc(u.spent(), func(t trace) bool { return !t.transient })
+}
+
+// Untidy reports whether Tidy has anything to do.
+func (h *Host) Untidy() bool { return slices.ContainsFunc(h.users(), User.untidy) }
+
+// Tidy removes all that has been released. It opens a shell if it must, but does not wait
+// for a machine that is away, since a plan's last step may have shut it down.
+func (h *Host) Tidy(ctx context.Context) error {
+	h.tidyIdle(ctx, true)
+	var problems []error
+	for _, u := range h.users() {
+		if u.untidy() {
+			problems = append(problems, u.once(ctx, func(s *session) error { return u.tidy(ctx, s, u.unusedMarkers(true)) }))
+		}
+	}
+	return errors.Join(problems...)
 }
 
 // Close removes what is spent, if it can without dialling, and ends the shells.
-func (h *Host) Close(ctx context.Context) {
-	h.mu.Lock()
-	idle := map[string][]*session{}
-	for runAs, sessions := range h.idle {
-		idle[runAs] = slices.Clone(sessions)
-	}
-	h.mu.Unlock()
-	for runAs, sessions := range idle {
-		for _, s := range sessions {
-			_ = User{Host: h, RunAs: runAs}.tidy(ctx, s) // a receipt left behind costs only its space
-		}
-	}
+// The host may be used again.
+func (h *Host) Close(ctx context.Context, runHasEnded bool) {
+	h.tidyIdle(ctx, runHasEnded)
 	h.dropIdle()
 }
