@@ -32,8 +32,15 @@ type missing string
 func (m missing) Error() string { return string(m) }
 func (missing) Unwrap() error   { return fs.ErrNotExist }
 
+// disk is this machine's files, from its root. Unlike os.DirFS, it takes names that are not UTF-8.
+type disk struct{}
+
+func (disk) Open(name string) (fs.File, error)          { return os.Open("/" + name) }
+func (disk) Stat(name string) (fs.FileInfo, error)      { return os.Stat("/" + name) }
+func (disk) ReadDir(name string) ([]fs.DirEntry, error) { return os.ReadDir("/" + name) }
+
 func (p *Project) osFile(absolute string) File {
-	return File{fsys: os.DirFS("/"), path: path.Join(".", filepath.ToSlash(absolute)), Name: p.show(absolute)}
+	return File{fsys: disk{}, path: path.Join(".", filepath.ToSlash(absolute)), Name: p.show(absolute)}
 }
 
 // moduleFile is the file at rel within one of a module's file systems, which
@@ -101,6 +108,11 @@ func (f File) Tree(as string) ([]Entry, error) {
 	for _, child := range children {
 		inner := f
 		inner.path, inner.Name = path.Join(f.path, child.Name()), path.Join(f.Name, child.Name())
+		if child.Type() == fs.ModeSymlink && !inner.exists() {
+			// This is not fs.ErrNotExist, which would be let pass as a file that an earlier step makes.
+			target, _ := os.Readlink("/" + inner.path)
+			return nil, fmt.Errorf("%s is a dangling link: it leads to %s, which does not exist; remove or mend it", inner.Name, target)
+		}
 		below, err := inner.Tree(path.Join(as, child.Name()))
 		if err != nil {
 			return nil, err

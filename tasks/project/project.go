@@ -254,7 +254,11 @@ func (p *Project) show(path string) string {
 }
 
 func absolute(base, path string) string {
-	if path = document.ExpandHome(path); filepath.IsAbs(path) {
+	if path == "~" {
+		path += "/"
+	}
+	path = document.ExpandHome(path)
+	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(base, path)
