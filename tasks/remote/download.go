@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/url"
 	"os"
 	"path"
@@ -15,6 +16,7 @@ import (
 	"strings"
 
 	"pecdm/runner"
+	"pecdm/runner/document"
 	"pecdm/runner/plan"
 	"pecdm/runner/value"
 	"pecdm/tasks/remote/internal/shell"
@@ -64,46 +66,47 @@ func (d download) Prepare(_ context.Context, call runner.Call) (runner.Work, err
 	}}, nil
 }
 
-// fetch gets the source whole before it replaces anything here.
-func (d download) fetch(ctx context.Context, call runner.Call, source string) (string, error) {
+// folders returns the destination, and a folder on the same disk to gather downloads in.
+func (d download) folders(destination string) (folder, gathering string, err error) {
+	if inHome := document.ExpandHome(destination + "/"); filepath.IsAbs(inHome) {
+		return inHome, inHome, nil
+	}
 	downloads, err := filepath.Abs(filepath.Join(cmp.Or(d.Project.Dir, "."), "downloads"))
+	return filepath.Join(downloads, destination), downloads, err
+}
+
+// fetch gets the source whole, and then replaces this target's earlier copy of it. Unlike
+// Bolt it leaves the rest of the destination alone, since a rerun may skip the steps that
+// put it there.
+func (d download) fetch(ctx context.Context, call runner.Call, source string) (string, error) {
+	destination, gathering, err := d.folders(call.Inputs.Text("destination"))
 	if err != nil {
 		return "", err
 	}
-	destination := filepath.Join(downloads, call.Inputs.Text("destination"))
 	if err := os.MkdirAll(destination, 0o755); err != nil {
 		return "", err
 	}
-	staging, err := os.MkdirTemp(downloads, ".partial-")
+	staging, err := newPartial(gathering)
 	if err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(staging)
+	defer staging.remove()
 	name := path.Base(path.Clean(source))
-	if err := receive(ctx, d.on(call).user, source, staging, name); err != nil {
+	if name == "/" || name == ".." {
+		// These are no names, so what is in them goes straight into the target's folder.
+		name = "."
+	}
+	if err := receive(ctx, d.on(call).user, source, staging.path, name); err != nil {
 		return "", err
 	}
-	// Bolt empties the destination first. The folders of this step's other
-	// targets are theirs to replace, since a resumed run may skip them.
-	entries, err := os.ReadDir(destination)
-	if err != nil {
+	saved := filepath.Join(destination, folderOf(call.Target), name)
+	if err := os.MkdirAll(filepath.Dir(saved), 0o755); err != nil {
 		return "", err
 	}
-	others := make(map[string]bool, len(call.Targets))
-	for _, target := range call.Targets {
-		if target != call.Target {
-			others[folderOf(target)] = true
-		}
+	if err := os.Rename(saved, filepath.Join(staging.path, "replaced")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
 	}
-	for _, entry := range entries {
-		if !others[entry.Name()] {
-			if err := os.RemoveAll(filepath.Join(destination, entry.Name())); err != nil {
-				return "", err
-			}
-		}
-	}
-	own := filepath.Join(destination, folderOf(call.Target))
-	return filepath.Join(own, name), os.Rename(filepath.Join(staging, "content"), own)
+	return saved, os.Rename(filepath.Join(staging.path, "content", name), saved)
 }
 
 // receive puts the source at staging/content/name. A plain file needs no tar on the machine.
@@ -113,7 +116,8 @@ func receive(ctx context.Context, user shell.User, source, staging, name string)
 		return err
 	}
 	defer stream.Close()
-	code := fmt.Sprintf(`if [ -d %[1]s ]; then printf d; tar -C %[1]s -chf - .; else printf f; cat -- %[1]s; fi`, remotePath(source))
+	// GNU tar would read backslashes in the name given to its -C as escapes.
+	code := fmt.Sprintf(`if [ -d %[1]s ]; then printf d; (cd -P %[1]s && tar -chf - .); else printf f; cat %[1]s; fi`, shell.Path(source))
 	if err := user.Stream(ctx, code, stream); err != nil {
 		return err
 	}
