@@ -3,8 +3,12 @@ package remote
 import (
 	"context"
 	"crypto/sha256"
+	_ "embed"
 	"fmt"
+	"io/fs"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"pecdm/runner"
@@ -16,18 +20,8 @@ import (
 
 const kindUpload = "upload"
 
-// placeUpload moves $from to $to. As with mv, a folder sent to an existing
-// folder goes inside it, unless an earlier upload made that folder: then it
-// is the same upload again, and updates it.
-const placeUpload = `
-[ -d "$from" ] || exec mv -f -- "$from" "$to"
-if [ ! -d "$to" ]; then
-  : >"$made"
-elif [ ! -e "$made" ]; then
-  to=$to/${from##*/}
-fi
-[ -d "$to" ] || exec mv -f -- "$from" "$to"
-exec cp -Rfp -- "$from/." "$to"`
+//go:embed place.sh
+var placeScript string
 
 type upload struct{ *Remote }
 
@@ -59,25 +53,45 @@ func (u upload) Prepare(_ context.Context, call runner.Call) (runner.Work, error
 	source, destination := call.Inputs.Text(kindUpload), call.Inputs.Text("destination")
 	return &job{onMachine: u.on(call), project: u.Project, object: source, files: files,
 		twins: func(sent string) []string {
-			return []string{remotePath(destination + strings.TrimPrefix(sent, files[0].Path)), remotePath(destination + "/" + sent)}
+			return []string{shell.Path(destination + strings.TrimPrefix(sent, files[0].Path)), shell.Path(destination + "/" + sent)}
 		},
 		build: func(place shell.Place) shell.Job {
-			made := fmt.Sprintf("%s/uploaded-%.12x", place.State, sha256.Sum256([]byte(files[0].Path+"\x00"+destination)))
-			return shell.Job{Script: fmt.Sprintf("from=%s to=%s made=%s%s",
-				shell.Quote(path.Join(place.Files, files[0].Path)), remotePath(destination), shell.Quote(made), placeUpload)}
+			record := func(kind string, about ...string) string {
+				return shell.Quote(fmt.Sprintf("%s/%s-%.12x", place.State, kind, sha256.Sum256([]byte(strings.Join(about, "\x00")))))
+			}
+			narrowing := narrowAll(files)
+			variables := fmt.Sprintf("from=%s to=%s made=%s created=%s modes=%.12x\n",
+				shell.Quote(path.Join(place.Files, files[0].Path)), shell.Path(destination),
+				record("uploaded", files[0].Path, destination), record("created", files[0].Path, destination, call.Target.String()),
+				sha256.Sum256([]byte(narrowing)))
+			return shell.Job{Script: variables + narrowing + placeScript}
 		},
 		interpret: func(out shell.Output) *value.Hash {
 			if out.Status != 0 {
 				return fileFailure("cannot move '%s' to %s: %s", source, destination, strings.TrimSpace(string(outputText(out.Stderr))))
 			}
+			narrowed := strings.Count(out.Stdout, "narrowed\n")
+			if narrowed > 0 {
+				const warning = "warning: %d of the files at %s had fewer permissions than those sent, and gained none"
+				call.Say(fmt.Sprintf(warning, narrowed, destination))
+			}
 			return value.NewHash().Set("_output", value.String(fmt.Sprintf("Uploaded '%s' to '%s:%s'", files[0].Name, call.Target, destination)))
 		}}, nil
 }
 
-// remotePath quotes a path, in which only a leading ~/ means anything.
-func remotePath(text string) string {
-	if rest, ok := strings.CutPrefix(text+"/", "~/"); ok {
-		return `"$HOME"/` + shell.Quote(strings.TrimSuffix(rest, "/"))
+// narrowAll defines the function of that name for place.sh. It gives narrow the files
+// that have each mode, a safe number at a time.
+func narrowAll(files []project.Entry) string {
+	byMode := map[fs.FileMode][]string{}
+	for _, entry := range files {
+		mode := sentMode(entry, false).Perm()
+		byMode[mode] = append(byMode[mode], strings.TrimPrefix(entry.Path, files[0].Path))
 	}
-	return shell.Quote(text)
+	var code strings.Builder
+	for _, mode := range slices.Sorted(maps.Keys(byMode)) {
+		for paths := range slices.Chunk(byMode[mode], 200) {
+			fmt.Fprintf(&code, "narrow %o %s || return\n", mode, shell.Words(paths...))
+		}
+	}
+	return "narrow_all() {\n" + code.String() + "}\n"
 }
