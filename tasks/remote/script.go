@@ -61,7 +61,8 @@ func (s script) Prepare(_ context.Context, call runner.Call) (runner.Work, error
 	for _, argument := range given {
 		arguments = append(arguments, value.Text(value.Reveal(argument)))
 	}
-	return &job{onMachine: s.on(call), project: s.Project, object: call.Inputs.Text(kindScript), files: files, runsFiles: true, interpret: commandResult,
+	return &job{onMachine: s.on(call), project: s.Project, object: call.Inputs.Text(kindScript),
+		files: files, runsFiles: true, interpret: commandResult,
 		build: func(place shell.Place) shell.Job {
 			words := slices.Concat(interpreterAt(interpreter, call.Target, place), []string{path.Join(place.Files, files[0].Path)}, arguments)
 			return shell.Job{Script: environment + "exec " + shell.Words(words...)}

@@ -93,7 +93,8 @@ func (t task) Prepare(_ context.Context, call runner.Call) (runner.Work, error) 
 			return nil, err
 		}
 	}
-	return &job{onMachine: t.on(call), project: t.Project, object: found.Name, readOnly: noop, files: executable.Files, runsFiles: true, interpret: taskResult,
+	return &job{onMachine: t.on(call), project: t.Project, object: found.Name, readOnly: noop,
+		files: executable.Files, runsFiles: true, interpret: taskResult,
 		build: func(place shell.Place) shell.Job {
 			built, all := shell.Job{Script: environment}, parameters
 			if executable.NeedsInstallDir {

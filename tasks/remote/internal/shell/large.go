@@ -88,7 +88,7 @@ func (u User) complete(ctx context.Context, s *session, part partial, have int64
 			return err
 		}
 	}
-	return refusal{part.Path + " was sent twice, and did not arrive intact; see whether it is being changed here, and check the machine's disk"}
+	return refusal{part.Path + " was sent twice, and did not arrive intact; it may be changing here, or the machine's disk may be failing"}
 }
 
 func (u User) putFrom(ctx context.Context, s *session, part partial, offset int64) error {

@@ -42,7 +42,9 @@ func (s *session) inspect(ctx context.Context, at receipt, fence bool) (runner.R
 	if err != nil {
 		return runner.Unclaimed, err
 	}
-	states := map[string]runner.Receipt{"unclaimed": runner.Unclaimed, "running": runner.Running, "ended": runner.Ended, "lost": runner.Lost}
+	states := map[string]runner.Receipt{
+		"unclaimed": runner.Unclaimed, "running": runner.Running, "ended": runner.Ended, "lost": runner.Lost,
+	}
 	state, known := states[string(reply)]
 	if !known {
 		return state, fmt.Errorf("cannot read the receipt %s: %.200q", at.claim, reply)
