@@ -319,7 +319,9 @@ func (c *change) accept(ctx context.Context, s decision.Situation, found finding
 		v.outcome, v.reason = Skipped, "taken as done, by --assume-done"
 	case s.Check == decision.NoCheck:
 		v.outcome, v.reason, v.replayed = Skipped, "done earlier; unverified, as it has no check", true
-		v.ranSince = u.request.scope.trail.since(c.record.Done.At, u.site())
+		if !s.Protected {
+			v.ranSince = u.request.scope.trail.since(c.record.Done.At, u.site())
+		}
 	case s.Last == decision.None && found.Value == nil:
 		v.reason += "; adopted"
 	}

@@ -160,6 +160,8 @@ func (o *oracle) apply(change edit) {
 		return name + "_x"
 	}
 	switch {
+	case change.Stage < 0 && o.saga.SubChecked && o.saga.isRead(o.saga.Sub):
+		// Its check would adopt the renamed call, which then has no value to read.
 	case change.Stage < 0:
 		o.call = renamed(o.call)
 	case change.Kind == "rename":
@@ -170,8 +172,10 @@ func (o *oracle) apply(change edit) {
 	default:
 		o.saga.Stages[change.Stage].Edition = 0
 	}
+	// A stage that reads the result of another has that one's name in it.
 	maps.DeleteFunc(o.done, func(at place, _ string) bool {
-		return at.stage == change.Stage || change.Stage < 0 && o.saga.inSub(at.stage)
+		reads := o.saga.Stages[at.stage].Uses == "result"
+		return at.stage == change.Stage || reads || change.Stage < 0 && o.saga.inSub(at.stage)
 	})
 	for name := range o.slots {
 		o.edited[name] = true

@@ -46,6 +46,7 @@ type receipt struct {
 	state  runner.Receipt
 	fate   fate
 	repair bool
+	looks  int
 }
 
 // process is one run of the engine.
@@ -298,6 +299,13 @@ func (k work) Inspect(_ context.Context, attempt runner.Attempt, fence bool) (st
 	err = k.deal("inspecting "+k.Object(), k.on, func() error {
 		k.model.require(!fence || !k.run.dry, "a dry run fenced %v", k.unit)
 		if r := k.machine.receipts[attempt.ID]; r != nil {
+			if !k.run.dry {
+				r.looks++
+			}
+			// Work that is waited for comes to an end.
+			if r.looks > 3 {
+				k.end(k.machine, r)
+			}
 			state = r.state
 			k.model.inherited = k.model.inherited || state != runner.Lost
 		} else if fence {

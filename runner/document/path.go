@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// ExpandHome resolves a leading ~/, which a shell leaves alone in a parameter or a file.
+// ExpandHome resolves a leading ~, which a shell leaves alone in a parameter or a file.
 func ExpandHome(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok {
 		if home, err := os.UserHomeDir(); err == nil {
 			return filepath.Join(home, rest)
 		}

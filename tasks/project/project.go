@@ -254,9 +254,6 @@ func (p *Project) show(path string) string {
 }
 
 func absolute(base, path string) string {
-	if path == "~" {
-		path += "/"
-	}
 	path = document.ExpandHome(path)
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)

@@ -13,6 +13,7 @@ import (
 	"pecdm/cmd/pecdm/internal/console"
 	"pecdm/plans"
 	"pecdm/runner"
+	"pecdm/runner/document"
 	"pecdm/runner/expr"
 	"pecdm/runner/plan"
 	"pecdm/runner/value"
@@ -100,7 +101,8 @@ func (inv *invocation) start(ctx context.Context) (*engine, error) {
 		Pool: transport.NewPool(transport.Options{Pins: d, Prompt: prompt, Warn: c.Warn, Home: home, Getenv: os.Getenv})}
 
 	e.Environment = runner.Environment{Actions: map[string]runner.Action{}, Machines: e, Secrets: c.Secrets, Warn: c.Warn,
-		Functions: inv.boltFunctions(e), Hold: e.remote.Hold, Listed: e.listed, FindRoot: inv.findRoot}
+		Functions: inv.boltFunctions(e), Hold: e.remote.Hold, Tidy: e.remote.Tidy, Recognise: e.remote.Recognise,
+		Listed: e.listed, FindRoot: inv.findRoot}
 	e.machines = &machines.Machines{Deployment: d, Modules: plans.Terraform(), InventoryDir: inv.projectFolder(), Warn: c.Warn, AskReplica: inv.askReplica}
 	maps.Copy(e.Functions, e.machines.Functions())
 	maps.Copy(e.Functions, pe.Functions(d, func() (string, error) { return e.operator.password(ctx) }))
@@ -122,7 +124,7 @@ func (inv *invocation) inventoryOptions(projectDir, home string, prompt func(str
 		return inventory.Options{}
 	}
 	return inventory.Options{
-		File:          inv.flags.inventoryFile,
+		File:          document.ExpandHome(inv.flags.inventoryFile),
 		Text:          os.Getenv("BOLT_INVENTORY"),
 		ProjectDir:    projectDir,
 		Flags:         inv.flags.transportSettings(inv.absolute),

@@ -18,6 +18,7 @@ import (
 	"pecdm/cmd/pecdm/internal/runlog"
 	"pecdm/cmd/pecdm/internal/store"
 	"pecdm/runner"
+	"pecdm/runner/document"
 	"pecdm/runner/plan"
 	"pecdm/runner/value"
 	"pecdm/tasks/pe"
@@ -96,6 +97,7 @@ func (inv *invocation) close(ctx context.Context) {
 }
 
 func (inv *invocation) absolute(path string) string {
+	path = document.ExpandHome(path)
 	if filepath.IsAbs(path) || strings.HasPrefix(path, "~") {
 		return path
 	}

@@ -88,7 +88,7 @@ func (inv *invocation) paramsDocument() (*value.Hash, error) {
 // argumentText reads an argument that may be @FILE, or - for standard input.
 func (inv *invocation) argumentText(what, argument string) (name string, data []byte, err error) {
 	if file, isFile := strings.CutPrefix(argument, "@"); isFile {
-		data, err = document.Read(file)
+		data, err = document.Read(document.ExpandHome(file))
 		return file, data, err
 	}
 	if argument == "-" {

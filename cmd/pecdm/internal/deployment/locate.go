@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"pecdm/cmd/pecdm/internal/store"
+	"pecdm/runner/document"
 )
 
 const stateFolder = ".pecdm"
@@ -29,7 +30,7 @@ func Locate(chosen, workDir string) (string, error) {
 		return "", fmt.Errorf("the state must be a folder on this machine or s3://BUCKET/PREFIX, not %s", chosen)
 	}
 	if chosen != "" {
-		return filepath.Abs(chosen)
+		return filepath.Abs(document.ExpandHome(chosen))
 	}
 	for dir := workDir; ; dir = filepath.Dir(dir) {
 		candidate := filepath.Join(dir, stateFolder)
