@@ -17,7 +17,12 @@ func encodeVariables(variables *value.Hash) (encoded map[string]json.RawMessage,
 	}
 	value.Walk(variables, func(part value.Value) {
 		if sensitive, ok := part.(value.Sensitive); ok {
-			secrets = append(secrets, value.Text(sensitive.Secret))
+			value.Walk(sensitive.Secret, func(inner value.Value) {
+				switch inner.(type) {
+				case value.String, value.Integer:
+					secrets = append(secrets, value.Text(inner))
+				}
+			})
 		}
 	})
 	return encoded, secrets
