@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -59,23 +60,31 @@ func (r *run) splitTargets(ctx context.Context, arguments *value.Hash) (paramete
 // the new parameters change none of it, since they may be the fix.
 func (r *run) follow(ctx context.Context, predecessor *ledger.Predecessor, arguments *value.Hash) error {
 	changed := "its parameters have changed"
-	if predecessor.Changed != nil {
+	if len(predecessor.Changed) > 0 {
 		changed += " (" + strings.Join(predecessor.Changed, ", ") + ")"
 	}
+	done, err := r.stillInPlan(predecessor)
+	if err != nil {
+		return err
+	}
 	displaced, why := r.job.Displaced(), changed+" since the plan last ran"
-	if predecessor.Unfinished {
-		objection, names, err := r.objection(ctx, predecessor, arguments)
-		if err != nil {
+	// With nothing to skip, going on and starting over come to the same.
+	if anySkipped(done) {
+		rehearsed := r.rehearse(done, func(stand *run) ending {
+			return stand.call(ctx, r.options.Plan, arguments, scope{path: r.outline.root})
+		})
+		objection, err := r.objection(ctx, predecessor, rehearsed)
+		switch {
+		case err != nil:
 			return err
-		}
-		if objection == "" && r.job.Succeed(predecessor, names) {
-			if !predecessor.Inherited {
-				r.announce("Going on with the unfinished job: " + changed + ", but not the inputs of any step that has finished.")
-			}
-			return nil
-		}
-		if objection != "" {
+		case objection != "":
 			why = changed + ", and " + objection
+		case !r.job.Succeed(predecessor, rehearsed.names()):
+		case predecessor.Inherited:
+			return nil
+		default:
+			r.announce("Going on with the unfinished job: " + changed + ", but not the inputs of any step that has finished.")
+			return nil
 		}
 	}
 	if displaced {
@@ -84,43 +93,39 @@ func (r *run) follow(ctx context.Context, predecessor *ledger.Predecessor, argum
 	return nil
 }
 
+// stillInPlan lists what an unfinished predecessor has done of the steps that the plan is known to have, or may.
+func (r *run) stillInPlan(predecessor *ledger.Predecessor) ([]ledger.Done, error) {
+	if !predecessor.Unfinished {
+		return nil, nil
+	}
+	done, err := predecessor.Done()
+	return slices.DeleteFunc(done, func(d ledger.Done) bool { return !r.outline.has(d.Step) }), err
+}
+
 func (r *run) announce(text string) {
 	if r.session.Announce != nil {
 		r.session.Announce(text)
 	}
 }
 
-// objection says why the predecessor's finished steps do not hold under these
-// arguments. If they do, it returns the names of the machines that the run will come to.
-func (r *run) objection(ctx context.Context, predecessor *ledger.Predecessor, arguments *value.Hash) (string, map[string]bool, error) {
-	done, err := predecessor.Done()
-	if err != nil {
-		return "", nil, err
+// objection says why the predecessor's finished steps do not hold under this run's arguments.
+func (r *run) objection(ctx context.Context, predecessor *ledger.Predecessor, rehearsed *rehearsal) (string, error) {
+	// The rehearsal has shown which plans are called, and so which further steps have left.
+	done, err := r.stillInPlan(predecessor)
+	if err := cmp.Or(err, r.interruption(ctx)); err != nil {
+		return "", err
 	}
-	departed := func(d ledger.Done) bool { return !r.outline.has(d.Step) }
-	done = slices.DeleteFunc(done, departed)
-	if !anySkipped(done) {
-		// Going on and starting over then come to the same.
-		return "", nil, nil
-	}
-	rehearsed := r.rehearse(done, func(stand *run) ending {
-		return stand.call(ctx, r.options.Plan, arguments, scope{path: r.outline.root})
-	})
-	if err := r.interruption(ctx); err != nil {
-		return "", nil, err
-	}
-	// It has shown which plans are called, and so which further steps have left.
-	other, unsure := rehearsed.compare(slices.DeleteFunc(done, departed), predecessor.Inherited)
+	other, unsure := rehearsed.compare(done, predecessor.Inherited)
 	switch {
 	case other != "":
-		return "step '" + other + "' has finished with other inputs", nil, nil
+		return "step '" + other + "' has finished with other inputs", nil
 	case unsure == "" || predecessor.Inherited:
-		return "", rehearsed.names(), nil
+		return "", nil
 	case rehearsed.err != nil:
-		return "", nil, fmt.Errorf("the parameters have changed, and whether the unfinished job can go on under them is not known until "+
-			"the inputs of step '%s' are; mend the following, or start from the top with --fresh\n%w", unsure, rehearsed.err)
+		return "", fmt.Errorf("the parameters have changed, and whether the unfinished job can go on under them depends on the inputs of "+
+			"step '%s'; mend the following, or start from the top with --fresh\n%w", unsure, rehearsed.err)
 	}
-	return "step '" + unsure + "' has finished with inputs that may now be others", nil, nil
+	return "step '" + unsure + "' has finished with inputs that may now be others", nil
 }
 
 // anySkipped reports whether a job that resumed would skip any of those steps on the journal's word.

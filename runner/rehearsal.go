@@ -13,10 +13,12 @@ import (
 )
 
 // rehearsal finds what inputs a plan's steps would get now. It goes through the
-// plan in silence with the results that were saved, and writes nothing. It runs
+// plan with the results that were saved, and writes and reports nothing. It runs
 // only the steps that look, and of those only the ones whose result is read.
 type rehearsal struct {
 	saved map[ledger.Site]ledger.Saved
+	// meant is the run that it is for.
+	meant *run
 	// err is what kept it from going all the way.
 	err error
 
@@ -35,7 +37,7 @@ type reached struct {
 
 // rehearse gives play a stand-in for the run.
 func (r *run) rehearse(done []ledger.Done, play func(stand *run) ending) *rehearsal {
-	h := &rehearsal{saved: map[ledger.Site]ledger.Saved{}, reached: map[ledger.Site]reached{}, unsure: map[ledger.Path]bool{}}
+	h := &rehearsal{meant: r, saved: map[ledger.Site]ledger.Saved{}, reached: map[ledger.Site]reached{}, unsure: map[ledger.Path]bool{}}
 	for _, d := range done {
 		if !d.Open {
 			h.saved[d.Site] = d.Result
@@ -54,6 +56,14 @@ type silence struct{}
 func (silence) Progress(string, string, string) {}
 func (silence) Finished(Entry)                  {}
 func (silence) Message(value.Value, bool)       {}
+
+// onMachine is the run whose ways work on a machine follows: it waits as that would, and says so.
+func (r *run) onMachine(target *value.Target) *run {
+	for r.rehearsal != nil && target != nil {
+		r = r.rehearsal.meant
+	}
+	return r
+}
 
 // doubt notes that a step was not got through. It does nothing in a run that is meant.
 func (h *rehearsal) doubt(step ledger.Path) {
@@ -85,7 +95,6 @@ func (h *rehearsal) standIn(ctx context.Context, u *unit) verdict {
 		return verdict{outcome: WouldRun}
 	case u.checker.own != nil:
 		// Its saved result, which may be out of date, serves only if it has become history.
-		defer u.checker.own.Close()
 		found := u.checker.inspect(ctx)
 		switch {
 		case found.State == StateOK:

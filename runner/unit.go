@@ -79,7 +79,7 @@ func (u *unit) site() ledger.Site {
 }
 
 func (u *unit) say(text string) {
-	u.run.session.Observer.Progress(u.request.scope.label, u.node(), text)
+	u.run.onMachine(u.target).session.Observer.Progress(u.request.scope.label, u.node(), text)
 }
 
 func (u *unit) show(activity Activity) {
@@ -124,7 +124,7 @@ func (u *unit) prepareWork(ctx context.Context, kind string, inputs *value.Hash)
 		return nil, unknown
 	}
 	return u.run.env.Actions[kind].Prepare(ctx, Call{Inputs: inputs, Target: u.target, Targets: u.request.targets, Dir: u.request.dir,
-		DryRun: u.run.options.DryRun, Draining: u.run.session.Draining, Say: u.say, Show: u.show})
+		DryRun: u.run.onMachine(u.target).options.DryRun, Draining: u.run.session.Draining, Say: u.say, Show: u.show})
 }
 
 // unavailable is the verdict on a machine that is known not to be running.
@@ -196,9 +196,6 @@ func (u *unit) readOnly() bool { return u.request.scope.controls.ReadOnly || u.w
 
 // settle does the unit's work, as often as its retry allows.
 func (u *unit) settle(ctx context.Context) verdict {
-	if u.run.rehearsal != nil {
-		return u.run.rehearsal.standIn(ctx, u)
-	}
 	if u.checker.own != nil {
 		defer u.checker.own.Close()
 	}
@@ -206,9 +203,12 @@ func (u *unit) settle(ctx context.Context) verdict {
 	for try := 1; ; try++ {
 		last := try >= controls.Attempts
 		var v verdict
-		if u.readOnly() {
+		switch {
+		case u.run.rehearsal != nil:
+			v = u.run.rehearsal.standIn(ctx, u)
+		case u.readOnly():
 			v = u.look(ctx)
-		} else {
+		default:
 			v = change.resolve(ctx, last)
 		}
 		if v.outcome != Failed || v.halt != nil || last {

@@ -45,7 +45,7 @@ func TestStories(t *testing.T) {
 func TestSSH(t *testing.T) {
 	need(t, sshtest.Available())
 	scenarios(t, "ssh", func(env *testscript.Env) error {
-		server, err := sshtest.Start(sshtest.Options{NoexecTmp: true})
+		server, err := sshtest.Start(sshtest.Options{AllHostKeys: true, NoexecTmp: true})
 		if err != nil {
 			return err
 		}

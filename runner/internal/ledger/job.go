@@ -77,7 +77,7 @@ type Job struct {
 	holds    map[machine]hold
 	// taking holds the machines that this run has taken, until that is known to be durable.
 	taking map[machine]bool
-	// reopening is likewise set while the journal may still call the job finished.
+	// reopening is likewise set while the journal may lack the job, or still call it finished.
 	reopening bool
 	// visited holds the keys of the checkpoints and protections that this run has come to.
 	visited map[string]bool
@@ -142,7 +142,8 @@ const (
 	Fresh
 )
 
-// Begin records how the run starts. A run that only resumes writes nothing.
+// Begin records how the run starts. It writes nothing for a job that only
+// resumes, nor for a new one, which has nothing to lose until it starts work.
 func (j *Job) Begin(start Start) error {
 	now := j.ledger.journal.Tick()
 	switch {
@@ -157,6 +158,10 @@ func (j *Job) Begin(start Start) error {
 	}
 	j.admitTargets(now)
 
+	if !j.continues {
+		j.reopening = true
+		return nil
+	}
 	stored := j.record
 	if len(stored.Targets) == 0 {
 		stored.Targets = nil
@@ -167,7 +172,7 @@ func (j *Job) Begin(start Start) error {
 	if len(j.taking) == 0 && reflect.DeepEqual(j.stored, &stored) {
 		return nil
 	}
-	changes := []journal.Change{journal.Put(jobKey(j.root, j.id), stored), journal.Delete(j.idleJobs()...)}
+	changes := []journal.Change{journal.Put(jobKey(j.root, j.id), stored)}
 	for m := range j.taking {
 		changes = append(changes, journal.Put(holdKey(j.root, m), j.holds[m]))
 	}
@@ -333,7 +338,7 @@ func (j *Job) Finish(settled func(Attempt) bool) ([]Attempt, error) {
 	changes = append(changes, answered...)
 	if j.setProgress(finished) {
 		j.record.Ended = j.ledger.journal.Tick()
-		changes = append(changes, journal.Put(jobKey(j.root, j.id), j.record))
+		changes = append(changes, journal.Put(jobKey(j.root, j.id), j.record), journal.Delete(j.idleJobs()...))
 	}
 	return abandoned, j.ledger.write(changes...)
 }
