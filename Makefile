@@ -31,7 +31,7 @@ test:
 
 # PE's architectures and upgrades, the commands in the manual and the help, and runs that the release began.
 test-long:
-	$(WITH_TERRAFORM) go test -tags long -timeout 40m ./cmd/pecdm -run '^(TestPE|TestManualsCommandsRun|TestEveryCommand|TestReleased)'
+	$(WITH_TERRAFORM) go test -tags long -timeout 40m ./cmd/pecdm -run '^(TestPE|TestManualsCommandsRun|TestEveryCommand|TestBucket|TestReleased)'
 
 # Every kill point of a provision and a destroy, then random kills, and many more cases for the engine's model.
 soak:

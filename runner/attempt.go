@@ -133,7 +133,10 @@ func (c *change) unlessFailing(ctx context.Context, err error) verdict {
 func (c *change) attach(ctx context.Context, lastTry bool) verdict {
 	u, intent := c.unit, c.record.Intent
 	edited := intent.Fingerprint != c.work.Fingerprint
-	outdated := edited || c.watchFired(intent.At) != "" || c.lapse(intent.At) != "" || intent.Manner != "" && intent.Manner != c.work.Manner
+	outdated := edited || c.watchFired(intent.At) != "" || intent.At < u.request.scope.since
+	if !u.checker.exists() {
+		outdated = outdated || c.lapse(intent.At) != "" || intent.Manner != "" && intent.Manner != c.work.Manner
+	}
 	if u.run.options.DryRun {
 		return c.foreseeAttach(ctx, outdated)
 	}
@@ -170,7 +173,7 @@ func (c *change) foreseeAttach(ctx context.Context, outdated bool) verdict {
 			return c.unit.halted(ctx, found.err)
 		}
 		if found.State != decision.OK {
-			return verdict{outcome: Unknown, reason: fmt.Sprintf("would collect %s, which has ended, but its check says %s", earlier, found)}
+			return verdict{outcome: Unknown, reason: "would collect " + earlier + ", which has ended, but its check says " + found.String()}
 		}
 	}
 	return verdict{outcome: WouldRun, reason: "would attach to " + earlier + ", not start another"}

@@ -60,7 +60,7 @@ func drawSaga(t *rapid.T) saga {
 		if i == protected {
 			st.Uses, st.Protect, st.Check = "", true, false
 		}
-		if s.inSub(i) && s.SubChecked {
+		if s.underCheck(i) {
 			st.Elsewhere, st.Protect = false, false
 		}
 		if st.Uses == "result" && !s.mayReadBefore(i) {
@@ -101,9 +101,12 @@ func drawSaga(t *rapid.T) saga {
 
 func (s saga) inSub(i int) bool { return i >= 1 && i <= s.Sub }
 
+// underCheck reports whether a stage is in the called plan, and that has a check.
+func (s saga) underCheck(i int) bool { return s.inSub(i) && s.SubChecked }
+
 // mayReadBefore reports whether the stage before is sure to have a result. One that is adopted has none.
 func (s saga) mayReadBefore(i int) bool {
-	return i > 0 && (i != 1 || s.Sub == 0) && !s.Stages[i-1].Check && !s.Stages[i-1].Protect && !(s.inSub(i) && s.SubChecked)
+	return i > 0 && (i != 1 || s.Sub == 0) && !s.Stages[i-1].Check && !s.Stages[i-1].Protect && !s.underCheck(i)
 }
 
 func (s saga) isRead(i int) bool { return i+1 < len(s.Stages) && s.Stages[i+1].Uses == "result" }
@@ -157,7 +160,8 @@ func (s saga) yaml(i int, call string) string {
 
 // input is what a stage is given when the plan runs from the top.
 func (s saga) input(i int, c command) string {
-	used := map[string]string{"": "nothing", "version": fmt.Sprint(c.Version), "fix": fmt.Sprint(c.Fix), "pw": password(c.Pw)}[s.Stages[i].Uses]
+	values := map[string]string{"": "nothing", "version": fmt.Sprint(c.Version), "fix": fmt.Sprint(c.Fix), "pw": password(c.Pw)}
+	used := values[s.Stages[i].Uses]
 	if s.Stages[i].Uses == "result" {
 		used = s.input(i-1, c)
 	}

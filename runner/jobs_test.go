@@ -40,6 +40,9 @@ func TestSagas(t *testing.T) {
 	for name, s := range map[string]saga{
 		"a rollback restarts": {Stages: deploy,
 			Commands: []command{{Targets: "a"}, {Targets: "a", Version: 1, FailAt: 4}, {Targets: "a"}}},
+		"a job has got past a step that its check found done, if a later one is running": {
+			Stages:   []stage{{Name: "stop"}, {Name: "install", Uses: "version", Check: true}, {Name: "start"}},
+			Commands: []command{{Targets: "a"}, {Targets: "a", Fix: 1, KillAt: 2}, {Targets: "a", Fix: 1, Version: 1}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -103,7 +106,7 @@ func recite(s saga) string {
 	e.started = o.judgeStart
 	for _, c := range s.Commands {
 		if len(o.faults) == 0 {
-			o.obey(c)
+			_ = o.obey(c) // it is meant to meet trouble
 		}
 	}
 	last := s.Commands[len(s.Commands)-1]
@@ -235,7 +238,7 @@ func (o *oracle) attempt(c command, job runner.Job) (*runner.Report, error) {
 	for _, entry := range report.Entries {
 		o.warned[entry.Target] = o.warned[entry.Target] || entry.RanSince != ""
 		i := o.saga.stageOf(entry.Step)
-		if entry.Outcome == runner.Ran && entry.Target != "lb" && !(o.saga.inSub(i) && o.saga.SubChecked) {
+		if entry.Outcome == runner.Ran && entry.Target != "lb" && !o.saga.underCheck(i) {
 			o.done[place{i, entry.Target}] = o.saga.input(i, c)
 		}
 	}
@@ -296,7 +299,8 @@ func (o *oracle) judgeMachines(c command) {
 		for i := range o.saga.Stages {
 			if slices.Contains(o.saga.machinesOf(i, c), name) {
 				o.write(wanted, i, o.saga.input(i, c))
-				o.require(o.slots[name][i].input == wanted[i].input, "stage %d on %s has %q, not %q", i, name, o.slots[name][i].input, wanted[i].input)
+				found := o.slots[name][i].input
+				o.require(found == wanted[i].input, "stage %d on %s has %q, not %q", i, name, found, wanted[i].input)
 			}
 		}
 		if slices.Equal(o.slots[name], wanted) {

@@ -49,7 +49,7 @@ type underWay struct {
 func (e *estate) write(slots []slot, i int, input string) {
 	st := e.saga.Stages[i]
 	slots[i] = slot{input: input}
-	if !st.Check && !st.Protect && !(e.saga.inSub(i) && e.saga.SubChecked) {
+	if !st.Check && !st.Protect && !e.saga.underCheck(i) {
 		for _, before := range slots[:i] {
 			slots[i].saw += before.input + " "
 		}

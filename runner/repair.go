@@ -66,8 +66,8 @@ func (m *mender) mend(ctx context.Context, found finding) verdict {
 	case result.Has("_error"):
 		return u.failed(result.Merge(failure("pecdm/broken", "%s, and its repair failed: %s", reason, result.Hash("_error").Text("msg"))))
 	case after.State == decision.Absent:
-		return u.failed(result.Merge(failure("pecdm/broken", "its repair did not help: the check still says %s; --redo %s runs the step itself again",
-			after, selectorOf(u))))
+		remedy := "--redo " + selectorOf(u) + " runs the step itself again"
+		return u.failed(result.Merge(failure("pecdm/broken", "its repair did not help: the check still says %s; %s", after, remedy)))
 	}
 	return u.failed(result.Merge(failure("pecdm/broken", "its repair did not help: the check still says %s", after)))
 }

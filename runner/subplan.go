@@ -149,11 +149,12 @@ func (c *subplanCall) savedValue(ctx context.Context) (value.Value, error) {
 // rehearsed goes through the plan for the sake of its steps' inputs, and gives what a rerun would.
 func (c *subplanCall) rehearsed(ctx context.Context, catch bool) (ending, error) {
 	ended, err := c.invoke(ctx)
+	failed := err != nil || ended.failed()
 	switch {
 	case c.record.Result.Exists():
 		saved, err := c.savedValue(ctx)
 		return ending{value: saved}, err
-	case catch && (err != nil || ended.failed()):
+	case catch && failed:
 		return ending{value: value.Unknown{Source: "'" + c.scope.label + "'"}}, nil
 	}
 	return ended, err

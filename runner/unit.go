@@ -151,7 +151,7 @@ func (u *unit) stamp(ctx context.Context) (stamp ledger.Stamp, err error) {
 	if hasManner && err == nil {
 		stamp.Manner, err = u.run.ledger.DigestWith(nil, func(w io.Writer) error { return mannered.Manner(ctx, w) })
 	}
-	u.request.scope.note(ledger.Sighting{Site: u.site(), Digest: stamp.Fingerprint + stamp.Manner})
+	u.request.scope.note(ledger.Sighting{Site: u.site(), Digest: stamp.Fingerprint + stamp.Manner, Looks: u.readOnly()})
 	return stamp, err
 }
 

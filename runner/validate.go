@@ -255,7 +255,8 @@ func (v *validator) subplan(ctx context.Context, caller *plan.Plan, step *plan.S
 	}
 	v.add(err)
 	if callee.Repeat && !v.repeats {
-		v.Warn(step.Problem("plan " + callee.Name + " has 'repeat', which holds only for the plan that is run; set it there, or give --again").Error())
+		const ignored = " has 'repeat', which holds only for the plan that is run; set it there, or give --again"
+		v.Warn(step.Problem("plan " + callee.Name + ignored).Error())
 	}
 	var arguments *value.Hash
 	if _, unknown := inputs.Get("parameters").(value.Unknown); !unknown {

@@ -3,10 +3,12 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -20,20 +22,14 @@ const releasedCommit = "96dc868"
 // The release starts each run and is killed, and this pecdm finishes it. Scenarios have the release as $RELEASED.
 func TestReleasedRunsAreFinished(t *testing.T) {
 	released := buildRelease(t)
-	storetest.StartBucket(t)
-	keys := storetest.Keyring(t)
+	useBucket := startBucket(t)
 	inFolder := func(env *testscript.Env) error {
 		env.Setenv("RELEASED", released)
 		return nil
 	}
 	inBucket := func(env *testscript.Env) error {
-		for _, name := range []string{"AWS_ENDPOINT_URL_S3", "AWS_REGION", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_EC2_METADATA_DISABLED"} {
-			env.Setenv(name, os.Getenv(name))
-		}
 		env.Setenv("PECDM_STATE", "s3://team/released")
-		env.Setenv("PECDM_RECIPIENTS", keys.RecipientsFile)
-		env.Setenv("PECDM_IDENTITY", keys.IdentityFiles[0])
-		return inFolder(env)
+		return errors.Join(useBucket(env), inFolder(env))
 	}
 	t.Run("folder", func(t *testing.T) { scenarios(t, "released_plan", inFolder) })
 	t.Run("bucket", func(t *testing.T) { scenarios(t, "released_plan", inBucket) })
@@ -42,6 +38,26 @@ func TestReleasedRunsAreFinished(t *testing.T) {
 		need(t, haveSandbox())
 		scenarios(t, "released_provision", inFolder)
 	})
+}
+
+// Saved results in S3, and the sample of today's format there.
+func TestBucket(t *testing.T) {
+	useBucket := startBucket(t)
+	t.Run("scenarios", func(t *testing.T) { scenarios(t, "bucket", useBucket) })
+}
+
+// startBucket serves the bucket "team", and returns the set-up that gives a scenario its address and keys.
+func startBucket(t *testing.T) func(*testscript.Env) error {
+	storetest.StartBucket(t)
+	keys := storetest.Keyring(t)
+	return func(env *testscript.Env) error {
+		for _, name := range strings.Fields("AWS_ENDPOINT_URL_S3 AWS_REGION AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_EC2_METADATA_DISABLED") {
+			env.Setenv(name, os.Getenv(name))
+		}
+		env.Setenv("PECDM_RECIPIENTS", keys.RecipientsFile)
+		env.Setenv("PECDM_IDENTITY", keys.IdentityFiles[0])
+		return nil
+	}
 }
 
 // buildRelease builds it from the repository's history, which a shallow clone or a source archive lacks.

@@ -43,7 +43,7 @@ func (a answer) refusal(what string) error {
 func ask(ctx context.Context, run remote.TaskRunner, method, path string, body *value.Hash) (answer, error) {
 	parameters := value.NewHash().Set("method", value.String(method)).Set("port", value.Integer(4433)).Set("path", value.String(path))
 	if _, secret := value.Find[value.Sensitive](body); secret {
-		parameters.Set("body", secretJSON(body, value.JSON))
+		parameters.Set("body", secretJSON(body))
 	} else if body != nil {
 		parameters.Set("body", value.String(value.JSON(body)))
 	}

@@ -101,5 +101,5 @@ func (o options) uploadDir() string { return cmp.Or(o.Text("uploaddir"), "/var/l
 
 func (o options) login(password value.Value) value.Value {
 	return secretJSON(value.NewHash().Set("login", value.String("admin")).Set("password", password).
-		Set("lifetime", value.String(cmp.Or(o.Text("token_lifetime"), "1y"))), value.JSON)
+		Set("lifetime", value.String(cmp.Or(o.Text("token_lifetime"), "1y"))))
 }

@@ -122,7 +122,7 @@ func (f functions) settings(_ context.Context, args []value.Value) (value.Value,
 		Set("on", on).
 		Set("source", source).
 		Set("extensions", s.infrastructure().byName(extensionsOf)).
-		Set("pe_conf", s.installers().byName(func(n *node) value.Value { return secretJSON(s.peConf(n, password), indented) })).
+		Set("pe_conf", s.installers().byName(func(n *node) value.Value { return secretJSON(s.peConf(n, password)) })).
 		Set("lasting_conf", s.installers().byName(func(n *node) value.Value { return s.lastingConf(n) })).
 		Set("bootstrap_keys", s.bootstrapKeys()).
 		Set("mode", value.String(map[bool]string{false: "install", true: "before_database"}[s.has(database)])).
@@ -161,11 +161,11 @@ func extensionsOf(n *node) value.Value {
 
 // secretJSON encodes a document that holds a secret. As JSON, which is valid
 // HOCON, text is data whatever it holds.
-func secretJSON(document *value.Hash, encode func(value.Value) []byte) value.Value {
+func secretJSON(document *value.Hash) value.Value {
 	if unknown, ok := value.Find[value.Unknown](document); ok {
 		return unknown
 	}
-	return value.Sensitive{Secret: value.String(encode(value.Reveal(document)))}
+	return value.Sensitive{Secret: value.String(value.JSON(value.Reveal(document)))}
 }
 
 // altNames are those in the certificates of all that serve catalogs.

@@ -12,6 +12,8 @@ import (
 type Sighting struct {
 	Site
 	Digest string `json:"digest"`
+	// Looks is set for work that changes nothing, and so takes no machine.
+	Looks bool `json:"looks,omitempty"`
 }
 
 // Call is the checkpoint of a plan step that has a check or catches errors.
@@ -93,13 +95,13 @@ func (c *Call) Counts() bool {
 	j := c.job
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	concerned := maps.Clone(j.targets)
+	worked := map[string]bool{}
 	for _, seen := range c.Seen {
-		concerned[seen.Target] = true
+		worked[seen.Target] = worked[seen.Target] || !seen.Looks
 	}
 	for m, h := range j.holds {
-		takenSince := h.Since > c.Done.At
-		if concerned[m.name] && takenSince && (h.Job != j.id || slices.ContainsFunc(c.Seen, func(s Sighting) bool { return s.Target == m.name })) {
+		// A target that the call did not work on may be taken by this very job at a later step.
+		if h.Since > c.Done.At && (worked[m.name] || j.targets[m.name] && h.Job != j.id) {
 			return false
 		}
 	}

@@ -36,7 +36,8 @@ func (r *Record) ProtectedHere() bool {
 
 // protect records the step's protection, which answers its orphans.
 func (r *Record) protect(doubt bool) []journal.Change {
-	r.protection = protection{Machine: r.machine.id, Names: r.unit.Names, Label: r.unit.Nature.Label, At: r.job.ledger.journal.Tick(), Doubt: doubt}
+	r.protection = protection{Machine: r.machine.id, Names: r.unit.Names, Label: r.unit.Nature.Label, Doubt: doubt}
+	r.protection.At = r.job.ledger.journal.Tick()
 	changes := []journal.Change{journal.Put(r.protectionKey(), r.protection)}
 	for _, orphan := range r.orphans {
 		// Another plan's own steps have yet to answer for its records.
@@ -208,7 +209,8 @@ func (l *Ledger) recallProtections() []journal.Change {
 	var changes []journal.Change
 	for root, targets := range l.protectedTargets() {
 		for _, target := range targets {
-			changes = append(changes, journal.Put(protectionKey(root.Child(forgottenStep), target), protection{Names: []string{target}, Doubt: true}))
+			key := protectionKey(root.Child(forgottenStep), target)
+			changes = append(changes, journal.Put(key, protection{Names: []string{target}, Doubt: true}))
 		}
 	}
 	return changes

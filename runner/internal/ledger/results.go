@@ -187,7 +187,8 @@ func (r *results) fetch(saved Saved) (content *value.Hash, err error) {
 	}
 	damaged := fmt.Errorf("result %s is damaged", saved.File)
 	if saved.Key != 0 {
-		aead, err := r.cipher(saved.Key, func() (string, error) { return "", errors.New("its key is missing from the deployment's secrets") })
+		missing := func() (string, error) { return "", errors.New("its key is missing from the deployment's secrets") }
+		aead, err := r.cipher(saved.Key, missing)
 		if err != nil {
 			return nil, err
 		}

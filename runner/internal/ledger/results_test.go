@@ -59,9 +59,9 @@ func TestAResultComesBackAsTheVeryValue(t *testing.T) {
 		t.Fatal(err)
 	}
 	empty := value.NewHash
-	target := &value.Target{Name: "ssh://me:pw@db", SafeName: "ssh://me@db", URI: "db", Aliases: []string{"primary"}, Label: "db", Advice: "wait",
-		ID: "i-1", Discovered: true, Presence: value.Stopped, Transport: "ssh", Settings: empty().Set("port", value.Integer(22)),
-		Config: empty(), Vars: empty(), Facts: empty(), Features: []string{"shell"}}
+	target := &value.Target{Name: "ssh://me:pw@db", SafeName: "ssh://me@db", URI: "db", Aliases: []string{"primary"}, Label: "db",
+		Advice: "wait", ID: "i-1", Discovered: true, Presence: value.Stopped, Transport: "ssh",
+		Settings: empty().Set("port", value.Integer(22)), Config: empty(), Vars: empty(), Facts: empty(), Features: []string{"shell"}}
 	for field, v := range reflect.ValueOf(*target).Fields() {
 		if v.IsZero() {
 			t.Errorf("the test leaves Target.%s unset, so it cannot tell whether that is saved", field.Name)
@@ -77,7 +77,7 @@ func TestAResultComesBackAsTheVeryValue(t *testing.T) {
 		"a key like our own":    empty().Set(typeKey, value.String("Sensitive")).Set("of", value.String("x")),
 		"output merged by hand": output.Merge(empty().Set("merged_output", value.String("ba"))),
 		"a secret":              value.Sensitive{Secret: empty().Set("key", value.Array{value.Integer(7)})},
-		"an error":              &value.Error{Kind: "k", Msg: "m", IssueCode: "C", Details: empty().Set("result_set", value.ResultSet{result})},
+		"an error":              &value.Error{Kind: "k", Msg: "m", IssueCode: "C", Details: empty().Set("set", value.ResultSet{result})},
 		"no results":            value.ResultSet{},
 		"patterns and types":    written,
 	} {

@@ -173,7 +173,8 @@ func revive(v value.Value, secrets, results bool) value.Value {
 			v.Put(key, revive(item, secrets, results))
 		}
 		if results && strings.Join(v.Keys(), " ") == "target action object status value" {
-			return &value.Result{Target: &value.Target{Name: v.Text("target")}, Action: v.Text("action"), Object: v.Text("object"), Value: v.Hash("value")}
+			target := &value.Target{Name: v.Text("target")}
+			return &value.Result{Target: target, Action: v.Text("action"), Object: v.Text("object"), Value: v.Hash("value")}
 		}
 	}
 	return v

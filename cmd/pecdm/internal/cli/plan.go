@@ -142,7 +142,9 @@ func (inv *invocation) calledWith(p *plan.Plan, ref string, parameters, options 
 			{Key: "parameters", Expr: expr.Literal(parameters.Merge(options))},
 		}}
 	result, err := expr.Parse("$" + call.Name)
-	return &plan.Plan{Name: p.Name, Repeat: p.Repeat, Parameters: p.Parameters, Dir: inv.workDir, Steps: []*plan.Step{call}, Return: result}, err
+	caller := &plan.Plan{Name: p.Name, Repeat: p.Repeat, Parameters: p.Parameters, Dir: inv.workDir}
+	caller.Steps, caller.Return = []*plan.Step{call}, result
+	return caller, err
 }
 
 // invalidPlan gives the problems of a plan's file Bolt's kind of error.

@@ -27,13 +27,15 @@ func (inv *invocation) summarise(entries []runner.Entry, err error) {
 	if inv.flags.dryRun {
 		ran = "will have run since"
 	}
-	inv.console.Warn(fmt.Sprintf("skipped as done by an earlier run, although '%s' comes first and %s: %s. If they depend on it, run again with --fresh.",
-		first.RanSince, ran, someOf(overtaken)))
+	inv.console.Warn(fmt.Sprintf("skipped as done by an earlier run, although '%s' comes first and %s: %s. "+
+		"If they depend on it, run again with --fresh.", first.RanSince, ran, someOf(overtaken)))
 }
 
 func (inv *invocation) tally(entries []runner.Entry, err error) {
 	elapsed := time.Since(inv.started).Seconds()
-	changed := slices.ContainsFunc(entries, func(e runner.Entry) bool { return e.Outcome != runner.Verified && e.Outcome != runner.Skipped })
+	changed := slices.ContainsFunc(entries, func(e runner.Entry) bool {
+		return e.Outcome != runner.Verified && e.Outcome != runner.Skipped
+	})
 	skipped := stepsWhere(entries, func(e runner.Entry) bool { return e.Replayed })
 	counts := fmt.Sprintf("\n%s, in %.1fs.", console.Tally(entries), elapsed)
 	switch {

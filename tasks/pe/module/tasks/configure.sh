@@ -11,14 +11,32 @@
 . "$PT__installdir/pecdm/files/pe.sh"
 
 # It holds the console's password, which no child process should inherit.
-wanted=$PT_pe_conf
+given=$PT_pe_conf
 unset PT_pe_conf
+
+# PE's own tools edit the file, and are used to a line for each setting. It is laid out
+# here because the step's inputs must stay as they were when a release finished it.
+wanted=$(printf '%s\n' "$given" | LC_ALL=C awk '{
+  for (i = 1; i <= length($0); i++) {
+    c = substr($0, i, 1)
+    if (quoted) {
+      if (c == "\\") c = c substr($0, ++i, 1)
+      else if (c == "\"") quoted = 0
+    } else if (c == "\"") quoted = 1
+    else if (c == "{" || c == "[") { if (++depth == 1) c = c "\n  " }
+    else if (c == "}" || c == "]") { if (--depth == 0) c = "\n" c }
+    else if (c == "," && depth == 1) c = ",\n  "
+    else if (c == ":" && depth == 1) c = ": "
+    printf "%s", c
+  }
+}') || fail "cannot lay out pe.conf"
 
 find_certname
 if [[ $PT_action == check ]]; then
   settled_by_installation "$PT_version"
   [[ -z $certname || $certname == "$PT_certname" ]] || answer conflict "$puppet_conf names this node $certname, not $PT_certname"
-  [[ -n $certname && $(cat "$staged_conf" 2>/dev/null) == "$wanted" ]] && answer ok "pe.conf is ready"
+  staged=$(cat "$staged_conf" 2>/dev/null)
+  [[ -n $certname && ($staged == "$wanted" || $staged == "$given") ]] && answer ok "pe.conf is ready"
   answer absent "pe.conf has not been written"
 fi
 
