@@ -114,6 +114,7 @@ type Mannered interface {
 // as Terraform's steps do on a folder. Once a later one has, it is history.
 type Converging interface {
 	SelfChecking
+	// Subject is empty for work that neither undoes another step's, nor can be undone.
 	Subject() string
 }
 

@@ -30,11 +30,10 @@ func RunAdHoc(ctx context.Context, env Environment, step AdHoc) (value.ResultSet
 	if err != nil {
 		return nil, err
 	}
-	r.job, err = r.ledger.Job(r.outline.root, nil, nil)
+	r.job, err = r.ledger.Job(ledger.Request{Root: r.outline.root, Plans: r.outline})
 	if err != nil {
 		return nil, err
 	}
-	r.job.InPlan = r.outline.has
 
 	env.Secrets.Learn(step.Inputs)
 	asked := &request{kind: step.Kind, dir: step.Dir, targets: slices.Clone(step.Targets), once: true,

@@ -132,7 +132,7 @@ func (c *change) unlessFailing(ctx context.Context, err error) verdict {
 // may be more to do.
 func (c *change) attach(ctx context.Context, lastTry bool) verdict {
 	u, intent := c.unit, c.record.Intent
-	edited := intent.Fingerprint != c.work.Fingerprint
+	edited := intent.Fingerprint != c.work.Fingerprint || c.record.Replaced
 	outdated := edited || c.watchFired(intent.At) != "" || intent.At < u.request.scope.since
 	if !u.checker.exists() {
 		outdated = outdated || c.lapse(intent.At) != "" || intent.Manner != "" && intent.Manner != c.work.Manner

@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"pecdm/runner/internal/decision"
@@ -51,14 +50,11 @@ func (c *change) resolve(ctx context.Context, lastTry bool) verdict {
 	}
 	wait, ran := u.checker.newPatience(), false
 	for {
-		situation, found, err := c.survey(ctx)
-		if err != nil {
-			return u.halted(ctx, err)
+		situation, found, v := c.surveyAtRest(ctx)
+		if v.reached() {
+			return v
 		}
-		action := decision.Decide(situation)
-		waited, v := c.makeWay(ctx, action, situation)
-		switch {
-		case waited || v.reached():
+		switch action := decision.Decide(situation); {
 		case action == decision.Attach:
 			v = c.attach(ctx, lastTry)
 		case action == decision.Wait:
@@ -94,17 +90,30 @@ func load(ctx context.Context, u *unit) (*ledger.Record, ledger.Stamp, error) {
 	if err != nil {
 		return nil, work, err
 	}
-	nature := ledger.Nature{Label: in.label, Position: fmt.Sprint(in.order), Checked: u.checker.exists(), Untargeted: u.target == nil}
+	nature := ledger.Nature{Label: in.label, Checked: u.checker.exists(), Untargeted: u.target == nil}
 	if converging, ok := u.work.(Converging); ok {
 		nature.Subject = converging.Subject()
 	}
 	record, err := u.run.job.Load(ledger.Unit{Site: u.site(), MachineID: id, Names: u.names(), Nature: nature, Work: work,
-		Protect: in.controls.Protect && u.work != nil})
+		Protect: in.controls.Protect && u.work != nil, InUse: func(name string) bool { return namesAnother(u, name) }})
 	if err != nil {
 		return nil, work, err
 	}
 	u.run.receipts.serve(u, record)
-	return record, work, record.FindOrphan(world{u.run.outline, u.request.targets})
+	return record, work, nil
+}
+
+// namesAnother reports whether a name that has had this unit's machine id is
+// another machine's. Clones share their host keys, so one that is still in use is.
+func namesAnother(u *unit, name string) bool {
+	if u.target != nil && u.target.ID != "" {
+		return false
+	}
+	listed := u.run.env.Listed
+	if name == localhost || listed != nil && listed(name) {
+		return true
+	}
+	return slices.ContainsFunc(u.request.targets, func(t *value.Target) bool { return t != nil && t.String() == name })
 }
 
 func machineID(ctx context.Context, u *unit) (string, error) {
@@ -122,14 +131,30 @@ func machineID(ctx context.Context, u *unit) (string, error) {
 	return u.run.ledger.MachineID(u.name(), shown, func(earlier []string) (string, error) { return env.Recognise(ctx, u.target, earlier) })
 }
 
-// makeWay waits for what earlier runs left running on the machine, before an
-// action that rests on the machine being at rest. After a wait, all is to be looked at again.
-func (c *change) makeWay(ctx context.Context, action decision.Action, s decision.Situation) (waited bool, _ verdict) {
-	known := action == decision.Skip || action == decision.Verify && s.Last == decision.Done
-	if known || action == decision.Attach || action == decision.Fail || action == decision.Wait {
-		return false, verdict{}
+// surveyAtRest is survey, with nothing left running on the machine by an earlier
+// run if that could bear on the decision. What was seen beside such work is not acted on.
+func (c *change) surveyAtRest(ctx context.Context) (s decision.Situation, found finding, _ verdict) {
+	u, receipts := c.unit, c.unit.run.receipts
+	leftovers, err := receipts.unsettled(u, c.record)
+	if err != nil {
+		return s, found, u.halted(ctx, err)
 	}
-	return c.unit.run.receipts.awaitLeftovers(ctx, c.unit, c.record)
+	// Work that checks itself may take a lock to do so, and others' work half done can mislead it.
+	if len(leftovers) == 0 || u.checker.own == nil || c.record.Attempt != nil {
+		s, found, err = c.survey(ctx)
+		if err != nil {
+			return s, found, u.halted(ctx, err)
+		}
+		action := decision.Decide(s)
+		known := action == decision.Skip || action == decision.Verify && s.Last == decision.Done
+		if len(leftovers) == 0 || known || action == decision.Attach || action == decision.Fail {
+			return s, found, verdict{}
+		}
+	}
+	if v := receipts.await(ctx, u, leftovers); v.reached() {
+		return s, found, v
+	}
+	return c.surveyAtRest(ctx)
 }
 
 // survey gathers what the decision rests on.
@@ -191,7 +216,10 @@ func (c *change) staleness() string {
 		return "the machine has been replaced"
 	case selects(u.run.options.Redo, u):
 		return "--redo names it"
-	case done.At != 0 && done.Fingerprint != c.work.Fingerprint && u.checker.own == nil:
+	case done.At == 0 || u.checker.own != nil:
+	case c.record.Replaced:
+		return "another step has run in its place"
+	case done.Fingerprint != c.work.Fingerprint:
 		return "its inputs have changed"
 	}
 	if why := c.watchFired(done.At); why != "" {
@@ -257,27 +285,6 @@ func (c *change) whyRun(s decision.Situation, found finding) string {
 	return "it has not been done"
 }
 
-// asHistory skips a step whose work a later one has since changed or undone. Its own check would have it done over.
-func (c *change) asHistory(ctx context.Context) verdict {
-	u, record := c.unit, c.record
-	settled := record.Attempt == nil && !record.Failed && record.Done.Fingerprint == c.work.Fingerprint
-	if !settled || !u.request.unread && !record.Result.Exists() {
-		return verdict{}
-	}
-	later, err := record.Superseder()
-	if err != nil {
-		return u.halted(ctx, err)
-	}
-	if later == "" || c.staleness() != "" || record.Done.At < u.request.scope.since {
-		return verdict{}
-	}
-	saved, err := c.savedResult()
-	if err != nil {
-		return u.halted(ctx, err)
-	}
-	return verdict{outcome: Skipped, reason: "done earlier, and '" + later + "' has worked on the same since", value: saved, replayed: true}
-}
-
 func (c *change) savedResult() (*value.Hash, error) {
 	if c.unit.request.unread && c.unit.run.session.Results != nil {
 		return nil, nil
@@ -295,14 +302,16 @@ func (c *change) accept(ctx context.Context, s decision.Situation, found finding
 	}
 	v := verdict{outcome: Verified, reason: cmp.Or(found.Reason, "its check passes"), value: found.Value}
 	unrecorded := u.request.scope.controls.Protect && !c.record.ProtectedHere()
-	adopts := s.Check != decision.NoCheck && (s.Last != decision.Done || c.record.Result.Caught || unrecorded)
+	outdated := u.checker.own != nil && c.record.Done.Fingerprint != c.work.Fingerprint
+	adopts := s.Check != decision.NoCheck && (s.Last != decision.Done || c.record.Result.Caught || unrecorded || outdated)
+	_, orphaned := c.record.Orphan()
 	var err error
 	if adopts {
 		err = c.record.Adopt(c.toSave(found.Value))
 	} else if c.record.Done.At != 0 {
 		err = c.record.Describe()
 	}
-	if err == nil && !adopts && found.Value == nil {
+	if err == nil && (!adopts || orphaned) && found.Value == nil {
 		v.value, err = c.savedResult()
 	}
 	if err != nil {

@@ -20,7 +20,10 @@ func (c *subplanCall) checked(ctx context.Context) (ending, error) {
 	if err != nil {
 		return ending{}, err
 	}
-	g := &gate{call: c, forced: cutShort || c.mayRedo()}
+	// The value that it gave for other inputs is not the one that later steps must have.
+	fingerprint, last := c.run.ledger.Digest(c.inputs), c.record.Checkpoint
+	edited := !c.step.Unread && !last.Result.Caught && last.Done.Fingerprint != "" && last.Done.Fingerprint != fingerprint
+	g := &gate{call: c, forced: cutShort || edited || c.mayRedo()}
 	// In a dry run, a machine that is yet to be made has no check to ask.
 	for _, target := range c.targets {
 		if target.Presence == value.Absent && c.scope.after != "" {
@@ -52,7 +55,7 @@ func (c *subplanCall) checked(ctx context.Context) (ending, error) {
 		return ended, err
 	}
 	// The plan has finished whatever its check now says. If that fails, the next run starts it over.
-	if err := c.record.End(value.NewHash().Set("value", ended.value), namesOf(c.targets)); err != nil {
+	if err := c.record.End(value.NewHash().Set("value", ended.value), fingerprint); err != nil {
 		return ending{}, err
 	}
 	confirmed, err := c.askAll(ctx, func(u *unit, ctx context.Context) verdict { return u.checker.confirm(ctx) })
@@ -88,7 +91,7 @@ type gate struct {
 // ranThrough reports whether the plan has once been got through for the target of that name.
 func (g *gate) ranThrough(name string) bool {
 	last := g.call.record
-	return last.Done.At != 0 && !last.Result.Caught && (last.Passed == nil || slices.Contains(last.Passed, name))
+	return last.Done.At != 0 && !last.Result.Caught && (last.Targets == nil || slices.Contains(last.Targets, name))
 }
 
 // ask has no verdict if the plan is due.
@@ -102,6 +105,10 @@ func (g *gate) ask(u *unit, ctx context.Context) verdict {
 	mender, wait := &mender{unit: u, record: record}, u.checker.newPatience()
 	v := mender.resume(ctx)
 	for !v.reached() {
+		leftovers, err := u.run.receipts.unsettled(u, record)
+		if err != nil {
+			return u.halted(ctx, err)
+		}
 		found := u.checker.inspect(ctx)
 		if g.ranThrough(u.name()) && !forced {
 			found = mender.diagnose(found)
@@ -113,9 +120,9 @@ func (g *gate) ask(u *unit, ctx context.Context) verdict {
 		case decision.Wait:
 			v = wait.pause(ctx, found)
 		case decision.Repair:
-			var waited bool
-			waited, v = u.run.receipts.awaitLeftovers(ctx, u, record)
-			if !waited && !v.reached() {
+			if len(leftovers) > 0 {
+				v = u.run.receipts.await(ctx, u, leftovers)
+			} else {
 				v = mender.mend(ctx, found)
 			}
 		case decision.Verify:

@@ -14,12 +14,10 @@ import (
 // beginJob resumes the job that has these arguments, goes on with an unfinished
 // one that had others, or starts from the top.
 func (r *run) beginJob(ctx context.Context, arguments *value.Hash) (err error) {
-	parameters, targets := r.splitTargets(ctx, arguments)
-	r.job, err = r.ledger.Job(r.outline.root, parameters, targets)
+	r.job, err = r.ledger.Job(r.describeJob(ctx, arguments))
 	if err != nil {
 		return err
 	}
-	r.job.InPlan = r.outline.has
 	if r.options.Fresh {
 		return r.job.Begin(ledger.Fresh)
 	}
@@ -36,24 +34,54 @@ func (r *run) beginJob(ctx context.Context, arguments *value.Hash) (err error) {
 	return r.job.Begin(ledger.Resume)
 }
 
-// splitTargets parts the arguments that make the job from the names of its targets.
-func (r *run) splitTargets(ctx context.Context, arguments *value.Hash) (parameters *value.Hash, names []string) {
-	parameters = value.NewHash()
+// describeJob parts the arguments that make the job from those that name its targets.
+// What is wrong with targets is left for the steps that need them to report.
+func (r *run) describeJob(ctx context.Context, arguments *value.Hash) ledger.Request {
+	job := ledger.Request{Root: r.outline.root, Plans: r.outline, Parameters: value.NewHash(), Former: value.NewHash()}
+	positions := map[string]int{}
 	for _, parameter := range r.options.Plan.Parameters {
-		v := arguments.Get(parameter.Name)
-		switch {
-		case v == nil:
-		case !parameter.Type.IsTargetSpec() && parameter.Name != "targets" && parameter.Name != "nodes":
-			parameters.Set(parameter.Name, v)
-		default:
-			// If a step needs them, it reports what is wrong with them.
-			targets, _ := r.env.Machines.Resolve(ctx, v)
-			for _, target := range targets {
-				names = append(names, target.String())
+		name, v := parameter.Name, arguments.Get(parameter.Name)
+		if v == nil {
+			continue
+		}
+		if !parameter.Type.IsTargetSpec() && name != "targets" && name != "nodes" {
+			job.Parameters.Set(name, v)
+			job.Former.Set(name, v)
+			continue
+		}
+		targets, err := r.env.Machines.Resolve(ctx, v)
+		if err != nil && !parameter.Type.IsTargetSpec() {
+			// Whatever it is called, it is something else, such as a number of nodes.
+			job.Parameters.Set(name, v)
+		}
+		for _, target := range targets {
+			if positions[target.String()] == 0 {
+				job.Targets = append(job.Targets, ledger.Target{Name: target.String(), ID: target.ID})
+				positions[target.String()] = len(job.Targets)
 			}
+			known := &job.Targets[positions[target.String()]-1]
+			known.Roles = append(known.Roles, name)
 		}
 	}
-	return parameters, names
+	job.Groups = r.writtenGroups(ctx)
+	return job
+}
+
+// writtenGroups resolves the targets that the plan spells out, since a group or a glob may have grown.
+func (r *run) writtenGroups(ctx context.Context) map[string][]string {
+	groups, seen := map[string][]string{}, map[string]bool{}
+	for _, spec := range r.outline.writtenTargets() {
+		text := value.Text(spec)
+		if seen[text] {
+			continue
+		}
+		seen[text] = true
+		targets, _ := r.env.Machines.Resolve(ctx, spec)
+		if len(targets) != 1 || targets[0].Name != text {
+			groups[r.ledger.Digest(spec)[:8]] = namesOf(targets)
+		}
+	}
+	return groups
 }
 
 // follow has the job take over its predecessor's work, if that is unfinished and
@@ -81,6 +109,7 @@ func (r *run) follow(ctx context.Context, predecessor *ledger.Predecessor, argum
 			why = changed + ", and " + objection
 		case !r.job.Succeed(predecessor, rehearsed.names()):
 		case predecessor.Inherited:
+			// Format 1 did not always record an unfinished job's parameters, so they may be the same.
 			return nil
 		default:
 			r.announce("Going on with the unfinished job: " + changed + ", but not the inputs of any step that has finished.")
@@ -99,7 +128,7 @@ func (r *run) stillInPlan(predecessor *ledger.Predecessor) ([]ledger.Done, error
 		return nil, nil
 	}
 	done, err := predecessor.Done()
-	return slices.DeleteFunc(done, func(d ledger.Done) bool { return !r.outline.has(d.Step) }), err
+	return slices.DeleteFunc(done, func(d ledger.Done) bool { return !r.outline.Has(d.Step) }), err
 }
 
 func (r *run) announce(text string) {
@@ -144,7 +173,7 @@ func anySkipped(done []ledger.Done) bool {
 }
 
 func (r *run) finishJob() error {
-	abandoned, err := r.job.Finish(r.receipts.isSettled)
+	abandoned, err := r.job.Finish(r.receipts.isSettled, !slices.ContainsFunc(r.reporter.entries, Entry.Needless))
 	if err == nil && !r.options.DryRun {
 		r.receipts.abandon(abandoned)
 	}

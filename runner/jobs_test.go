@@ -40,6 +40,9 @@ func TestSagas(t *testing.T) {
 	for name, s := range map[string]saga{
 		"a rollback restarts": {Stages: deploy,
 			Commands: []command{{Targets: "a"}, {Targets: "a", Version: 1, FailAt: 4}, {Targets: "a"}}},
+		"a job has got past the steps inside a plan that its check found done": {
+			Stages: []stage{{Name: "stop"}, {Name: "install", Uses: "version"}, {Name: "start"}, {Name: "smoke"}}, Sub: 1, SubChecked: true,
+			Commands: []command{{Targets: "a"}, {Targets: "a", Fix: 1, FailAt: 3}, {Targets: "a", Fix: 1, Version: 1}}},
 		"a job has got past a step that its check found done, if a later one is running": {
 			Stages:   []stage{{Name: "stop"}, {Name: "install", Uses: "version", Check: true}, {Name: "start"}},
 			Commands: []command{{Targets: "a"}, {Targets: "a", Fix: 1, KillAt: 2}, {Targets: "a", Fix: 1, Version: 1}}},

@@ -307,7 +307,7 @@ func (k work) Inspect(_ context.Context, attempt runner.Attempt, fence bool) (st
 				k.end(k.machine, r)
 			}
 			state = r.state
-			k.model.inherited = k.model.inherited || state != runner.Lost
+			k.model.inherited = k.model.inherited || state == runner.Running || state == runner.Ended && r.unit == k.unit
 		} else if fence {
 			k.model.fenced(attempt.ID)
 		}

@@ -49,32 +49,93 @@ func (o *outline) called(step ledger.Path, callee *plan.Plan) {
 	o.plans[step] = outlineOf(callee)
 }
 
-func (o *outline) has(step ledger.Path) bool { return o.Loss(step) == ledger.NoLoss }
+// Has is ledger.Plans's.
+func (o *outline) Has(step ledger.Path) bool {
+	_, found := o.find(step)
+	return found
+}
 
-// Loss is ledger.World's. A step inside a plan that is not known yet is taken to be there.
-func (o *outline) Loss(step ledger.Path) ledger.Loss {
+// Gone is ledger.Plans's.
+func (o *outline) Gone(root ledger.Path) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	path := step.Root()
+	o.rootPlan(root)
+	return o.gone[root]
+}
+
+// Protects is ledger.Plans's.
+func (o *outline) Protects(step ledger.Path) bool {
+	steps, _ := o.find(step)
+	return len(steps) < len(step.Steps()) || slices.ContainsFunc(steps, func(s placed) bool {
+		at := slices.IndexFunc(s.Controls, func(f plan.Field) bool { return f.Key == "protect" })
+		if at < 0 {
+			return false
+		}
+		v, constant := s.Controls[at].Expr.Constant()
+		return !constant || value.Truthy(v)
+	})
+}
+
+// placed is a step, and the plan that it is in.
+type placed struct {
+	*plan.Step
+	in *plan.Plan
+}
+
+// find lists the steps along a path, as far as their plans are known. One inside a plan that is not is taken to be there.
+func (o *outline) find(step ledger.Path) (steps []placed, found bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	path, keys := step.Root(), step.Steps()
 	current := o.rootPlan(path)
-	if o.gone[path] {
-		return ledger.LostPlan
-	}
-	keys := step.Steps()
-	for i, key := range keys {
-		if current == nil {
-			break
+	for i := 0; i < len(keys) && current != nil; i++ {
+		next, isLast := current.steps[keys[i]], i == len(keys)-1
+		if next == nil || !isLast && next.Kind != plan.KindPlan {
+			return steps, false
 		}
-		found, isLast := current.steps[key], i == len(keys)-1
-		if found == nil || !isLast && found.Kind != plan.KindPlan {
-			return ledger.LostStep
-		}
+		steps, path = append(steps, placed{next, current.plan}), path.Child(keys[i])
 		if !isLast {
-			path = path.Child(key)
-			current = o.callee(path, found, current.plan)
+			current = o.callee(path, next, current.plan)
 		}
 	}
-	return ledger.NoLoss
+	return steps, true
+}
+
+// mayFollow reports whether a step of the same kind may come after this one.
+func (o *outline) mayFollow(step ledger.Path, kind string) bool {
+	steps, _ := o.find(step)
+	return slices.ContainsFunc(steps, func(s placed) bool {
+		after := s.in.Steps[slices.Index(s.in.Steps, s.Step)+1:]
+		return slices.ContainsFunc(after, func(other *plan.Step) bool { return other.Kind == kind || other.Kind == plan.KindPlan })
+	})
+}
+
+// writtenTargets lists the targets that steps spell out, in the root plan and those that it is sure to call.
+func (o *outline) writtenTargets() []value.Value {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	var specs []value.Value
+	seen := map[*plan.Plan]bool{}
+	var visit func(path ledger.Path, current *outlined)
+	visit = func(path ledger.Path, current *outlined) {
+		if current == nil || seen[current.plan] || len(path.Steps()) > maxDepth {
+			return
+		}
+		seen[current.plan] = true
+		for _, step := range current.plan.Steps {
+			if step.Targets != nil {
+				spec, constant := step.Targets.Constant()
+				if constant {
+					specs = append(specs, spec)
+				}
+			}
+			if step.Kind == plan.KindPlan {
+				visit(path.Child(step.Key), o.callee(path.Child(step.Key), step, current.plan))
+			}
+		}
+	}
+	visit(o.root, o.plans[o.root])
+	return specs
 }
 
 func (o *outline) rootPlan(root ledger.Path) *outlined {
@@ -107,17 +168,4 @@ func (o *outline) callee(path ledger.Path, step *plan.Step, caller *plan.Plan) *
 		o.plans[path] = outlineOf(callee)
 	}
 	return o.plans[path]
-}
-
-// world is ledger.World for one step, whose own targets are in use whatever the inventory says.
-type world struct {
-	*outline
-	targets []*value.Target
-}
-
-func (w world) HasTarget(name string) bool {
-	if name == localhost || w.env.Listed != nil && w.env.Listed(name) {
-		return true
-	}
-	return slices.ContainsFunc(w.targets, func(t *value.Target) bool { return t != nil && t.String() == name })
 }

@@ -101,32 +101,28 @@ func (r *receipts) needsWatching(attempt Attempt) bool {
 	return !r.tended[attempt.ID] && r.settled[attempt.ID] == nil
 }
 
-// awaitLeftovers waits until nothing that an earlier run of the plan started is
-// running on the unit's machine. Their outcomes stay there for their own steps.
-func (r *receipts) awaitLeftovers(ctx context.Context, u *unit, record *ledger.Record) (waited bool, _ verdict) {
+// unsettled lists what earlier runs may have left running on the unit's machine, as far as it can reach.
+func (r *receipts) unsettled(u *unit, record *ledger.Record) ([]ledger.Leftover, error) {
 	leftovers, err := record.Leftovers()
-	if err != nil {
-		return false, u.halted(ctx, err)
-	}
-	names := world{u.run.outline, u.request.targets}
-	leftovers = slices.DeleteFunc(leftovers, func(l ledger.Leftover) bool {
-		// Clones share their host keys, so a name that is still in use is another machine's.
-		elsewhere := l.Target != u.name() && names.HasTarget(l.Target)
-		return elsewhere || l.Untargeted != (u.target == nil) || l.Attempt.From != home(u)
-	})
+	return slices.DeleteFunc(leftovers, func(l ledger.Leftover) bool {
+		return l.Untargeted != (u.target == nil) || l.Attempt.From != home(u) || !r.needsWatching(l.Attempt)
+	}), err
+}
+
+// await waits until none of them is running. Their outcomes stay on the machine for their own steps.
+func (r *receipts) await(ctx context.Context, u *unit, leftovers []ledger.Leftover) verdict {
 	for _, leftover := range leftovers {
 		running, err := within(ctx, u.request.scope.controls.Timeout, func(ctx context.Context) (bool, error) {
-			return r.await(ctx, u, leftover)
+			return r.awaitOne(ctx, u, leftover)
 		})
 		switch {
 		case err != nil:
-			return false, u.halted(ctx, explainWait(leftover, err))
+			return u.halted(ctx, explainWait(leftover, err))
 		case running && u.run.options.DryRun:
-			return false, verdict{outcome: Unknown, reason: "would first wait for " + describe(leftover)}
+			return verdict{outcome: Unknown, reason: "would first wait for " + describe(leftover)}
 		}
-		waited = waited || running
 	}
-	return waited, verdict{}
+	return verdict{}
 }
 
 func describe(l ledger.Leftover) string {
@@ -142,8 +138,8 @@ func explainWait(l ledger.Leftover, err error) error {
 	return described
 }
 
-// await reports whether the leftover was running. A dry run only looks.
-func (r *receipts) await(ctx context.Context, u *unit, leftover ledger.Leftover) (running bool, _ error) {
+// awaitOne reports whether the leftover was running. A dry run only looks.
+func (r *receipts) awaitOne(ctx context.Context, u *unit, leftover ledger.Leftover) (running bool, _ error) {
 	dry, delay := u.run.options.DryRun, 100*time.Millisecond
 	for r.needsWatching(leftover.Attempt) {
 		receipt, err := anyWork(u).Inspect(ctx, leftover.Attempt, !dry)

@@ -44,7 +44,7 @@ func Checkpoints(j *journal.Journal) ([]Checkpoint, error) {
 }
 
 // Plans names the root plans that a journal has jobs of, and says whether the last job of each has finished.
-func Plans(j *journal.Journal) (finished map[string]bool, err error) { return ledger.Plans(j) }
+func Plans(j *journal.Journal) (finished map[string]bool, err error) { return ledger.Roots(j) }
 
 // Unprotect forgets that protected steps were done on the target of that name.
 // It is for whoever replaces the machine with the operator's leave.

@@ -33,6 +33,8 @@ type reached struct {
 	label string
 	order []int
 	work  ledger.Stamp
+	// checked is set if its own check, or one above it, may find it done.
+	checked bool
 }
 
 // rehearse gives play a stand-in for the run.
@@ -81,8 +83,9 @@ func (h *rehearsal) standIn(ctx context.Context, u *unit) verdict {
 	if err != nil {
 		return u.halted(ctx, err)
 	}
+	in := u.request.scope
 	h.mu.Lock()
-	h.reached[u.site()] = reached{label: u.request.scope.label, order: u.request.scope.order, work: work}
+	h.reached[u.site()] = reached{label: in.label, order: in.order, work: work, checked: in.gated || u.checker.exists()}
 	h.mu.Unlock()
 
 	saved, done := h.saved[u.site()]
@@ -134,10 +137,10 @@ func (h *rehearsal) compare(done []ledger.Done, loosely bool) (other, unsure str
 			return label, ""
 		}
 	}
-	// A step that its check found done leaves no trace in the job, but the job has got past it.
+	// A step that a check found done leaves no trace in the job, but the job has got past it.
 	for _, d := range done {
 		now, found := h.reached[d.Site]
-		if found && d.Checked && now.work.Fingerprint != d.Fingerprint && slices.Compare(now.order, furthest) < 0 {
+		if found && now.checked && now.work.Fingerprint != d.Fingerprint && slices.Compare(now.order, furthest) < 0 {
 			return now.label, ""
 		}
 	}
@@ -176,6 +179,14 @@ func (s scope) note(seen ...ledger.Sighting) {
 		t.mu.Lock()
 		t.seen = append(t.seen, seen...)
 		t.mu.Unlock()
+	}
+}
+
+// noteTargets notes which targets a step has come to, and the digest of the plan that it calls, if any.
+func (r *run) noteTargets(in scope, callee string, targets []*value.Target) {
+	if in.traces != nil {
+		digest := r.ledger.Digest(value.Strings(append(namesOf(targets), callee)))
+		in.note(ledger.Sighting{Site: ledger.SiteOf(in.path, "", in.batches), Digest: digest, Looks: true})
 	}
 }
 

@@ -39,6 +39,7 @@ type part struct {
 // do is the one way in which a step is run. It returns an error for what goes
 // wrong before any work starts.
 func (r *run) do(ctx context.Context, asked *request) (ending, error) {
+	r.noteTargets(asked.scope, "", asked.targets)
 	// Every unit is prepared before any starts, so that a mistake in the inputs
 	// for one target does not leave the others changed.
 	units, err := r.prepare(ctx, asked)

@@ -23,6 +23,8 @@ type scope struct {
 	since    int64
 	sinceWhy string
 
+	// gated is set inside a plan step that has a check.
+	gated    bool
 	runAs    value.Value
 	controls plan.Controls
 	// watched are the steps whose running makes work in this scope stale.

@@ -19,8 +19,12 @@ func redoChoice(u *unit) Choice {
 	return Choice{Why: "to run it again", Args: []string{"--redo", selectorOf(u)}}
 }
 
-func assumeChoice(u *unit) Choice {
-	return Choice{Why: "to take it as done", Args: []string{"--assume-done", selectorOf(u)}}
+func (c *change) assumeChoice() Choice {
+	why := "to take it as done"
+	if !c.unit.request.unread && !c.record.KeepsResult() {
+		why += ", which gives the steps that read its result an empty one"
+	}
+	return Choice{Why: why, Args: []string{"--assume-done", selectorOf(c.unit)}}
 }
 
 // stop explains a row of the table that needs the operator.
@@ -30,7 +34,7 @@ func (c *change) stop(action decision.Action, found finding) *Stop {
 	case decision.StopForAllowReplace:
 		return c.protectedStop(found)
 	case decision.StopForRedoOrAssumeDone:
-		return &Stop{Kind: "pecdm/outcome-lost", Choices: []Choice{redoChoice(u), assumeChoice(u)},
+		return &Stop{Kind: "pecdm/outcome-lost", Choices: []Choice{redoChoice(u), c.assumeChoice()},
 			Msg: placeOf(u) + " was started, but its outcome was lost, as when a machine restarts. " +
 				"It has no check, so look at the machine to see whether it finished"}
 	}
@@ -62,12 +66,12 @@ func (c *change) protectedStop(found finding) *Stop {
 	switch {
 	case orphaned && found.State == decision.NoCheck:
 		stop.Msg = placeOf(u) + " is protected and has no record, but " + describeOrphan(orphan)
-		stop.Choices = []Choice{assumeChoice(u), replace}
+		stop.Choices = []Choice{c.assumeChoice(), replace}
 	case orphaned:
 		stop.Msg = placeOf(u) + " is protected and its check says " + found.String() + ", but " + describeOrphan(orphan)
 	case found.State == decision.NoCheck:
 		stop.Msg = placeOf(u) + " is protected and was done once, but " + c.staleness()
-		stop.Choices = append(stop.Choices, assumeChoice(u))
+		stop.Choices = append(stop.Choices, c.assumeChoice())
 	default:
 		stop.Msg = placeOf(u) + " is protected and was done once, but its check says " + found.String()
 	}

@@ -34,7 +34,6 @@ func (s *step) subplan(ctx context.Context) (ending, error) {
 		return ending{}, err
 	}
 	s.run.outline.called(s.scope.path, c.callee)
-	s.scope.note(ledger.Sighting{Site: ledger.SiteOf(s.scope.path, "", s.scope.batches), Digest: c.callee.Digest})
 	switch {
 	case s.Targets == nil:
 	case s.Check != nil || s.scope.controls.Batch > 0:
@@ -48,7 +47,7 @@ func (s *step) subplan(ctx context.Context) (ending, error) {
 	if !catch && s.Check == nil {
 		return c.invoke(ctx)
 	}
-	c.record, err = s.run.job.Call(s.scope.path, s.scope.batches)
+	c.record, err = s.run.job.Call(s.scope.path, s.scope.batches, namesOf(c.targets))
 	switch {
 	case err != nil:
 		return ending{}, err
@@ -92,8 +91,10 @@ func calleeArguments(step *plan.Step, callee *plan.Plan, parameters *value.Hash,
 
 // invoke calls the plan, once or for each batch of its targets.
 func (c *subplanCall) invoke(ctx context.Context) (ending, error) {
+	c.run.noteTargets(c.scope, c.callee.Digest, c.targets)
 	inner := c.scope
 	inner.depth++
+	inner.gated = inner.gated || c.step.Check != nil
 	inner.runAs = c.inputs.Get("run_as")
 	once := func(spec value.Value) (ending, error) {
 		arguments, err := calleeArguments(c.step.Step, c.callee, c.inputs.Hash("parameters"), spec)
@@ -127,9 +128,11 @@ func (c *subplanCall) invoke(ctx context.Context) (ending, error) {
 }
 
 func namesOf(targets []*value.Target) []string {
-	names := make([]string, len(targets))
-	for i, target := range targets {
-		names[i] = target.String()
+	var names []string
+	for _, target := range targets {
+		if target != nil {
+			names = append(names, target.String())
+		}
 	}
 	return names
 }
@@ -184,7 +187,7 @@ func (c *subplanCall) catching(ctx context.Context) (ending, error) {
 	err = cmp.Or(err, ended.err)
 	if err == nil {
 		if c.record.Result.Caught && ended.blockedBy == "" {
-			err = c.record.End(nil, nil)
+			err = c.record.End(nil, "")
 		}
 		return ended, err
 	}
@@ -207,7 +210,7 @@ func (c *subplanCall) failureStands(ctx context.Context, fingerprint string) (bo
 		return false, err
 	}
 	// The files that its steps send, and the plans that they call, show only on the way through.
-	done, err := c.run.job.Done(c.scope.path)
+	done, err := c.run.job.Done(c.scope.path, c.scope.batches)
 	if err != nil {
 		return false, err
 	}

@@ -36,7 +36,7 @@ func TestReleasedRunsAreFinished(t *testing.T) {
 	t.Run("sandbox", func(t *testing.T) {
 		need(t, haveTerraform())
 		need(t, haveSandbox())
-		scenarios(t, "released_provision", inFolder)
+		scenarios(t, "released_terraform", inFolder)
 	})
 }
 

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/url"
 	"os"
 	"path"
@@ -103,11 +102,16 @@ func (d download) fetch(ctx context.Context, call runner.Call, source string) (s
 	if err := os.MkdirAll(filepath.Dir(saved), 0o755); err != nil {
 		return "", err
 	}
-	if err := os.Rename(saved, filepath.Join(staging.path, "replaced")); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", err
-	}
-	return saved, os.Rename(filepath.Join(staging.path, "content", name), saved)
+	return saved, moveIn(filepath.Join(staging.path, "content", name), saved)
 }
+
+// pack writes the working folder as an archive, and after a failure looks for the cause that tar words worst.
+const pack = `{ tar -chf - . 2>/dev/null || {
+  pecdm_links=$(find -L . -type l 2>/dev/null)
+  [ -z "$pecdm_links" ] && tar -chf - . | cat >/dev/null
+  [ -z "$pecdm_links" ] || echo "$pecdm_links is a dangling link; mend or remove it" >&2
+  false
+}; }`
 
 // receive puts the source at staging/content/name. A plain file needs no tar on the machine.
 func receive(ctx context.Context, user shell.User, source, staging, name string) error {
@@ -117,7 +121,7 @@ func receive(ctx context.Context, user shell.User, source, staging, name string)
 	}
 	defer stream.Close()
 	// GNU tar would read backslashes in the name given to its -C as escapes.
-	code := fmt.Sprintf(`if [ -d %[1]s ]; then printf d; (cd -P %[1]s && tar -chf - .); else printf f; cat %[1]s; fi`, shell.Path(source))
+	code := fmt.Sprintf(`if [ -d %[1]s ]; then printf d; (cd -P %[1]s && %[2]s); else printf f; cat %[1]s; fi`, shell.Path(source), pack)
 	if err := user.Stream(ctx, code, stream); err != nil {
 		return err
 	}

@@ -114,8 +114,11 @@ func (w *guardedWork) Check(ctx context.Context) (runner.Finding, error) {
 	return w.vet(ctx, found)
 }
 
-// Subject is the folder and its workspace.
+// Subject is the folder and its workspace. A refresh has none, since it undoes nothing.
 func (w *guardedWork) Subject() string {
+	if w.request.Mode == worker.Refresh {
+		return ""
+	}
 	workspace, _ := os.ReadFile(filepath.Join(w.request.Dir, ".terraform", "environment")) // without one, it is the default
 	return w.request.Folder + " " + cmp.Or(strings.TrimSpace(string(workspace)), "default")
 }

@@ -3,6 +3,7 @@ package ledger
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"pecdm/runner/journal"
 	"pecdm/runner/value"
@@ -17,24 +18,29 @@ type Sighting struct {
 }
 
 // Call is the checkpoint of a plan step that has a check or catches errors.
-// Runs that share no target do not share it.
+// Calls that share no target do not share it.
 type Call struct {
 	Checkpoint
 	job     *Job
 	site    Site
 	batches Batches
+	// about are the names of its targets, in order.
+	about []string
 	// outdated are the keys of the records that saving this one replaces.
 	outdated []string
-	// lastDone is when the step last finished for this run's targets or, if it never has, for any.
+	// lastDone is when the step last finished for these targets or, if it never has, for any.
 	lastDone int64
 }
 
-// Call reads the last record of a plan step.
-func (j *Job) Call(step Path, batches Batches) (*Call, error) {
-	call := &Call{job: j, site: SiteOf(step, "", batches), batches: batches}
-	inRun := func(name string) bool { return j.targets[name] }
-	outside := func(name string) bool { return !j.targets[name] }
-	for c, err := range j.ledger.each(j.ledger.journal.Keys(checkpointPrefix + string(step) + "@")) {
+// Call reads the last record of a plan step. Without targets of its own, it is about those of the run.
+func (j *Job) Call(step Path, batches Batches, targets []string) (*Call, error) {
+	call := &Call{job: j, site: SiteOf(step, "", batches), batches: batches, about: slices.Sorted(slices.Values(targets))}
+	if len(targets) == 0 {
+		call.about = slices.Sorted(maps.Keys(j.targets))
+	}
+	keys := j.ledger.journal.Keys(checkpointPrefix + string(step) + "@")
+	keys = slices.DeleteFunc(keys, func(key string) bool { return !strings.HasSuffix(key, call.site.Batch) })
+	for c, err := range j.ledger.each(keys) {
 		if err != nil {
 			return nil, err
 		}
@@ -42,13 +48,14 @@ func (j *Job) Call(step Path, batches Batches) (*Call, error) {
 			continue
 		}
 		call.lastDone = max(call.lastDone, c.Done.At)
-		if len(c.Targets) > 0 && !slices.ContainsFunc(c.Targets, inRun) {
+		others := lacking(call.about, c.Targets)
+		if len(c.Targets) > 0 && len(others) == len(c.Targets) {
 			continue
 		}
 		if max(c.Done.At, c.Since) > max(call.Done.At, call.Since) {
 			call.Checkpoint = c.Checkpoint
 		}
-		if !slices.ContainsFunc(c.Targets, outside) {
+		if others == nil {
 			call.outdated = append(call.outdated, c.key)
 		}
 	}
@@ -61,9 +68,9 @@ func (j *Job) Call(step Path, batches Batches) (*Call, error) {
 // Lapse records that what the plan did is no longer there.
 func (c *Call) Lapse() error { return c.save(Checkpoint{Since: c.job.ledger.journal.Tick()}) }
 
-// End records the result of a plan that has run through, and the targets of its check.
-func (c *Call) End(result *value.Hash, passed []string) error {
-	return c.end(Checkpoint{Passed: passed}, result)
+// End records the result of a plan that has run through with those inputs.
+func (c *Call) End(result *value.Hash, fingerprint string) error {
+	return c.end(Checkpoint{Done: Stamp{Fingerprint: fingerprint}}, result)
 }
 
 // Catch records a failure that later steps may act on.
@@ -81,7 +88,7 @@ func (c *Call) end(record Checkpoint, result *value.Hash) (err error) {
 }
 
 func (c *Call) save(record Checkpoint) error {
-	record.Step, record.Targets = c.site.Step, slices.Sorted(maps.Keys(c.job.targets))
+	record.Step, record.Targets = c.site.Step, c.about
 	key := checkpointKey(c.site, c.job.ledger.Digest(value.Strings(record.Targets))[:8])
 	if err := c.job.ledger.write(journal.Delete(c.outdated...), journal.Put(key, record)); err != nil {
 		return err
@@ -112,7 +119,7 @@ func (c *Call) Counts() bool {
 // at a failure. Its check may pass with work still to come.
 func (c *Call) CutShort() (bool, error) {
 	var begun, failed bool
-	for inner, err := range c.job.ledger.checkpoints(c.site.Step) {
+	for inner, err := range c.job.ledger.checkpoints(c.site.Step, c.batches) {
 		switch {
 		case err != nil:
 			return false, err

@@ -25,10 +25,8 @@ type Stamp struct {
 
 // Nature is what is known of a step, for when the plan no longer has it. Format 1 recorded none of it.
 type Nature struct {
-	Label string `json:"label,omitempty"`
-	// Position is where it and the calls above it stand in their plans.
-	Position string `json:"position,omitempty"`
-	Checked  bool   `json:"checked,omitempty"`
+	Label   string `json:"label,omitempty"`
+	Checked bool   `json:"checked,omitempty"`
 	// Untargeted is set for a kind of step that has no targets, and its own kind of receipt.
 	Untargeted bool `json:"untargeted,omitempty"`
 	// Subject is what it works on, if other steps may work on the same.
@@ -55,12 +53,15 @@ type Checkpoint struct {
 	Done   Stamp    `json:"done,omitzero"`
 	Result Saved    `json:"result,omitzero"`
 	Repair *Attempt `json:"repair,omitempty"`
+	// Replaced is set if the step had left the plan when a new one started on the machine.
+	Replaced bool `json:"replaced,omitempty"`
+	// Repeated is set if its last attempt was made for the sake of new targets alone.
+	Repeated bool `json:"repeated,omitempty"`
 
 	// The rest is for a call of a plan. Since is when its check was found not to pass any more.
 	Since int64 `json:"since,omitempty"`
-	// Targets are those of the run that made the call, and Passed those that its check was for.
+	// Targets are those that the call was about.
 	Targets []string `json:"targets,omitempty"`
-	Passed  []string `json:"passed,omitempty"`
 	// Seen is the work that a call had come to when its failure was caught.
 	Seen []Sighting `json:"seen,omitempty"`
 }
@@ -79,14 +80,14 @@ func (l *Ledger) read(key string) (stored, error) {
 	return stored{Checkpoint: c, key: key, site: site, machine: machine{c.Target, id}}, err
 }
 
-// checkpoints yields those of a step, and of all the steps inside it.
-func (l *Ledger) checkpoints(step Path) iter.Seq2[stored, error] {
+// checkpoints yields those of a step, and of all the steps inside it. It may leave out those of other batches.
+func (l *Ledger) checkpoints(step Path, batches Batches) iter.Seq2[stored, error] {
 	prefix := checkpointPrefix + string(step)
 	keys := l.journal.Keys(prefix + "/")
 	if step != step.Root() {
 		keys = slices.Concat(l.journal.Keys(prefix+"@"), keys)
 	}
-	return l.each(keys)
+	return l.each(slices.DeleteFunc(keys, func(key string) bool { return !batches.mayInclude(key) }))
 }
 
 func (l *Ledger) each(keys []string) iter.Seq2[stored, error] {
@@ -110,7 +111,7 @@ type Runs struct {
 func (l *Ledger) Runs(step Path, batches Batches) ([]Runs, error) {
 	var all []Runs
 	positions := map[Path]int{}
-	for c, err := range l.checkpoints(step) {
+	for c, err := range l.checkpoints(step, batches) {
 		if err != nil {
 			return nil, err
 		}

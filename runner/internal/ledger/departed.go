@@ -12,18 +12,18 @@ func (j *Job) departedKeys() []string {
 	var keys []string
 	for _, key := range j.ledger.journal.Keys(checkpointPrefix + string(j.root) + "/") {
 		step, _ := splitKey(key, checkpointPrefix)
-		if !j.InPlan(step) {
+		if !j.request.Plans.Has(step) {
 			keys = append(keys, key)
 		}
 	}
 	return keys
 }
 
-// replaced lists the checkpoints of the step whose place this new one has taken,
-// as an edit of an unnamed step does. They go as soon as it starts, so that
-// reverting the edit runs the old step again even if the job never finished.
-func (r *Record) replaced() ([]string, error) {
-	var keys []string
+// replaceDeparted marks, as a new step starts, those that have left the plan. It
+// may be one of them after an edit, and if that is reverted before the job has
+// finished, the old step must run again.
+func (r *Record) replaceDeparted() ([]journal.Change, error) {
+	var changes []journal.Change
 	for _, key := range r.job.departed() {
 		if !strings.HasSuffix(key, "@"+r.site.Target+"#"+r.machine.id+r.site.Batch) {
 			continue
@@ -32,11 +32,12 @@ func (r *Record) replaced() ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if c.Position == r.unit.Nature.Position && len(c.leftovers()) == 0 {
-			keys = append(keys, key)
+		if !c.Replaced {
+			c.Replaced = true
+			changes = append(changes, journal.Put(key, c.Checkpoint))
 		}
 	}
-	return keys, nil
+	return changes, nil
 }
 
 func (j *Job) dropDeparted(settled func(Attempt) bool) (changes []journal.Change, abandoned []Attempt, _ error) {

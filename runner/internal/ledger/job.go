@@ -1,8 +1,9 @@
 package ledger
 
 import (
+	"bytes"
+	"encoding/json"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -14,48 +15,55 @@ import (
 type jobRecord struct {
 	// Parameters holds a digest of each, to say which have changed.
 	Parameters map[string]string `json:"parameters,omitempty"`
-	// Since is when it last started from the top, and Widened when it last got new targets.
-	Since   int64 `json:"since,omitempty"`
-	Widened int64 `json:"widened,omitempty"`
+	// Since is when it last started from the top on the machines that are not its targets.
+	Since int64 `json:"since,omitempty"`
 	// Finished is cleared by any work that it starts. Ended is when it was last set.
 	Finished bool             `json:"finished,omitempty"`
 	Ended    int64            `json:"ended,omitempty"`
 	Targets  map[string]share `json:"targets,omitempty"`
+	// Groups holds all the members that each of Request's has had.
+	Groups map[string][]string `json:"groups,omitempty"`
 	// Inherited marks a job of format 1, which did not record its targets.
 	Inherited bool `json:"inherited,omitempty"`
 }
-
-// share is how a job stands on one of its targets.
-type share struct {
-	Since int64    `json:"since,omitempty"`
-	Ended int64    `json:"ended,omitempty"`
-	State progress `json:"state"`
-}
-
-type progress string
-
-const (
-	begun progress = "begun"
-	// left is unfinished, and was no target of the job's last run.
-	left     progress = "left"
-	finished progress = "finished"
-)
 
 // hold says which job of a plan last changed a machine, and when it took it over.
 type hold struct {
 	Job   string `json:"job"`
 	Since int64  `json:"since,omitempty"`
+	// Widened is when that job last got new targets, if this machine was not among them.
+	Widened int64 `json:"widened,omitempty"`
+}
+
+// Request describes the job that a run is for.
+type Request struct {
+	Root       Path
+	Parameters *value.Hash
+	// Former are the parameters as format 1 counted them.
+	Former  *value.Hash
+	Targets []Target
+	// Groups holds the members of each group or glob that the plan names by itself, under a key for it.
+	Groups map[string][]string
+	Plans  Plans
+}
+
+// Plans knows which steps the plans have today.
+type Plans interface {
+	// Has reports whether a step is still in its plan, or may be.
+	Has(step Path) bool
+	// Gone reports whether a root plan is known to be no more.
+	Gone(root Path) bool
+	// Protects reports whether a step that is still there may be protected.
+	Protects(step Path) bool
 }
 
 // Job is one plan with one set of parameters, as one run sees it. It is safe
 // for concurrent use once it has begun.
 type Job struct {
-	// InPlan reports whether the plan still has a step, or may have.
-	InPlan func(Path) bool
-
-	ledger *Ledger
-	root   Path
-	id     string
+	ledger  *Ledger
+	request Request
+	root    Path
+	id      string
 	// targets are this run's. Every other machine is elsewhere.
 	targets map[string]bool
 	// stored is nil for a job that the journal does not have.
@@ -84,25 +92,44 @@ type Job struct {
 }
 
 // Job finds the job that has those parameters, or makes one. It writes nothing.
-func (l *Ledger) Job(root Path, parameters *value.Hash, targets []string) (*Job, error) {
-	j, err := l.readJob(root, l.Digest(parameters), targets)
+func (l *Ledger) Job(request Request) (*Job, error) {
+	j, err := l.readJob(request, l.Digest(request.Parameters))
 	if err != nil {
 		return nil, err
 	}
+	former := l.Digest(request.Former)
+	if !j.continues && j.others[former].Inherited {
+		j, err = l.readJob(request, former)
+		if err != nil {
+			return nil, err
+		}
+		j.rename(l.Digest(request.Parameters))
+	}
 	j.record.Parameters = map[string]string{}
-	for name, v := range parameters.All() {
+	for name, v := range request.Parameters.All() {
 		j.record.Parameters[name] = l.Digest(value.Array{value.String(name), v})[:8]
 	}
 	return j, nil
 }
 
-func (l *Ledger) readJob(root Path, id string, targets []string) (*Job, error) {
-	j := &Job{ledger: l, root: root, id: id, targets: map[string]bool{}, others: map[string]jobRecord{},
+func (j *Job) rename(id string) {
+	for m, h := range j.holds {
+		if h.Job == j.id {
+			h.Job = id
+			j.holds[m], j.taking[m] = h, true
+		}
+	}
+	j.id = id
+}
+
+func (l *Ledger) readJob(request Request, id string) (*Job, error) {
+	root := request.Root
+	j := &Job{ledger: l, request: request, root: root, id: id, targets: map[string]bool{}, others: map[string]jobRecord{},
 		holds: map[machine]hold{}, taking: map[machine]bool{}, visited: map[string]bool{}}
 	j.leftovers, j.protections = sync.OnceValues(j.readLeftovers), sync.OnceValues(l.readProtections)
 	j.departed = sync.OnceValue(j.departedKeys)
-	for _, name := range targets {
-		j.targets[name] = true
+	for _, target := range request.Targets {
+		j.targets[target.Name] = true
 	}
 	var err error
 	for _, key := range l.journal.Keys(jobKey(root, "")) {
@@ -146,86 +173,29 @@ const (
 // resumes, nor for a new one, which has nothing to lose until it starts work.
 func (j *Job) Begin(start Start) error {
 	now := j.ledger.journal.Tick()
-	switch {
-	case start == Fresh || !j.continues:
-		j.record.Since, j.record.Targets = now, map[string]share{}
-	case start == Again && !j.record.unfinishedOn(j.targets):
-		j.record.Since = now
-		maps.DeleteFunc(j.record.Targets, func(name string, _ share) bool { return j.targets[name] })
+	if start != Resume || !j.continues {
+		j.restart(now, start == Fresh || !j.continues)
 	}
-	if j.record.Since == now {
-		j.record.Finished = false
+	widened, grown := j.admitTargets(now), j.admitGroups()
+	if widened || len(grown) > 0 {
+		j.widen(now, grown)
 	}
-	j.admitTargets(now)
-
 	if !j.continues {
 		j.reopening = true
 		return nil
 	}
-	stored := j.record
-	if len(stored.Targets) == 0 {
-		stored.Targets = nil
-	}
-	if len(stored.Parameters) == 0 {
-		stored.Parameters = nil
-	}
-	if len(j.taking) == 0 && reflect.DeepEqual(j.stored, &stored) {
+	// Both always encode.
+	before, _ := json.Marshal(j.stored)
+	after, _ := json.Marshal(j.record)
+	if len(j.taking) == 0 && bytes.Equal(before, after) {
 		return nil
 	}
-	changes := []journal.Change{journal.Put(jobKey(j.root, j.id), stored)}
+	changes := []journal.Change{journal.Put(jobKey(j.root, j.id), j.record)}
 	for m := range j.taking {
 		changes = append(changes, journal.Put(holdKey(j.root, m), j.holds[m]))
 	}
 	clear(j.taking)
 	return j.ledger.write(changes...)
-}
-
-// unfinishedOn reports whether work is left on any of the targets or, with none, at all.
-func (r jobRecord) unfinishedOn(targets map[string]bool) bool {
-	if len(targets) == 0 || r.Inherited && len(r.Targets) == 0 {
-		return !r.Finished
-	}
-	for name := range targets {
-		state := r.Targets[name].State
-		if state == begun || state == left {
-			return true
-		}
-	}
-	return false
-}
-
-// admitTargets notes this run's targets. One that is new makes the work done
-// elsewhere due again, and so does one that the job has lost to another, or left half way.
-func (j *Job) admitTargets(now int64) {
-	lost := map[string]bool{}
-	for m, h := range j.holds {
-		lost[m.name] = lost[m.name] || h.Job != j.id && h.Since > max(j.record.Since, j.record.Widened)
-	}
-	if len(j.targets) == 0 {
-		clear(j.record.Targets)
-	}
-	for name, s := range j.record.Targets {
-		if s.State == begun && !j.targets[name] {
-			s.State = left
-			j.record.Targets[name] = s
-		}
-	}
-	for name := range j.targets {
-		s, known := j.record.Targets[name]
-		if known && s.State != left && !lost[name] {
-			continue
-		}
-		if !known {
-			s.Since = j.record.Since
-		}
-		s.State = begun
-		j.record.Targets[name] = s
-		j.record.Finished = false
-		if !j.record.Inherited && j.record.Since != now {
-			j.record.Widened = now
-		}
-	}
-	j.record.Inherited = false
 }
 
 // idleJobs lists the keys of the plan's other jobs that hold no machine, and so have nothing that counts.
@@ -248,17 +218,27 @@ const (
 )
 
 // lapse judges work that began on a machine at that tick.
-func (j *Job) lapse(m machine, inBatch bool, at int64) Lapse {
+func (j *Job) lapse(m machine, site Site, at int64) Lapse {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	held := j.holds[m]
+	since, widened := j.since(m.name), held.Widened
+	// What is done elsewhere for a batch goes with that batch's own targets.
+	if batch := site.batchTargets(); batch != nil {
+		widened = 0
+		if j.targets[batch[0]] {
+			since = 0
+		}
+		for _, name := range batch {
+			since, widened = max(since, j.since(name)), max(widened, j.record.Targets[name].Joined)
+		}
+	}
 	switch {
-	case at < j.since(m.name):
+	case at < since:
 		return NewJob
 	case held.Job != j.id || at < held.Since:
 		return OtherJob
-	// Each batch has its own checkpoints for what it does elsewhere.
-	case !j.targets[m.name] && !inBatch && at < j.record.Widened:
+	case at < widened:
 		return NewTargets
 	}
 	return Counts
@@ -300,33 +280,11 @@ func (j *Job) take(m machine) (changes []journal.Change, written func()) {
 	}
 }
 
-// setProgress puts the job and this run's targets in a state, and reports whether that changed anything.
-func (j *Job) setProgress(state progress) bool {
-	changed := j.record.Finished != (state == finished)
-	j.record.Finished = state == finished
-	if j.progress == state {
-		return changed
-	}
-	j.progress = state
-	now := j.ledger.journal.Tick()
-	for name := range j.targets {
-		s := j.record.Targets[name]
-		if s.State == state {
-			continue
-		}
-		s.State, changed = state, true
-		if state == finished {
-			s.Ended = now
-		}
-		j.record.Targets[name] = s
-	}
-	return changed
-}
-
 // Finish records that the run has gone all the way, and forgets the steps that
 // have left the plan. It keeps those whose attempt may still be running: of the
-// leftovers, only the ones that are settled go, and it returns them.
-func (j *Job) Finish(settled func(Attempt) bool) ([]Attempt, error) {
+// leftovers, only the ones that are settled go, and it returns them. whole says
+// that no step was left out, so that each has had its turn to claim an orphan.
+func (j *Job) Finish(settled func(Attempt) bool, whole bool) ([]Attempt, error) {
 	changes, abandoned, err := j.dropDeparted(settled)
 	if err != nil {
 		return nil, err
@@ -335,7 +293,9 @@ func (j *Job) Finish(settled func(Attempt) bool) ([]Attempt, error) {
 	if err != nil {
 		return nil, err
 	}
-	changes = append(changes, answered...)
+	if whole {
+		changes = append(changes, answered...)
+	}
 	if j.setProgress(finished) {
 		j.record.Ended = j.ledger.journal.Tick()
 		changes = append(changes, journal.Put(jobKey(j.root, j.id), j.record), journal.Delete(j.idleJobs()...))
@@ -355,6 +315,6 @@ func (j *Job) concerns(c stored) bool {
 	if !isOther {
 		holder = j.record
 	}
-	_, isTarget := holder.Targets[c.Target]
-	return !isTarget
+	s, isTarget := holder.Targets[c.Target]
+	return !isTarget || s.Roles == nil && !holder.Inherited
 }

@@ -68,6 +68,14 @@ func (b Batches) include(work Site) bool {
 	return strings.HasPrefix(work.Batch+batchMark, b.suffix(work.Target)+batchMark)
 }
 
+// mayInclude is a quick test of a checkpoint's key, which spares each batch reading those of all the others.
+func (b Batches) mayInclude(key string) bool {
+	if len(b) == 0 {
+		return true
+	}
+	return slices.ContainsFunc(b[len(b)-1], func(name string) bool { return strings.Contains(key, name) })
+}
+
 // Site is one step on one target, whichever machine has that name. A call of a plan has no target.
 type Site struct {
 	Step   Path   `json:"step"`
@@ -78,6 +86,15 @@ type Site struct {
 // SiteOf places a step.
 func SiteOf(step Path, target string, batches Batches) Site {
 	return Site{Step: step, Target: target, Batch: batches.suffix(target)}
+}
+
+// batchTargets names those of the innermost batch that the work is done for, if any.
+func (s Site) batchTargets() []string {
+	at := strings.LastIndex(s.Batch, batchMark)
+	if at < 0 {
+		return nil
+	}
+	return strings.Split(s.Batch[at+len(batchMark):], ",")
 }
 
 // machine is a target's name, and what tells it from another of that name.
@@ -109,6 +126,11 @@ func splitKey(key, prefix string) (step Path, rest string) {
 }
 
 func jobKey(root Path, id string) string { return jobPrefix + string(root) + "#" + id }
+
+func rootOfJob(key string) Path {
+	root, _, _ := strings.Cut(strings.TrimPrefix(key, jobPrefix), "#")
+	return Path(root)
+}
 
 func holdKey(root Path, m machine) string { return holdPrefix + string(root) + "/" + m.String() }
 

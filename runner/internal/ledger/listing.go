@@ -3,7 +3,6 @@ package ledger
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"pecdm/runner/journal"
 )
@@ -35,8 +34,8 @@ func List(j *journal.Journal) ([]Listed, error) {
 	return all, nil
 }
 
-// Plans names the root plans that have jobs, and says whether the last run of each went all the way.
-func Plans(j *journal.Journal) (map[string]bool, error) {
+// Roots names the root plans that have jobs, and says whether the last run of each went all the way.
+func Roots(j *journal.Journal) (map[string]bool, error) {
 	finished, latest := map[string]bool{}, map[string]int64{}
 	for _, key := range j.Keys(jobPrefix) {
 		job, err := journal.Get[struct {
@@ -46,8 +45,7 @@ func Plans(j *journal.Journal) (map[string]bool, error) {
 		if err != nil {
 			return nil, err
 		}
-		root, _, _ := strings.Cut(strings.TrimPrefix(key, jobPrefix), "#")
-		plan, at := Path(root).Plan(), max(job.Since, job.Ended)
+		plan, at := rootOfJob(key).Plan(), max(job.Since, job.Ended)
 		if at >= latest[plan] {
 			finished[plan], latest[plan] = job.Finished, at
 		}

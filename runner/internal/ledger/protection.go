@@ -77,13 +77,6 @@ type Orphan struct {
 	record              protection
 }
 
-// World says which names still mean something.
-type World interface {
-	// Loss is NoLoss, LostStep or LostPlan.
-	Loss(step Path) Loss
-	HasTarget(name string) bool
-}
-
 // forgottenStep stands for the steps of a journal that has been lost. No step can have this key.
 const forgottenStep = "?"
 
@@ -102,8 +95,8 @@ func (l *Ledger) readProtections() (map[string][]string, error) {
 	return index, nil
 }
 
-// FindOrphan looks, for a protected step that has no record, for a protection that may be its own under another name.
-func (r *Record) FindOrphan(world World) error {
+// findOrphans looks, for a protected step that has no record, for a protection that may be its own under another name.
+func (r *Record) findOrphans() error {
 	if !r.unit.Protect || r.Protected() {
 		return nil
 	}
@@ -115,7 +108,7 @@ func (r *Record) FindOrphan(world World) error {
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
 		step, target := splitKey(key, protectionPrefix)
-		lost := r.lossOf(step, target, world)
+		lost := r.lossOf(step, target)
 		if lost == NoLoss {
 			continue
 		}
@@ -132,23 +125,45 @@ func (r *Record) FindOrphan(world World) error {
 	return nil
 }
 
-func (r *Record) lossOf(step Path, target string, world World) Loss {
-	renamed := target != r.site.Target
+func (r *Record) lossOf(step Path, target string) Loss {
+	plans, renamed := r.job.request.Plans, target != r.site.Target
+	forgotten := strings.HasSuffix(string(step), "/"+forgottenStep)
 	switch {
-	// Clones share their host keys, so a name that is still in use is another machine's.
-	case renamed && world.HasTarget(target):
+	case renamed && r.unit.InUse(target):
 		return NoLoss
 	case renamed && step == r.site.Step:
 		return LostTarget
-	case !strings.HasSuffix(string(step), "/"+forgottenStep):
-		return world.Loss(step)
-	case step.Root() == r.job.root || world.Loss(step) == LostPlan:
+	case forgotten && (step.Root() == r.job.root || plans.Gone(step.Root())):
 		return LostJournal
+	case forgotten:
+		return NoLoss
+	case plans.Gone(step.Root()):
+		return LostPlan
+	case !plans.Has(step) || !plans.Protects(step):
+		return LostStep
 	}
 	return NoLoss
 }
 
-// Orphan returns one that FindOrphan found, until the step has a protection of its own.
+// orphansResult is the saved result of the orphan that did the same work, or of the only one.
+func (r *Record) orphansResult() (Saved, error) {
+	for _, orphan := range r.orphans {
+		step, target := splitKey(orphan.key, protectionPrefix)
+		c, err := get[Checkpoint](r.job.ledger, checkpointKey(Site{Step: step, Target: target, Batch: r.site.Batch}, orphan.record.Machine))
+		if err != nil || len(r.orphans) == 1 || c.Done.Fingerprint == r.unit.Work.Fingerprint {
+			return c.Result, err
+		}
+	}
+	return Saved{}, nil
+}
+
+// KeepsResult reports whether the step will have a result if it is taken as done.
+func (r *Record) KeepsResult() bool {
+	inherited, _ := r.orphansResult() // taking it as done reports that
+	return inherited.Exists() || r.Result.Exists() && !r.Failed && !r.Result.Caught
+}
+
+// Orphan returns one that was found when the record was loaded, until the step has a protection of its own.
 func (r *Record) Orphan() (Orphan, bool) {
 	if len(r.orphans) == 0 {
 		return Orphan{}, false

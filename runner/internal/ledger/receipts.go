@@ -29,23 +29,39 @@ func (c stored) leftovers() []Leftover {
 
 func (c Checkpoint) label() string { return cmp.Or(c.Label, strings.Join(c.Step.Steps(), "/")) }
 
-// readLeftovers lists the plan's by their machine's id.
+// readLeftovers lists, by their machine's id, those of the plan and of any that is gone, which it may once have been.
 func (j *Job) readLeftovers() (map[string][]Leftover, error) {
-	byMachine := map[string][]Leftover{}
-	for c, err := range j.ledger.checkpoints(j.root) {
+	roots := map[Path]bool{j.root: true}
+	for _, key := range j.ledger.journal.Keys(jobPrefix) {
+		job, err := get[struct{ Finished bool }](j.ledger, key)
 		if err != nil {
 			return nil, err
 		}
-		byMachine[c.machine.id] = append(byMachine[c.machine.id], c.leftovers()...)
+		root := rootOfJob(key)
+		roots[root] = roots[root] || !job.Finished && j.request.Plans.Gone(root)
+	}
+	byMachine := map[string][]Leftover{}
+	for root, wanted := range roots {
+		if !wanted {
+			continue
+		}
+		for c, err := range j.ledger.checkpoints(root, nil) {
+			if err != nil {
+				return nil, err
+			}
+			byMachine[c.machine.id] = append(byMachine[c.machine.id], c.leftovers()...)
+		}
 	}
 	return byMachine, nil
 }
 
-// Leftovers lists those that the plan's other steps have on this machine, or on
-// one with the same id under another name. It must be called before the job starts anything.
+// Leftovers lists those that other steps have on this machine, under this name or
+// one that it had before. It must first be called before the job starts anything.
 func (r *Record) Leftovers() ([]Leftover, error) {
 	byMachine, err := r.job.leftovers()
-	return slices.DeleteFunc(slices.Clone(byMachine[r.machine.id]), func(l Leftover) bool { return l.key == r.key }), err
+	return slices.DeleteFunc(slices.Clone(byMachine[r.machine.id]), func(l Leftover) bool {
+		return l.key == r.key || l.Target != r.site.Target && r.unit.InUse(l.Target)
+	}), err
 }
 
 // Spent is an attempt whose outcome is recorded, and whose receipt may still be on its machine.

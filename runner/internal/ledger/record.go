@@ -17,6 +17,8 @@ type Unit struct {
 	// Work has no tick.
 	Work    Stamp
 	Protect bool
+	// InUse reports whether another name, which a record has for a machine with this id, is another machine's.
+	InUse func(name string) bool
 }
 
 // Record is a unit's checkpoint and protection, for the one goroutine that works on it.
@@ -46,11 +48,14 @@ func (j *Job) Load(u Unit) (*Record, error) {
 		return nil, err
 	}
 	r.protection, err = get[protection](j.ledger, r.protectionKey())
-	return r, err
+	if err != nil {
+		return nil, err
+	}
+	return r, r.findOrphans()
 }
 
 // Lapse says whether work that began on this machine at that tick still counts for the job.
-func (r *Record) Lapse(at int64) Lapse { return r.job.lapse(r.machine, r.site.Batch != "", at) }
+func (r *Record) Lapse(at int64) Lapse { return r.job.lapse(r.machine, r.site, at) }
 
 // Recent returns the tick of the step's last attempt if that came after the job
 // last finished, and was not just for the sake of new targets. Otherwise it is zero.
@@ -58,44 +63,38 @@ func (r *Record) Recent() int64 {
 	j := r.job
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	ended, forNewTargets := j.record.Ended, j.record.Widened > j.record.Ended
+	ended := j.record.Ended
 	if j.targets[r.site.Target] {
-		ended, forNewTargets = j.record.Targets[r.site.Target].Ended, false
+		ended = j.record.Targets[r.site.Target].Ended
 	}
-	if r.Intent.At < ended || forNewTargets {
+	if r.Intent.At < ended || r.Repeated {
 		return 0
 	}
 	return r.Intent.At
 }
 
-// Superseder names a step that has worked on the same subject since this one
-// finished, in this job, and that the run has yet to come to.
-func (r *Record) Superseder() (string, error) {
-	if r.unit.Nature.Subject == "" || r.Done.At == 0 {
-		return "", nil
-	}
-	for c, err := range r.neighbours(r.job.root) {
-		if err != nil {
-			return "", err
-		}
-		later := c.Intent.At > r.Done.At && r.Lapse(c.Intent.At) == Counts && !r.job.hasVisited(c.key)
-		if later && c.Subject == r.unit.Nature.Subject && r.job.InPlan(c.Step) {
-			return c.Label, nil
-		}
-	}
-	return "", nil
-}
-
-// neighbours yields the checkpoints on this machine of the steps inside a plan.
-func (r *Record) neighbours(plan Path) func(func(stored, error) bool) {
+// Later lists the steps that have run, or been found done, on this machine since this one finished,
+// in this job, and that the run has yet to come to.
+func (r *Record) Later() ([]Checkpoint, error) {
 	var keys []string
 	here := "@" + r.machine.name + "#" + r.machine.id
-	for _, key := range r.job.ledger.journal.Keys(checkpointPrefix + string(plan) + "/") {
-		if strings.Contains(key+batchMark, here+batchMark) {
+	for _, key := range r.job.ledger.journal.Keys(checkpointPrefix + string(r.job.root) + "/") {
+		if strings.Contains(key+batchMark, here+batchMark) && !r.job.hasVisited(key) {
 			keys = append(keys, key)
 		}
 	}
-	return r.job.ledger.each(keys)
+	var later []Checkpoint
+	for c, err := range r.job.ledger.each(keys) {
+		if err != nil {
+			return nil, err
+		}
+		at := max(c.Intent.At, c.Done.At)
+		if at > r.Done.At && r.Lapse(at) == Counts {
+			c.Label = c.label()
+			later = append(later, c.Checkpoint)
+		}
+	}
+	return later, nil
 }
 
 func (j *Job) hasVisited(key string) bool {
@@ -106,8 +105,13 @@ func (j *Job) hasVisited(key string) bool {
 
 // Begin records the intent to make an attempt. secret says whether its inputs hold one.
 func (r *Record) Begin(attempt Attempt, secret bool) error {
-	changes, written := r.job.take(r.machine)
 	c := r.Checkpoint
+	c.Replaced, c.Repeated = false, r.Lapse(c.Done.At) == NewTargets && c.Done.Fingerprint == r.unit.Work.Fingerprint
+	// Whatever has become of the attempt that replaced it, the step is due until it succeeds.
+	if r.Replaced {
+		c.Done.Fingerprint = ""
+	}
+	changes, written := r.job.take(r.machine)
 	c.Failed = c.Failed || c.Attempt != nil && r.Receipted
 	c.Attempt, c.Started, c.Secret, c.Intent = &attempt, false, secret, r.stamp()
 	if r.unit.Protect {
@@ -116,11 +120,11 @@ func (r *Record) Begin(attempt Attempt, secret bool) error {
 		changes = append(changes, r.protect(true)...)
 	}
 	if r.Step == "" {
-		replaced, err := r.replaced()
+		replaced, err := r.replaceDeparted()
 		if err != nil {
 			return err
 		}
-		changes = append(changes, journal.Delete(replaced...))
+		changes = append(changes, replaced...)
 	}
 	if err := r.save(c, changes...); err != nil {
 		return err
@@ -180,13 +184,15 @@ func (r *Record) Assume() error {
 
 func (r *Record) takeAsDone(result *value.Hash, more ...journal.Change) (err error) {
 	c := r.Checkpoint
-	if c.Failed || c.Result.Caught || result != nil {
+	if len(r.orphans) > 0 && result == nil {
+		c.Result, err = r.orphansResult()
+	} else if c.Failed || c.Result.Caught || result != nil {
 		c.Result, err = r.job.ledger.results.save(result, false)
-		if err != nil {
-			return err
-		}
 	}
-	c.Done = r.stamp()
+	if err != nil {
+		return err
+	}
+	c.Done, c.Replaced = r.stamp(), false
 	return r.saveDone(c, more...)
 }
 
@@ -199,7 +205,7 @@ func (r *Record) saveDone(c Checkpoint, more ...journal.Change) error {
 }
 
 // Describe completes a checkpoint that is done, and lacks what later runs will
-// need to know: one of format 1, or of a step that has moved or gained a check.
+// need to know: one of format 1, or of a step that has gained a check.
 func (r *Record) Describe() error {
 	c := r.Checkpoint
 	if c.Done.Manner == "" {

@@ -31,7 +31,7 @@ func (j *Job) Predecessor() (*Predecessor, error) {
 	}
 	ids := slices.SortedFunc(maps.Keys(latest), func(a, b string) int { return cmp.Compare(latest[b], latest[a]) })
 	unfinished := slices.IndexFunc(ids, j.leftOffBy)
-	other, err := j.ledger.readJob(j.root, ids[max(unfinished, 0)], slices.Collect(maps.Keys(j.targets)))
+	other, err := j.ledger.readJob(j.request, ids[max(unfinished, 0)])
 	if err != nil {
 		return nil, err
 	}
@@ -86,9 +86,9 @@ type Done struct {
 }
 
 // Done lists what has finished of a plan, or inside a plan step, with the latest work on each target last.
-func (j *Job) Done(step Path) ([]Done, error) {
+func (j *Job) Done(step Path, batches Batches) ([]Done, error) {
 	var all []Done
-	for c, err := range j.ledger.checkpoints(step) {
+	for c, err := range j.ledger.checkpoints(step, batches) {
 		if err != nil {
 			return nil, err
 		}
@@ -99,37 +99,38 @@ func (j *Job) Done(step Path) ([]Done, error) {
 			continue
 		}
 		all = append(all, Done{Site: c.site, Nature: c.Nature, Fingerprint: last.Fingerprint, At: last.At, Result: c.Result, Open: open,
-			Counts: j.lapse(c.machine, c.site.Batch != "", last.At) == Counts, Concerns: j.concerns(c)})
+			Counts: j.lapse(c.machine, c.site, last.At) == Counts, Concerns: j.concerns(c)})
 	}
 	slices.SortStableFunc(all, func(a, b Done) int { return cmp.Compare(a.At, b.At) })
 	return all, nil
 }
 
 // Done is Job's, as the predecessor sees it.
-func (p *Predecessor) Done() ([]Done, error) { return p.job.Done(p.job.root) }
+func (p *Predecessor) Done() ([]Done, error) { return p.job.Done(p.job.root, nil) }
 
 // Succeed has the job go on where its predecessor left off, on this run's targets
 // and those of the names given. It reports whether there are any. Begin records it.
 func (j *Job) Succeed(p *Predecessor, names map[string]bool) bool {
-	was := p.job.record
+	was, handed := p.job.record, false
 	for m, h := range j.holds {
 		if h.Job == p.job.id && (names[m.name] || j.targets[m.name]) {
-			j.holds[m], j.taking[m] = hold{Job: j.id, Since: max(h.Since, p.job.since(m.name))}, true
+			h.Job, h.Since = j.id, max(h.Since, p.job.since(m.name))
+			j.holds[m], j.taking[m], handed = h, true, true
 		}
 	}
-	if len(j.taking) == 0 {
+	if !handed {
 		return false
 	}
 	for name := range j.targets {
 		s, known := was.Targets[name]
-		if known && s.State != finished || known && !j.continues {
+		if s.unfinished() || known && !j.continues {
 			j.record.Targets[name] = s
 		}
 	}
 	if !j.continues {
 		j.record.Since, j.record.Ended, j.record.Inherited = was.Since, was.Ended, was.Inherited
+		j.record.Groups = was.Groups
 	}
-	j.record.Widened = max(j.record.Widened, was.Widened)
 	j.record.Finished, j.continues = false, true
 	return true
 }
