@@ -35,11 +35,7 @@ func (c *subplanCall) checked(ctx context.Context) (ending, error) {
 		return ended, err
 	}
 	if !g.due.Load() {
-		var saved value.Value
-		if !c.record.Result.Caught {
-			saved, err = c.savedValue(ctx)
-		}
-		return ending{value: saved, pending: ended.pending}, err
+		return c.passOver(ctx, ended.pending)
 	}
 	// The check wins: what the plan did last time is no longer there.
 	if g.lapsed.Load() && !c.mayRedo() {
@@ -63,6 +59,22 @@ func (c *subplanCall) checked(ctx context.Context) (ending, error) {
 		return confirmed, err
 	}
 	return ended, nil
+}
+
+// passOver ends the step without calling the plan, with what that gave and did in earlier runs.
+func (c *subplanCall) passOver(ctx context.Context, pending string) (ending, error) {
+	recent, err := c.record.Recent()
+	if err != nil {
+		return ending{}, err
+	}
+	ended := ending{pending: pending, trail: trail{onTarget: map[string]mark{}}}
+	for site, at := range recent {
+		ended.trail.onTarget[site.Target+site.Batch] = mark{c.scope.label, at}
+	}
+	if !c.record.Result.Caught {
+		ended.value, err = c.savedValue(ctx)
+	}
+	return ended, err
 }
 
 // askAll asks the step's check on each of its targets.

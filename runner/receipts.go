@@ -26,8 +26,8 @@ type receipts struct {
 }
 
 type released struct {
-	target   *value.Target
-	attempts []Attempt
+	target *value.Target
+	ids    []string
 }
 
 func newReceipts() *receipts {
@@ -67,7 +67,7 @@ func (r *receipts) release(u *unit, work Work, attempt Attempt) {
 		r.released[u.name()] = &released{}
 	}
 	on := r.released[u.name()]
-	on.attempts = append(on.attempts, attempt)
+	on.ids = append(on.ids, attempt.ID)
 	if u.target != nil {
 		on.target = u.target
 	}
@@ -182,7 +182,7 @@ func (r *run) tidy(ctx context.Context) {
 	}
 	var tidying sync.WaitGroup
 	var mu sync.Mutex
-	var removed []Attempt
+	var removed []string
 	for _, on := range r.receipts.released {
 		r.slots <- struct{}{}
 		tidying.Go(func() {
@@ -194,7 +194,7 @@ func (r *run) tidy(ctx context.Context) {
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			removed = append(removed, on.attempts...)
+			removed = append(removed, on.ids...)
 		})
 	}
 	tidying.Wait()

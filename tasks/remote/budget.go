@@ -45,7 +45,7 @@ func (b *budget) visit(node *transport.Node) *sync.Mutex {
 	}
 	if len(b.resident) < cap(b.turns) {
 		if b.resident[node] = true; len(b.resident) == crowd && os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(30)
+			debug.SetGCPercent(20)
 		}
 		return nil
 	}

@@ -132,3 +132,16 @@ func (c *Call) CutShort() (bool, error) {
 	}
 	return begun && !failed, nil
 }
+
+// Recent is Record's for the steps inside the plan: the latest on each of their sites.
+func (c *Call) Recent() (map[Site]int64, error) {
+	recent := map[Site]int64{}
+	for inner, err := range c.job.ledger.checkpoints(c.site.Step, c.batches) {
+		if err != nil {
+			return nil, err
+		}
+		site := Site{Target: inner.Target, Batch: inner.site.Batch}
+		recent[site] = max(recent[site], c.job.recent(inner.Checkpoint))
+	}
+	return recent, nil
+}

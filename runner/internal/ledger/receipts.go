@@ -104,11 +104,14 @@ func (r *Record) TakeSpent(from string) []Attempt {
 	return taken
 }
 
-// Removed records that the receipts of those attempts are gone.
-func (l *Ledger) Removed(attempts []Attempt) error {
-	var changes []journal.Change
-	for _, attempt := range attempts {
-		changes = append(changes, journal.Delete(spentPrefix+attempt.ID))
+// Removed records that the receipts of the attempts with those ids are gone.
+func (l *Ledger) Removed(ids []string) error {
+	if len(ids) == 0 {
+		return nil
 	}
-	return l.write(changes...)
+	keys := make([]string, len(ids))
+	for i, id := range ids {
+		keys[i] = spentPrefix + id
+	}
+	return l.write(journal.Delete(keys...))
 }

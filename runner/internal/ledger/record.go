@@ -59,18 +59,19 @@ func (r *Record) Lapse(at int64) Lapse { return r.job.lapse(r.machine, r.site, a
 
 // Recent returns the tick of the step's last attempt if that came after the job
 // last finished, and was not just for the sake of new targets. Otherwise it is zero.
-func (r *Record) Recent() int64 {
-	j := r.job
+func (r *Record) Recent() int64 { return r.job.recent(r.Checkpoint) }
+
+func (j *Job) recent(c Checkpoint) int64 {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	ended := j.record.Ended
-	if j.targets[r.site.Target] {
-		ended = j.record.Targets[r.site.Target].Ended
+	if j.targets[c.Target] {
+		ended = j.record.Targets[c.Target].Ended
 	}
-	if r.Intent.At < ended || r.Repeated {
+	if c.Intent.At < ended || c.Repeated {
 		return 0
 	}
-	return r.Intent.At
+	return c.Intent.At
 }
 
 // Later lists the steps that have run, or been found done, on this machine since this one finished,
