@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"pecdm/runner/internal/decision"
 	"pecdm/runner/internal/ledger"
@@ -54,7 +53,8 @@ func (c *change) resolve(ctx context.Context, lastTry bool) verdict {
 		if v.reached() {
 			return v
 		}
-		switch action := decision.Decide(situation); {
+		action := decision.Decide(situation)
+		switch {
 		case action == decision.Attach:
 			v = c.attach(ctx, lastTry)
 		case action == decision.Wait:
@@ -77,58 +77,6 @@ func (c *change) resolve(ctx context.Context, lastTry bool) verdict {
 			return v
 		}
 	}
-}
-
-// load identifies a unit's machine and its work, and reads what the ledger has on them.
-func load(ctx context.Context, u *unit) (*ledger.Record, ledger.Stamp, error) {
-	in := u.request.scope
-	work, err := u.stamp(ctx)
-	if err != nil {
-		return nil, work, err
-	}
-	id, err := machineID(ctx, u)
-	if err != nil {
-		return nil, work, err
-	}
-	nature := ledger.Nature{Label: in.label, Checked: u.checker.exists(), Untargeted: u.target == nil}
-	if converging, ok := u.work.(Converging); ok {
-		nature.Subject = converging.Subject()
-	}
-	record, err := u.run.job.Load(ledger.Unit{Site: u.site(), MachineID: id, Names: u.names(), Nature: nature, Work: work,
-		Protect: in.controls.Protect && u.work != nil, InUse: func(name string) bool { return namesAnother(u, name) }})
-	if err != nil {
-		return nil, work, err
-	}
-	u.run.receipts.serve(u, record)
-	return record, work, nil
-}
-
-// namesAnother reports whether a name that has had this unit's machine id is
-// another machine's. Clones share their host keys, so one that is still in use is.
-func namesAnother(u *unit, name string) bool {
-	if u.target != nil && u.target.ID != "" {
-		return false
-	}
-	listed := u.run.env.Listed
-	if name == localhost || listed != nil && listed(name) {
-		return true
-	}
-	return slices.ContainsFunc(u.request.targets, func(t *value.Target) bool { return t != nil && t.String() == name })
-}
-
-func machineID(ctx context.Context, u *unit) (string, error) {
-	env := u.run.env
-	switch {
-	case u.target == nil:
-		return "local", nil
-	case u.target.ID != "":
-		return u.target.ID, nil
-	}
-	shown, err := env.Machines.Identify(ctx, u.target)
-	if err != nil || env.Recognise == nil {
-		return shown, err
-	}
-	return u.run.ledger.MachineID(u.name(), shown, func(earlier []string) (string, error) { return env.Recognise(ctx, u.target, earlier) })
 }
 
 // surveyAtRest is survey, with nothing left running on the machine by an earlier
@@ -182,107 +130,6 @@ func (c *change) survey(ctx context.Context) (s decision.Situation, found findin
 	}
 	s.Check = found.State
 	return s, found, nil
-}
-
-func selects(selectors []string, u *unit) bool {
-	return slices.ContainsFunc(selectors, func(text string) bool {
-		s := ledger.ParseSelector(text)
-		return s.Covers(u.request.scope.label) && s.On(u.names()) && s.In(u.request.scope.batches)
-	})
-}
-
-func (c *change) isProtected() bool {
-	u := c.unit
-	_, orphaned := c.record.Orphan()
-	allowed := slices.ContainsFunc(u.names(), func(name string) bool { return slices.Contains(u.run.options.AllowReplace, name) })
-	return u.request.scope.controls.Protect && (c.record.Protected() || orphaned) && !allowed
-}
-
-// staleness says why what was done is out of date, or is empty if it is not.
-func (c *change) staleness() string {
-	u, done := c.unit, c.record.Done
-	_, orphaned := c.record.Orphan()
-	switch {
-	case c.assumed:
-		return ""
-	case done.At == 0 && u.request.scope.controls.Protect:
-		// Only its check may start protected work that the journal does not know.
-		switch {
-		case u.check != nil || !orphaned && !c.record.Protected():
-			return ""
-		case orphaned || c.record.ProtectedHere():
-			return "it has been edited or renamed"
-		}
-		return "the machine has been replaced"
-	case selects(u.run.options.Redo, u):
-		return "--redo names it"
-	case done.At == 0 || u.checker.own != nil:
-	case c.record.Replaced:
-		return "another step has run in its place"
-	case done.Fingerprint != c.work.Fingerprint:
-		return "its inputs have changed"
-	}
-	if why := c.watchFired(done.At); why != "" {
-		return why
-	}
-	switch {
-	case done.At == 0 || u.checker.exists():
-		return ""
-	case done.Manner != "" && done.Manner != c.work.Manner:
-		return "the user that it runs as, or the mode of a file that it sends, has changed"
-	case c.isProtected():
-		return ""
-	}
-	return c.lapse(done.At)
-}
-
-func (c *change) watchFired(since int64) string {
-	label := c.unit.watches.since(since, c.unit.name())
-	switch {
-	case label == "":
-		return ""
-	case c.unit.run.options.DryRun:
-		return "it watches '" + label + "', which will have run"
-	}
-	return "it watches '" + label + "', which has run"
-}
-
-// lapse says why unchecked work that began at that tick no longer counts, if it does not.
-func (c *change) lapse(at int64) string {
-	switch c.record.Lapse(at) {
-	case ledger.NewJob:
-		return "this is a new job"
-	case ledger.OtherJob:
-		return "the plan has run here with other parameters"
-	case ledger.NewTargets:
-		return "the job has new targets"
-	}
-	if in := c.unit.request.scope; at < in.since {
-		return in.sinceWhy
-	}
-	return ""
-}
-
-func (c *change) whyRun(s decision.Situation, found finding) string {
-	switch {
-	case c.unit.checker.own != nil && s.Check != decision.OK:
-		return found.Reason
-	case s.Stale && s.Last != decision.Lost:
-		return c.staleness()
-	case s.Check == decision.Partial && found.Reason != "":
-		return "it is half done: " + found.Reason
-	case s.Check == decision.Partial:
-		return "it is half done"
-	case s.Last == decision.Lost:
-		return "its last attempt was lost"
-	case s.Last == decision.Failed:
-		return "its last attempt failed"
-	case s.Check == decision.Absent && c.unit.check.kind == KindTask && found.Reason != "":
-		return found.Reason
-	case s.Check == decision.Absent:
-		return "its check says " + found.String()
-	}
-	return "it has not been done"
 }
 
 func (c *change) savedResult() (*value.Hash, error) {

@@ -24,7 +24,9 @@ type stage struct {
 	// Uses is the parameter that its input holds, or "result" for the result of the stage before.
 	Uses                             string
 	Elsewhere, Check, Protect, Large bool
-	Edition                          int
+	// Catch is for sagas that are written down.
+	Catch   bool
+	Edition int
 }
 
 type command struct {
@@ -33,8 +35,8 @@ type command struct {
 	Version, Fix, Pw int
 	Targets          string
 	Again, Fresh     bool
-	// FailAt, KillAt and LoseAt count the attempts that the run starts, from 1.
-	FailAt, KillAt, LoseAt int
+	// These count the attempts that the run starts, from 1. One that is cut off runs on out of sight.
+	FailAt, KillAt, LoseAt, CutAt int
 	// Assume picks --assume-done over --redo, where a stop offers both.
 	Assume bool
 }
@@ -151,6 +153,9 @@ func (s saga) yaml(i int, call string) string {
 	text += "  targets: " + map[bool]string{false: "$targets", true: "[lb]"}[st.Elsewhere] + "\n"
 	if st.Name != "" {
 		text += "  name: " + st.Name + "\n"
+	}
+	if st.Catch {
+		text += "  catch_errors: true\n"
 	}
 	if st.Check {
 		text += fmt.Sprintf("  check: {task: check %d}\n", i)

@@ -34,12 +34,19 @@ func TestModelOfJobs(t *testing.T) {
 	})
 }
 
-// Each of these once broke one of the oracle's rules.
+// These are rare among the random ones, or once broke one of the oracle's rules.
 func TestSagas(t *testing.T) {
 	deploy := []stage{{Name: "stop"}, {Name: "install", Uses: "version"}, {Name: "start"}, {Name: "smoke"}}
 	for name, s := range map[string]saga{
 		"a rollback restarts": {Stages: deploy,
 			Commands: []command{{Targets: "a"}, {Targets: "a", Version: 1, FailAt: 4}, {Targets: "a"}}},
+		"a job that has lost one of its targets to another starts over there": {Stages: deploy,
+			Commands: []command{{Targets: "ab"}, {Targets: "a", Version: 1}, {Targets: "a"}}},
+		"an edit that is reverted before the job has finished runs again": {Stages: []stage{{}, {Name: "smoke"}},
+			Commands: []command{{Targets: "a", FailAt: 2}, {Targets: "a", FailAt: 2, Edits: []edit{{Kind: "edit"}}},
+				{Targets: "a", Edits: []edit{{Kind: "revert"}}}}},
+		"nothing starts beside a step whose lost connection was caught": {Stages: []stage{{Name: "migrate", Catch: true}, {Name: "start"}},
+			Commands: []command{{Targets: "a", CutAt: 1}}},
 		"a job has got past the steps inside a plan that its check found done": {
 			Stages: []stage{{Name: "stop"}, {Name: "install", Uses: "version"}, {Name: "start"}, {Name: "smoke"}}, Sub: 1, SubChecked: true,
 			Commands: []command{{Targets: "a"}, {Targets: "a", Fix: 1, FailAt: 3}, {Targets: "a", Fix: 1, Version: 1}}},

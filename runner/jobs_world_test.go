@@ -153,7 +153,11 @@ func (c chore) Run(ctx context.Context, attempt runner.Attempt) (*value.Hash, er
 			c.kill()
 		}
 	}
+	cut := c.starts == c.command.CutAt && ctx.Err() == nil
 	c.mu.Unlock()
+	if cut {
+		return nil, &value.Error{Kind: value.KindConnect, Msg: "the connection was lost"}
+	}
 	return c.Collect(ctx, attempt)
 }
 

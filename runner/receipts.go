@@ -86,7 +86,10 @@ func (r *receipts) tend(record *ledger.Record) (done func()) {
 		}
 	}
 	mark(true)
-	return func() { mark(false) }
+	return func() {
+		record.Leave()
+		mark(false)
+	}
 }
 
 func (r *receipts) isSettled(attempt Attempt) bool {
@@ -126,7 +129,7 @@ func (r *receipts) await(ctx context.Context, u *unit, leftovers []ledger.Leftov
 }
 
 func describe(l ledger.Leftover) string {
-	return "step '" + l.Label + "', which an earlier run started"
+	return "step '" + l.Label + "', which was started earlier"
 }
 
 func explainWait(l ledger.Leftover, err error) error {

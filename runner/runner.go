@@ -5,7 +5,8 @@
 // A run begins a job (job.go), and calls its plan (schedule.go, step.go,
 // subplan.go). Each step that works on machines becomes a request, and all
 // requests go through run.do (request.go), which makes a unit for each machine
-// (unit.go). A unit that may change something looks, decides and acts (change.go).
+// (unit.go). A unit that may change something looks, decides and acts (change.go),
+// by what the ledger has on it (load.go, stale.go).
 package runner
 
 import (

@@ -8,7 +8,7 @@ import (
 	"pecdm/runner/journal"
 )
 
-// Leftover is an attempt of an earlier run that has no recorded outcome, and may be running.
+// Leftover is an attempt that has no recorded outcome, and may be running.
 type Leftover struct {
 	Attempt    Attempt
 	Label      string
@@ -59,9 +59,23 @@ func (j *Job) readLeftovers() (map[string][]Leftover, error) {
 // one that it had before. It must first be called before the job starts anything.
 func (r *Record) Leftovers() ([]Leftover, error) {
 	byMachine, err := r.job.leftovers()
+	r.job.mu.Lock()
+	defer r.job.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(byMachine[r.machine.id]), func(l Leftover) bool {
 		return l.key == r.key || l.Target != r.site.Target && r.unit.InUse(l.Target)
 	}), err
+}
+
+// Leave makes a leftover of an attempt that this run has lost sight of, as when its machine stopped answering.
+func (r *Record) Leave() {
+	byMachine, _ := r.job.leftovers() // whoever asks for them is told
+	r.job.mu.Lock()
+	defer r.job.mu.Unlock()
+	for _, leftover := range r.leftovers() {
+		if byMachine != nil && leftover.Attempt.ID != "" && !slices.Contains(byMachine[r.machine.id], leftover) {
+			byMachine[r.machine.id] = append(byMachine[r.machine.id], leftover)
+		}
+	}
 }
 
 // Spent is an attempt whose outcome is recorded, and whose receipt may still be on its machine.
