@@ -22,7 +22,7 @@ const releasedCommit = "96dc868"
 // The release starts each run and is killed, and this pecdm finishes it. Scenarios have the release as $RELEASED.
 func TestReleasedRunsAreFinished(t *testing.T) {
 	released := buildRelease(t)
-	useBucket := startBucket(t)
+	useBucket := serveBucket(t)
 	inFolder := func(env *testscript.Env) error {
 		env.Setenv("RELEASED", released)
 		return nil
@@ -42,12 +42,12 @@ func TestReleasedRunsAreFinished(t *testing.T) {
 
 // Saved results in S3, and the sample of today's format there.
 func TestBucket(t *testing.T) {
-	useBucket := startBucket(t)
+	useBucket := serveBucket(t)
 	t.Run("scenarios", func(t *testing.T) { scenarios(t, "bucket", useBucket) })
 }
 
-// startBucket serves the bucket "team", and returns the set-up that gives a scenario its address and keys.
-func startBucket(t *testing.T) func(*testscript.Env) error {
+// serveBucket serves the bucket "team", and returns the set-up that gives a scenario its address and keys.
+func serveBucket(t *testing.T) func(*testscript.Env) error {
 	storetest.StartBucket(t)
 	keys := storetest.Keyring(t)
 	return func(env *testscript.Env) error {
