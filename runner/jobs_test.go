@@ -286,6 +286,8 @@ func (o *oracle) execute(c command, job runner.Job) (*runner.Report, error) {
 	report, err := runner.Run(ctx, env, job, runner.Session{Journal: j, Vault: o.vault, Results: o.shelf, Observer: o})
 	for _, entry := range report.Entries {
 		o.require(!strings.Contains(secrets.Text(value.Text(entry.Result)), "hunter"), "the result of %s shows a secret", entry.Step)
+		needless := entry.Outcome == runner.Ran && entry.Result != nil && !entry.Read
+		o.require(!needless, "the result of %s is kept in memory, and nothing reads it", entry.Step)
 	}
 	return report, err
 }

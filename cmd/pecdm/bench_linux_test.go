@@ -94,6 +94,15 @@ func BenchmarkLargeData(b *testing.B) {
 	report("A command that prints 1 GB", loud, "%d MiB (target 100)", loud.mebibytes)
 }
 
+// Each host's output is its own, so that none is spared by being the same as another's.
+func BenchmarkLoudHosts(b *testing.B) {
+	rig := newRig(b)
+	quiet := rig.pecdm(rig.commands(1), 100)
+	loud := rig.pecdm(rig.plan("command: seq 150000; echo $$"), 100)
+	report("100 hosts that print 0.9 MB each", loud, "%d MiB (target 200), and %.1fx the memory of one line each", loud.mebibytes,
+		float64(loud.mebibytes)/float64(quiet.mebibytes))
+}
+
 func BenchmarkLatency(b *testing.B) {
 	const latency, steps = 50 * time.Millisecond, 20
 	rig := newRig(b)

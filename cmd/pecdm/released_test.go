@@ -51,8 +51,8 @@ func serveBucket(t *testing.T) func(*testscript.Env) error {
 	storetest.StartBucket(t)
 	keys := storetest.Keyring(t)
 	return func(env *testscript.Env) error {
-		for _, name := range strings.Fields("AWS_ENDPOINT_URL_S3 AWS_REGION AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_EC2_METADATA_DISABLED") {
-			env.Setenv(name, os.Getenv(name))
+		for _, name := range strings.Fields("ENDPOINT_URL_S3 REGION ACCESS_KEY_ID SECRET_ACCESS_KEY EC2_METADATA_DISABLED") {
+			env.Setenv("AWS_"+name, os.Getenv("AWS_"+name))
 		}
 		env.Setenv("PECDM_RECIPIENTS", keys.RecipientsFile)
 		env.Setenv("PECDM_IDENTITY", keys.IdentityFiles[0])
