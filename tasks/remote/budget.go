@@ -15,6 +15,16 @@ import (
 // last, so to let the heap double between collections would waste as much again.
 const crowd = 200
 
+// loud is the size from which outputs are most of the heap too, while they wait their turn to be saved.
+const loud = 256 << 10
+
+// collectSooner trades a little time for memory, unless the operator has chosen otherwise.
+func collectSooner() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(20)
+	}
+}
+
 // budget keeps the connections within the limit on open files. The first nodes
 // stay connected for the whole run. Any others take turns, and are dialled for
 // each step; since steps visit nodes in the same order, evicting the least
@@ -44,8 +54,9 @@ func (b *budget) visit(node *transport.Node) *sync.Mutex {
 		return nil
 	}
 	if len(b.resident) < cap(b.turns) {
-		if b.resident[node] = true; len(b.resident) == crowd && os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(20)
+		b.resident[node] = true
+		if len(b.resident) == crowd {
+			collectSooner()
 		}
 		return nil
 	}

@@ -86,6 +86,9 @@ func (j *job) result(out shell.Output, err error) (*value.Hash, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(out.Stdout)+len(out.Stderr) >= loud {
+		collectSooner()
+	}
 	result := j.interpret(out)
 	if out.FullDisk == "" {
 		return result, nil
