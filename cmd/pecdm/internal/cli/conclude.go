@@ -159,10 +159,12 @@ func (inv *invocation) explain(f failure, entries []runner.Entry) {
 
 // leftAsItWas reports whether a provision or an upgrade has started no step, and taken over none.
 func (inv *invocation) leftAsItWas() bool {
-	if inv.flags.dryRun || inv.command != "provision" && inv.command != "upgrade" {
-		return false
-	}
-	return inv.changed == nil || !inv.changed.Load()
+	return inv.builds() && (inv.changed == nil || !inv.changed.Load())
+}
+
+// builds reports whether this is a provision or an upgrade, and not a dry run of one.
+func (inv *invocation) builds() bool {
+	return !inv.flags.dryRun && (inv.command == "provision" || inv.command == "upgrade")
 }
 
 func (f failure) withChoices(data *value.Hash) *value.Hash {

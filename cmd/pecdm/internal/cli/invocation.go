@@ -241,10 +241,12 @@ func (inv *invocation) session(observer runner.Observer) runner.Session {
 // execute runs a validated job against the deployment.
 func (inv *invocation) execute(ctx context.Context, job runner.Job) (err error) {
 	d := inv.deployment
-	// This run may take over a step that is still at work.
-	_, unfinished := unfinishedRun(d.Journal())
 	inv.changed = &atomic.Bool{}
-	inv.changed.Store(unfinished)
+	if inv.builds() {
+		// This run may take over a step that is still at work.
+		_, unfinished := unfinishedRun(d.Journal())
+		inv.changed.Store(unfinished)
+	}
 	installed := func() bool { return d.Finished() || runner.HasProtected(d.Journal()) }
 	session := inv.session(inv.observer(job.DryRun))
 	session.BeforeChange = func() error {
