@@ -13,8 +13,8 @@ import (
 // tidyLimit is how long a machine has to remove its spent receipts. Any that stay are the next run's.
 const tidyLimit = 10 * time.Second
 
-// receipts looks after the attempts that no unit is working on: those that an
-// earlier run left running, and those that are spent.
+// receipts looks after the attempts that no unit is working on: those that were
+// left running, by an earlier run or a lost connection, and those that are spent.
 type receipts struct {
 	mu sync.Mutex
 	// tended holds the ids of the open attempts that their own steps are dealing with, or have.
@@ -104,7 +104,7 @@ func (r *receipts) needsWatching(attempt Attempt) bool {
 	return !r.tended[attempt.ID] && r.settled[attempt.ID] == nil
 }
 
-// unsettled lists what earlier runs may have left running on the unit's machine, as far as it can reach.
+// unsettled lists what may have been left running on the unit's machine, as far as it can reach.
 func (r *receipts) unsettled(u *unit, record *ledger.Record) ([]ledger.Leftover, error) {
 	leftovers, err := record.Leftovers()
 	return slices.DeleteFunc(leftovers, func(l ledger.Leftover) bool {
