@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"pecdm/internal/ondisk"
+	"pecdm/runner/ondisk"
 )
 
 // declaresBackend matches Terraform's own syntax and its JSON.

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"pecdm/internal/ondisk"
 	"pecdm/runner"
+	"pecdm/runner/ondisk"
 	"pecdm/runner/suggest"
 	"pecdm/runner/value"
 	"pecdm/tasks/terraform/internal/backup"

@@ -12,8 +12,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"pecdm/internal/ondisk"
 	"pecdm/runner/journal"
+	"pecdm/runner/ondisk"
 )
 
 // LockFile names the holder of a Folder.

@@ -17,8 +17,8 @@ import (
 	"strings"
 	"time"
 
-	"pecdm/internal/ondisk"
 	"pecdm/runner/journal"
+	"pecdm/runner/ondisk"
 )
 
 const (

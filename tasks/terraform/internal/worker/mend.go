@@ -9,8 +9,8 @@ import (
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 
-	"pecdm/internal/ondisk"
 	"pecdm/runner/journal"
+	"pecdm/runner/ondisk"
 	"pecdm/runner/suggest"
 	"pecdm/tasks/terraform/internal/backup"
 )

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"pecdm/internal/ondisk"
 	"pecdm/runner/journal"
+	"pecdm/runner/ondisk"
 )
 
 // provisioning is a file that lists the new resources whose provisioners have

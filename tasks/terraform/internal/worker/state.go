@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"pecdm/internal/ondisk"
+	"pecdm/runner/ondisk"
 	"pecdm/tasks/terraform/internal/backup"
 )
 
