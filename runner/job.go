@@ -14,12 +14,14 @@ import (
 // beginJob resumes the job that has these arguments, goes on with an unfinished
 // one that had others, or starts from the top.
 func (r *run) beginJob(ctx context.Context, arguments *value.Hash) (err error) {
-	r.job, err = r.ledger.Job(r.describeJob(ctx, arguments))
+	described, targets := r.describeJob(ctx, arguments)
+	r.job, err = r.ledger.Job(described)
 	if err != nil {
 		return err
 	}
+	identify := func(names []string) map[string]string { return r.identifyAll(ctx, names, targets) }
 	if r.options.Fresh {
-		return r.job.Begin(ledger.Fresh)
+		return r.job.Begin(ledger.Fresh, identify)
 	}
 	predecessor, err := r.job.Predecessor()
 	if err == nil && predecessor != nil {
@@ -29,16 +31,16 @@ func (r *run) beginJob(ctx context.Context, arguments *value.Hash) (err error) {
 		return err
 	}
 	if r.options.Again || r.options.Plan.Repeat {
-		return r.job.Begin(ledger.Again)
+		return r.job.Begin(ledger.Again, identify)
 	}
-	return r.job.Begin(ledger.Resume)
+	return r.job.Begin(ledger.Resume, identify)
 }
 
-// describeJob parts the arguments that make the job from those that name its targets.
-// What is wrong with targets is left for the steps that need them to report.
-func (r *run) describeJob(ctx context.Context, arguments *value.Hash) ledger.Request {
+// describeJob parts the arguments that make the job from those that name its targets, which it also
+// returns by name. What is wrong with targets is left for the steps that need them to report.
+func (r *run) describeJob(ctx context.Context, arguments *value.Hash) (ledger.Request, map[string]*value.Target) {
 	job := ledger.Request{Root: r.outline.root, Plans: r.outline, Parameters: value.NewHash(), Former: value.NewHash()}
-	positions := map[string]int{}
+	positions, byName := map[string]int{}, map[string]*value.Target{}
 	for _, parameter := range r.options.Plan.Parameters {
 		name, v := parameter.Name, arguments.Get(parameter.Name)
 		if v == nil {
@@ -58,13 +60,14 @@ func (r *run) describeJob(ctx context.Context, arguments *value.Hash) ledger.Req
 			if positions[target.String()] == 0 {
 				job.Targets = append(job.Targets, ledger.Target{Name: target.String(), ID: target.ID})
 				positions[target.String()] = len(job.Targets)
+				byName[target.String()] = target
 			}
 			known := &job.Targets[positions[target.String()]-1]
 			known.Roles = append(known.Roles, name)
 		}
 	}
 	job.Groups = r.writtenGroups(ctx)
-	return job
+	return job, byName
 }
 
 // writtenGroups resolves the targets that the plan spells out, since a group or a glob may have grown.

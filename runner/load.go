@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"pecdm/runner/internal/ledger"
 	"pecdm/runner/value"
@@ -15,7 +16,7 @@ func load(ctx context.Context, u *unit) (*ledger.Record, ledger.Stamp, error) {
 	if err != nil {
 		return nil, work, err
 	}
-	id, err := machineID(ctx, u)
+	id, err := u.run.machineID(ctx, u.target)
 	if err != nil {
 		return nil, work, err
 	}
@@ -45,17 +46,43 @@ func namesAnother(u *unit, name string) bool {
 	return slices.ContainsFunc(u.request.targets, func(t *value.Target) bool { return t != nil && t.String() == name })
 }
 
-func machineID(ctx context.Context, u *unit) (string, error) {
-	env := u.run.env
+// machineID returns what checkpoints know a target's machine by. It may connect.
+func (r *run) machineID(ctx context.Context, target *value.Target) (string, error) {
 	switch {
-	case u.target == nil:
+	case target == nil:
 		return "local", nil
-	case u.target.ID != "":
-		return u.target.ID, nil
+	case target.ID != "":
+		return target.ID, nil
 	}
-	shown, err := env.Machines.Identify(ctx, u.target)
-	if err != nil || env.Recognise == nil {
+	shown, err := r.env.Machines.Identify(ctx, target)
+	if err != nil || r.env.Recognise == nil {
 		return shown, err
 	}
-	return u.run.ledger.MachineID(u.name(), shown, func(earlier []string) (string, error) { return env.Recognise(ctx, u.target, earlier) })
+	return r.ledger.MachineID(target.String(), shown, func(earlier []string) (string, error) { return r.env.Recognise(ctx, target, earlier) })
+}
+
+// identifyAll is a ledger.Identify. A machine that does not answer is left for the steps that need it to report.
+func (r *run) identifyAll(ctx context.Context, names []string, targets map[string]*value.Target) map[string]string {
+	var (
+		asking sync.WaitGroup
+		mu     sync.Mutex
+	)
+	ids := map[string]string{}
+	for _, name := range names {
+		target := targets[name]
+		if target.Presence != value.Running || r.interruption(ctx) != nil {
+			continue
+		}
+		r.inTurn(ctx, &asking, target, func() {
+			id, err := r.machineID(ctx, target)
+			if err != nil {
+				return
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			ids[name] = id
+		})
+	}
+	asking.Wait()
+	return ids
 }

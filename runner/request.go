@@ -91,12 +91,7 @@ func (r *run) settleAll(ctx context.Context, units []*unit, settle func(*unit, c
 			u.finish()
 			continue
 		}
-		r.slots <- struct{}{}
-		running.Go(func() {
-			defer func() { <-r.slots }()
-			if r.env.Hold != nil && u.target != nil {
-				defer r.env.Hold(ctx, u.target)()
-			}
+		r.inTurn(ctx, &running, u.target, func() {
 			u.observed(ctx, settle)
 			if gravity(u.verdict.halt) > gravity(&Stop{}) {
 				r.halt()
@@ -105,6 +100,18 @@ func (r *run) settleAll(ctx context.Context, units []*unit, settle func(*unit, c
 		})
 	}
 	running.Wait()
+}
+
+// inTurn starts work on a target, which may be nil, once there is room for one more machine and its connection.
+func (r *run) inTurn(ctx context.Context, group *sync.WaitGroup, target *value.Target, work func()) {
+	r.slots <- struct{}{}
+	group.Go(func() {
+		defer func() { <-r.slots }()
+		if r.env.Hold != nil && target != nil {
+			defer r.env.Hold(ctx, target)()
+		}
+		work()
+	})
 }
 
 func (r *run) noteProtected(units []*unit) error {

@@ -171,12 +171,12 @@ const (
 
 // Begin records how the run starts. It writes nothing for a job that only
 // resumes, nor for a new one, which has nothing to lose until it starts work.
-func (j *Job) Begin(start Start) error {
+func (j *Job) Begin(start Start, identify Identify) error {
 	now := j.ledger.journal.Tick()
 	if start != Resume || !j.continues {
 		j.restart(now, start == Fresh || !j.continues)
 	}
-	widened, grown := j.admitTargets(now), j.admitGroups()
+	widened, grown := j.admitTargets(now, identify), j.admitGroups()
 	if widened || len(grown) > 0 {
 		j.widen(now, grown)
 	}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 )
@@ -15,7 +16,9 @@ type Target struct {
 
 // share is how a job stands on one of its targets.
 type share struct {
-	ID    string   `json:"id,omitempty"`
+	ID string `json:"id,omitempty"`
+	// Shown is what a target without an ID was known by when it was last found to have been replaced.
+	Shown string   `json:"shown,omitempty"`
 	Roles []string `json:"roles,omitempty"`
 	// Since is when the job last started from the top there, Joined when the
 	// target was last new to it, and Ended when it last finished there.
@@ -65,9 +68,37 @@ func (j *Job) restart(now int64, fresh bool) {
 	}
 }
 
-// admitTargets notes this run's targets, and reports whether any is new: one
-// that the job has not had, left half way, or lost to another job.
-func (j *Job) admitTargets(now int64) (widened bool) {
+// Identify asks the targets of those names which machines they are. It leaves out any that does not answer.
+type Identify func(names []string) (ids map[string]string)
+
+// replacedTargets finds the targets without an ID that have become other machines, and what they are now known by.
+// It asks only where the job has finished, since an unfinished plan may have replaced the machine itself,
+// and only if the job has done work elsewhere, which would be due again.
+func (j *Job) replacedTargets(identify Identify) map[string]string {
+	changed, elsewhere := map[string]bool{}, false
+	for m, h := range j.holds {
+		if h.Job == j.id {
+			changed[m.name] = true
+			elsewhere = elsewhere || j.record.Targets[m.name].Roles == nil
+		}
+	}
+	var names []string
+	for _, target := range j.request.Targets {
+		if elsewhere && target.ID == "" && changed[target.Name] && j.record.Targets[target.Name].State == finished {
+			names = append(names, target.Name)
+		}
+	}
+	ids := identify(names)
+	maps.DeleteFunc(ids, func(name, id string) bool {
+		return j.holds[machine{name, id}].Job == j.id || j.record.Targets[name].Shown == id
+	})
+	return ids
+}
+
+// admitTargets notes this run's targets, and reports whether any is new: one that
+// the job has not had, left half way or lost to another job, or that was replaced.
+func (j *Job) admitTargets(now int64, identify Identify) (widened bool) {
+	shown := j.replacedTargets(identify)
 	if len(j.targets) == 0 {
 		clear(j.record.Targets)
 	}
@@ -89,7 +120,8 @@ func (j *Job) admitTargets(now int64) (widened bool) {
 	for _, target := range j.request.Targets {
 		s, known := j.record.Targets[target.Name]
 		gained, lost := lacking(s.Roles, target.Roles), lacking(target.Roles, s.Roles)
-		replaced := s.ID != "" && s.ID != target.ID
+		replaced := s.ID != "" && s.ID != target.ID || shown[target.Name] != ""
+		s.Shown = cmp.Or(shown[target.Name], s.Shown)
 		isNew := !known || s.State == left || replaced || s.Roles != nil && gained != nil || taken[target.Name] > max(s.Since, s.Joined)
 		switch {
 		case !known:
