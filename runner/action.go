@@ -182,6 +182,13 @@ type Vault interface {
 	Store(name, secret string) error
 }
 
+// noVault serves a run in which nothing is ever read back.
+type noVault struct{}
+
+func (noVault) Secret(_ string, generate func() (string, error)) (string, error) { return generate() }
+func (noVault) Lookup(string) (string, bool)                                     { return "", false }
+func (noVault) Store(string, string) error                                       { return nil }
+
 // Results keeps the saved results that are too large for the journal. A name
 // stands for its content, and a write is durable when it returns.
 type Results interface {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"pecdm/runner/internal/ledger"
-	"pecdm/runner/journal"
 	"pecdm/runner/value"
 )
 
@@ -26,7 +25,7 @@ type AdHoc struct {
 func RunAdHoc(ctx context.Context, env Environment, step AdHoc) (value.ResultSet, error) {
 	r := newRun(env, Job{Root: step.Kind, Concurrency: step.Concurrency}, Session{Observer: step.Observer, Draining: step.Draining})
 	var err error
-	r.ledger, err = ledger.Open(ledger.Options{Journal: journal.Memory(), Vault: noVault{}, Secrets: env.Secrets, Forgetful: true})
+	r.ledger, err = ledger.Open(ledger.Options{Journal: r.session.Journal, Vault: r.session.Vault, Secrets: env.Secrets, Forgetful: true})
 	if err != nil {
 		return nil, err
 	}
@@ -48,10 +47,3 @@ func RunAdHoc(ctx context.Context, env Environment, step AdHoc) (value.ResultSet
 	results, _ := ended.value.(value.ResultSet)
 	return results, ended.err
 }
-
-// noVault serves a run in which nothing is ever read back.
-type noVault struct{}
-
-func (noVault) Secret(_ string, generate func() (string, error)) (string, error) { return generate() }
-func (noVault) Lookup(string) (string, bool)                                     { return "", false }
-func (noVault) Store(string, string) error                                       { return nil }

@@ -47,17 +47,11 @@ func (r *run) rehearse(done []ledger.Done, play func(stand *run) ending) *rehear
 	}
 	options := r.options
 	options.DryRun = true
-	stand := newRun(r.env, options, Session{Observer: silence{}, Draining: r.session.Draining})
+	stand := newRun(r.env, options, Session{Draining: r.session.Draining})
 	stand.ledger, stand.job, stand.outline, stand.rehearsal = r.ledger, r.job, r.outline, h
 	h.err = play(stand).err
 	return h
 }
-
-type silence struct{}
-
-func (silence) Progress(string, string, string) {}
-func (silence) Finished(Entry)                  {}
-func (silence) Message(value.Value, bool)       {}
 
 // onMachine is the run whose ways work on a machine follows: it waits as that would, and says so.
 func (r *run) onMachine(target *value.Target) *run {

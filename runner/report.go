@@ -72,6 +72,13 @@ type Observer interface {
 	Message(v value.Value, verbose bool)
 }
 
+// silence is the Observer of a run that nobody follows.
+type silence struct{}
+
+func (silence) Progress(string, string, string) {}
+func (silence) Finished(Entry)                  {}
+func (silence) Message(value.Value, bool)       {}
+
 // Watcher is an Observer that also follows work while it is under way.
 type Watcher interface {
 	Began(ctx context.Context, step, node string) (show func(Activity), end func())

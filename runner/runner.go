@@ -64,10 +64,12 @@ type Job struct {
 
 // Session is where a job keeps its state and tells of its progress.
 type Session struct {
+	// Journal is nil for a run that starts with no checkpoints and leaves none. That needs no Vault.
 	Journal *journal.Journal
 	Vault   Vault
 	// Results is nil to keep all results in the journal.
-	Results  Results
+	Results Results
+	// Observer is nil for a run whose report says it all.
 	Observer Observer
 	// Announce, if set, is told before all else how other parameters bear on the job.
 	Announce func(text string)
@@ -101,6 +103,12 @@ type run struct {
 }
 
 func newRun(env Environment, job Job, session Session) *run {
+	if session.Journal == nil {
+		session.Journal, session.Vault = journal.Memory(), noVault{}
+	}
+	if session.Observer == nil {
+		session.Observer = silence{}
+	}
 	r := &run{env: env, options: job, session: session, receipts: newReceipts(), reporter: &reporter{observer: session.Observer},
 		slots: make(chan struct{}, max(job.Concurrency, 1)), halted: make(chan struct{})}
 	r.halt = sync.OnceFunc(func() { close(r.halted) })

@@ -95,9 +95,11 @@ func (inv *invocation) adHoc(ctx context.Context, kind string, inputs *value.Has
 
 // results prints each target's result as it comes.
 type results struct {
-	silence
 	console *console.Console
 }
+
+func (results) Progress(string, string, string) {}
+func (results) Message(value.Value, bool)       {}
 
 // Began is runner.Watcher's.
 func (r results) Began(ctx context.Context, step, node string) (show func(runner.Activity), end func()) {

@@ -295,5 +295,5 @@ func (inv *invocation) runQuietly(ctx context.Context, name string, arguments *v
 	if err := runner.Validate(ctx, inv.engine.Environment, job); err != nil {
 		return nil, err
 	}
-	return runner.Run(ctx, inv.engine.Environment, job, forgetful(inv.console, silence{}))
+	return runner.Run(ctx, inv.engine.Environment, job, runner.Session{Draining: inv.console.Draining})
 }

@@ -28,7 +28,7 @@ func (inv *invocation) warnOfPendingWork(ctx context.Context) error {
 	report := &runner.Report{}
 	if job.Arguments, err = job.Plan.Bind(job.Arguments); err == nil {
 		job.Arguments = machines.Complete(job.Arguments)
-		report, err = runner.Run(ctx, inv.engine.Environment, job, inv.session(silence{}))
+		report, err = runner.Run(ctx, inv.engine.Environment, job, inv.session(nil))
 	}
 	if errors.Is(err, runner.ErrInterrupted) || ctx.Err() != nil {
 		return err
