@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"pecdm/runner/internal/decision"
 	"pecdm/runner/internal/ledger"
@@ -146,6 +147,9 @@ func (c *change) accept(ctx context.Context, s decision.Situation, found finding
 		if w.unsure && !s.Protected {
 			return verdict{outcome: Unknown, reason: "it watches '" + w.label + "', which may run"}
 		}
+	}
+	if earlier, due := u.run.dueOn.Load(u.subject()); due {
+		return verdict{outcome: Unknown, reason: fmt.Sprintf("it has nothing to do now, but '%s' would first work on the same", earlier)}
 	}
 	v := verdict{outcome: Verified, reason: cmp.Or(found.Reason, "its check passes"), value: found.Value}
 	unrecorded := u.request.scope.controls.Protect && !c.record.ProtectedHere()

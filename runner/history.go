@@ -8,12 +8,21 @@ import (
 	"pecdm/runner/value"
 )
 
+// subject is what the unit's work converges, or is empty for other work.
+func (u *unit) subject() string {
+	work, converging := u.work.(Converging)
+	if !converging {
+		return ""
+	}
+	return work.Subject()
+}
+
 // asHistory skips converging work that a later step has since changed or undone. Its own check would have it done over.
 func (c *change) asHistory(ctx context.Context) verdict {
 	u, record := c.unit, c.record
-	work, converging := u.work.(Converging)
+	subject := u.subject()
 	settled := record.Attempt == nil && !record.Failed && record.Done.Fingerprint == c.work.Fingerprint
-	if !converging || work.Subject() == "" || !settled || !u.request.unread && !record.Result.Exists() {
+	if subject == "" || !settled || !u.request.unread && !record.Result.Exists() {
 		return verdict{}
 	}
 	later, err := record.Later()
@@ -24,7 +33,7 @@ func (c *change) asHistory(ctx context.Context) verdict {
 	at := slices.IndexFunc(later, func(other ledger.Checkpoint) bool {
 		// One that has left the plan may have been renamed.
 		stands := outline.Has(other.Step) || outline.mayFollow(u.request.scope.path, u.request.kind)
-		return stands && subjectOf(ctx, u, other) == work.Subject()
+		return stands && subjectOf(ctx, u, other) == subject
 	})
 	if at < 0 || c.staleness() != "" || record.Done.At < u.request.scope.since {
 		return verdict{}

@@ -95,6 +95,8 @@ type run struct {
 	reporter *reporter
 	// rehearsal is nil for a run that is meant.
 	rehearsal *rehearsal
+	// dueOn has, in a dry run, the label of a step that would have worked on each subject by now.
+	dueOn sync.Map
 
 	slots chan struct{}
 	// halted is closed when a stop or a fatal error means that nothing new starts.
