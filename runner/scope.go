@@ -37,6 +37,14 @@ type scope struct {
 	traces []*trace
 }
 
+// lapse says why a plan step above wants the unchecked work from that tick done again, if one does.
+func (s scope) lapse(at int64) string {
+	if at < s.since {
+		return s.sinceWhy
+	}
+	return ""
+}
+
 func joinPath(parent, child string) string {
 	if parent == "" {
 		return child

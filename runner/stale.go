@@ -33,8 +33,10 @@ func (c *change) staleness() string {
 		switch {
 		case u.check != nil || !orphaned && !c.record.Protected():
 			return ""
-		case orphaned || c.record.ProtectedHere():
+		case orphaned:
 			return "it has been edited or renamed"
+		case c.record.ProtectedHere():
+			return "its inputs of that time are no longer known, as when it has been out of the plan"
 		}
 		return "the machine has been replaced"
 	case selects(u.run.options.Redo, u):
@@ -55,6 +57,9 @@ func (c *change) staleness() string {
 		return "the user that it runs as, or the mode of a file that it sends, has changed"
 	case c.isProtected():
 		return ""
+	case u.request.scope.controls.Protect && c.record.Protected() && !u.run.options.Fresh:
+		// --allow-replace covers a whole machine, and may be meant for another of its steps. So a new job is no reason.
+		return u.request.scope.lapse(done.At)
 	}
 	return c.lapse(done.At)
 }
@@ -80,10 +85,7 @@ func (c *change) lapse(at int64) string {
 	case ledger.NewTargets:
 		return "the job has new targets"
 	}
-	if in := c.unit.request.scope; at < in.since {
-		return in.sinceWhy
-	}
-	return ""
+	return c.unit.request.scope.lapse(at)
 }
 
 func (c *change) whyRun(s decision.Situation, found finding) string {
