@@ -114,6 +114,9 @@ func (c *change) survey(ctx context.Context) (s decision.Situation, found findin
 		return s, found, err
 	}
 	if !c.attempted && selects(options.AssumeDone, u) && (s.Last != decision.Done || c.staleness() != "") {
+		if !u.request.unread && !c.record.KeepsResult() && u.run.env.Warn != nil {
+			u.run.env.Warn(placeOf(u) + " is taken as done with no saved result, so the steps that read its result get an empty one")
+		}
 		if err := c.record.Assume(); err != nil {
 			return s, found, err
 		}

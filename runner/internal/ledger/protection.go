@@ -75,6 +75,8 @@ type Orphan struct {
 	Plan, Label, Target string
 	key                 string
 	record              protection
+	// result is set only for an orphan that is sure to be the step's own.
+	result Saved
 }
 
 // forgottenStep stands for the steps of a journal that has been lost. No step can have this key.
@@ -122,6 +124,24 @@ func (r *Record) findOrphans() error {
 			r.orphans = append(r.orphans, Orphan{Lost: lost, Plan: step.Plan(), Label: label, Target: target, key: key, record: *p})
 		}
 	}
+	return r.rankOrphans()
+}
+
+// rankOrphans finds which of them is the step's own: the one that did the same work, or the only one. That comes first.
+func (r *Record) rankOrphans() error {
+	for i, orphan := range r.orphans {
+		step, target := splitKey(orphan.key, protectionPrefix)
+		c, err := get[Checkpoint](r.job.ledger, checkpointKey(Site{Step: step, Target: target, Batch: r.site.Batch}, orphan.record.Machine))
+		if err != nil {
+			return err
+		}
+		if len(r.orphans) == 1 || c.Done.Fingerprint == r.unit.Work.Fingerprint {
+			orphan.result = c.Result
+			r.orphans[i] = r.orphans[0]
+			r.orphans[0] = orphan
+			break
+		}
+	}
 	return nil
 }
 
@@ -145,22 +165,10 @@ func (r *Record) lossOf(step Path, target string) Loss {
 	return NoLoss
 }
 
-// orphansResult is the saved result of the orphan that did the same work, or of the only one.
-func (r *Record) orphansResult() (Saved, error) {
-	for _, orphan := range r.orphans {
-		step, target := splitKey(orphan.key, protectionPrefix)
-		c, err := get[Checkpoint](r.job.ledger, checkpointKey(Site{Step: step, Target: target, Batch: r.site.Batch}, orphan.record.Machine))
-		if err != nil || len(r.orphans) == 1 || c.Done.Fingerprint == r.unit.Work.Fingerprint {
-			return c.Result, err
-		}
-	}
-	return Saved{}, nil
-}
-
 // KeepsResult reports whether the step will have a result if it is taken as done.
 func (r *Record) KeepsResult() bool {
-	inherited, _ := r.orphansResult() // taking it as done reports that
-	return inherited.Exists() || r.Result.Exists() && !r.Failed && !r.Result.Caught
+	orphan, _ := r.Orphan()
+	return orphan.result.Exists() || r.Result.Exists() && !r.Failed && !r.Result.Caught
 }
 
 // Orphan returns one that was found when the record was loaded, until the step has a protection of its own.

@@ -186,7 +186,7 @@ func (r *Record) Assume() error {
 func (r *Record) takeAsDone(result *value.Hash, more ...journal.Change) (err error) {
 	c := r.Checkpoint
 	if len(r.orphans) > 0 && result == nil {
-		c.Result, err = r.orphansResult()
+		c.Result = r.orphans[0].result
 	} else if c.Failed || c.Result.Caught || result != nil {
 		c.Result, err = r.job.ledger.results.save(result, false)
 	}
@@ -206,11 +206,14 @@ func (r *Record) saveDone(c Checkpoint, more ...journal.Change) error {
 }
 
 // Describe completes a checkpoint that is done, and lacks what later runs will
-// need to know: one of format 1, or of a step that has gained a check.
+// need to know: one of format 1, or of a step that has gained a check or protection.
 func (r *Record) Describe() error {
 	c := r.Checkpoint
 	if c.Done.Manner == "" {
 		c.Done.Manner = r.unit.Work.Manner
+	}
+	if r.unit.Protect && !c.Result.Caught && !r.ProtectedHere() {
+		return r.save(c, r.protect(false)...)
 	}
 	if c.Done == r.Done && c.Nature == r.unit.Nature {
 		return nil
