@@ -22,7 +22,7 @@ func load(ctx context.Context, u *unit) (*ledger.Record, ledger.Stamp, error) {
 	}
 	nature := ledger.Nature{Label: in.label, Checked: u.checker.exists(), Untargeted: u.target == nil, Subject: u.subject()}
 	record, err := u.run.job.Load(ledger.Unit{Site: u.site(), MachineID: id, Names: u.names(), Nature: nature, Work: work,
-		Protect: in.controls.Protect && u.work != nil, InUse: func(name string) bool { return namesAnother(u, name) }})
+		Protect: in.controls.Protect && u.work != nil, InUse: func(name string) bool { return namesAnother(ctx, u, name) }})
 	if err != nil {
 		return nil, work, err
 	}
@@ -32,15 +32,28 @@ func load(ctx context.Context, u *unit) (*ledger.Record, ledger.Stamp, error) {
 
 // namesAnother reports whether a name that has had this unit's machine id is
 // another machine's. Clones share their host keys, so one that is still in use is.
-func namesAnother(u *unit, name string) bool {
+func namesAnother(ctx context.Context, u *unit, name string) bool {
 	if u.target != nil && u.target.ID != "" {
 		return false
 	}
-	listed := u.run.env.Listed
-	if name == localhost || listed != nil && listed(name) {
+	if name == localhost || slices.ContainsFunc(u.request.targets, func(t *value.Target) bool { return t != nil && t.String() == name }) {
 		return true
 	}
-	return slices.ContainsFunc(u.request.targets, func(t *value.Target) bool { return t != nil && t.String() == name })
+	listed := u.run.env.Listed
+	if listed == nil || !listed(name) {
+		return false
+	}
+	return u.target == nil || listed(u.target.Name) || !isAddressOf(ctx, u, name)
+}
+
+// isAddressOf reports whether the unit's target has the host and port of the inventory's target of that name.
+func isAddressOf(ctx context.Context, u *unit, name string) bool {
+	named, err := u.run.env.Machines.Resolve(ctx, value.String(name))
+	if err != nil || len(named) != 1 {
+		return false
+	}
+	own, other := u.target.Settings, named[0].Settings
+	return own.Text("host") != "" && own.Text("host") == other.Text("host") && own.Get("port") == other.Get("port")
 }
 
 // machineID returns what checkpoints know a target's machine by. It may connect.
