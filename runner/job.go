@@ -66,23 +66,21 @@ func (r *run) describeJob(ctx context.Context, arguments *value.Hash) (ledger.Re
 			known.Roles = append(known.Roles, name)
 		}
 	}
-	job.Groups = r.writtenGroups(ctx)
+	job.Groups = r.writtenGroups(ctx, job.Parameters)
 	return job, byName
 }
 
-// writtenGroups resolves the targets that the plan spells out, since a group or a glob may have grown.
-func (r *run) writtenGroups(ctx context.Context) map[string][]string {
+// writtenGroups resolves the targets that the plan spells out, since a group, a glob or a list may have grown.
+func (r *run) writtenGroups(ctx context.Context, parameters *value.Hash) map[string][]string {
 	groups, seen := map[string][]string{}, map[string]bool{}
-	for _, spec := range r.outline.writtenTargets() {
+	for _, spec := range r.outline.writtenTargets(ctx, parameters) {
 		text := value.Text(spec)
 		if seen[text] {
 			continue
 		}
 		seen[text] = true
 		targets, _ := r.env.Machines.Resolve(ctx, spec)
-		if len(targets) != 1 || targets[0].Name != text {
-			groups[r.ledger.Digest(spec)[:8]] = namesOf(targets)
-		}
+		groups[r.ledger.Digest(spec)[:8]] = namesOf(targets)
 	}
 	return groups
 }

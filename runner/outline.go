@@ -1,9 +1,11 @@
 package runner
 
 import (
+	"context"
 	"slices"
 	"sync"
 
+	"pecdm/runner/expr"
 	"pecdm/runner/internal/ledger"
 	"pecdm/runner/plan"
 	"pecdm/runner/value"
@@ -111,7 +113,8 @@ func (o *outline) mayFollow(step ledger.Path, kind string) bool {
 }
 
 // writtenTargets lists the targets that steps spell out, in the root plan and those that it is sure to call.
-func (o *outline) writtenTargets() []value.Value {
+// The root plan's may be made from the parameters given.
+func (o *outline) writtenTargets(ctx context.Context, parameters *value.Hash) []value.Value {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	var specs []value.Value
@@ -122,12 +125,14 @@ func (o *outline) writtenTargets() []value.Value {
 			return
 		}
 		seen[current.plan] = true
+		known := expr.Env{Lookup: func(name string) (value.Value, bool) {
+			return parameters.Get(name), path == o.root && parameters.Has(name)
+		}}
 		for _, step := range current.plan.Steps {
-			if step.Targets != nil {
-				spec, constant := step.Targets.Constant()
-				if constant {
-					specs = append(specs, spec)
-				}
+			// What needs more than that is not known before the run.
+			spec, err := step.Targets.Eval(ctx, known)
+			if err == nil && spec != nil {
+				specs = append(specs, spec)
 			}
 			if step.Kind == plan.KindPlan {
 				visit(path.Child(step.Key), o.callee(path.Child(step.Key), step, current.plan))

@@ -42,7 +42,7 @@ type Request struct {
 	// Former are the parameters as format 1 counted them.
 	Former  *value.Hash
 	Targets []Target
-	// Groups holds the members of each group or glob that the plan names by itself, under a key for it.
+	// Groups holds the members of each group, glob or list that the plan names by itself, under a key for it.
 	Groups map[string][]string
 	Plans  Plans
 }

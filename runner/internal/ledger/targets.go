@@ -163,6 +163,9 @@ func (j *Job) admitGroups() map[string]bool {
 	grown, groups := map[string]bool{}, map[string][]string{}
 	for key, members := range j.request.Groups {
 		had, known := j.record.Groups[key]
+		if !known {
+			had, known = j.formerGroup(members)
+		}
 		gained := lacking(had, members)
 		groups[key] = slices.Concat(had, gained)
 		for _, name := range groups[key] {
@@ -172,6 +175,18 @@ func (j *Job) admitGroups() map[string]bool {
 	maps.DeleteFunc(grown, func(_ string, has bool) bool { return !has })
 	j.record.Groups = groups
 	return grown
+}
+
+// formerGroup finds what a list was before it was edited: the members that it has kept of those lists that the plan no longer has.
+func (j *Job) formerGroup(members []string) (kept []string, found bool) {
+	var former []string
+	for key, had := range j.record.Groups {
+		if _, stands := j.request.Groups[key]; !stands {
+			former = append(former, had...)
+		}
+	}
+	kept = lacking(lacking(former, members), members)
+	return kept, kept != nil
 }
 
 // widen makes the job's work due again on the machines that are neither its targets nor spared.
