@@ -67,17 +67,18 @@ func (inv *invocation) sayWhatToSupply() {
 }
 
 // rerun is the command that is running, with a choice's arguments. It leaves out what this
-// run has already acted on, and would do again: --fresh, and --redo of steps that ran.
+// run has already acted on, and would do again: --fresh, and --redo and --assume-done of steps that it came to.
 func (inv *invocation) rerun(choice runner.Choice) string {
 	// A leave to replace lasts in the journal, and typed again it could cover a second loss.
 	acted := inv.report != nil && len(choice.Args) == 0 && slices.ContainsFunc(inv.report.Entries, func(e runner.Entry) bool { return e.Outcome == runner.Ran })
 	var words []string
 	for i := 0; i < len(inv.typed); i++ {
 		word := inv.typed[i]
-		selector, inline := strings.CutPrefix(word, "--redo=")
+		flag, selector, inline := strings.Cut(word, "=")
+		selects := flag == "--redo" || flag == "--assume-done"
 		switch {
-		case word == "--fresh" && inv.report != nil && !inv.flags.dryRun, inline && inv.redone(selector):
-		case word == "--redo" && i+1 < len(inv.typed) && inv.redone(inv.typed[i+1]):
+		case word == "--fresh" && inv.report != nil && !inv.flags.dryRun, selects && inline && inv.tried(selector):
+		case selects && !inline && i+1 < len(inv.typed) && inv.tried(inv.typed[i+1]):
 			i++
 		case word == "--allow-replace" && acted:
 			i++
@@ -89,8 +90,8 @@ func (inv *invocation) rerun(choice runner.Choice) string {
 	return quoted(slices.Concat([]string{"pecdm"}, words, choice.Args))
 }
 
-// redone reports whether the steps that a selector names have all been tried.
-func (inv *invocation) redone(selector string) bool {
+// tried reports whether the steps that a selector names have all been tried.
+func (inv *invocation) tried(selector string) bool {
 	if inv.report == nil || inv.flags.dryRun {
 		return false
 	}
