@@ -117,7 +117,10 @@ func (r *run) follow(ctx context.Context, predecessor *ledger.Predecessor, argum
 			return nil
 		}
 	}
-	if displaced {
+	switch {
+	case displaced && r.job.KeepsTarget():
+		r.announce("This job has run before, but starts from the top on the targets where another has run since: " + why + ".")
+	case displaced:
 		r.announce("This is a new job, which starts from the top: " + why + ".")
 	}
 	return nil

@@ -71,6 +71,16 @@ func (j *Job) Displaced() bool {
 	return !holdsAny
 }
 
+// KeepsTarget reports whether any of this run's targets was last changed by this job.
+func (j *Job) KeepsTarget() bool {
+	for m, h := range j.holds {
+		if h.Job == j.id && j.targets[m.name] {
+			return true
+		}
+	}
+	return false
+}
+
 // Done is a step that has finished on a target or, if Open, may have.
 type Done struct {
 	Site
