@@ -66,23 +66,22 @@ func (r *run) describeJob(ctx context.Context, arguments *value.Hash) (ledger.Re
 			known.Roles = append(known.Roles, name)
 		}
 	}
-	job.Groups = r.writtenGroups(ctx, job.Parameters)
+	job.Groups, job.GroupOf = r.writtenGroups(ctx, job.Parameters)
 	return job, byName
 }
 
 // writtenGroups resolves the targets that the plan spells out, since a group, a glob or a list may have grown.
-func (r *run) writtenGroups(ctx context.Context, parameters *value.Hash) map[string][]string {
-	groups, seen := map[string][]string{}, map[string]bool{}
-	for _, spec := range r.outline.writtenTargets(ctx, parameters) {
-		text := value.Text(spec)
-		if seen[text] {
-			continue
+func (r *run) writtenGroups(ctx context.Context, parameters *value.Hash) (groups map[string][]string, groupOf map[ledger.Path]string) {
+	groups, groupOf = map[string][]string{}, map[ledger.Path]string{}
+	for step, spec := range r.outline.writtenTargets(ctx, parameters) {
+		key := r.ledger.Digest(spec)[:8]
+		groupOf[step] = key
+		if _, resolved := groups[key]; !resolved {
+			targets, _ := r.env.Machines.Resolve(ctx, spec)
+			groups[key] = namesOf(targets)
 		}
-		seen[text] = true
-		targets, _ := r.env.Machines.Resolve(ctx, spec)
-		groups[r.ledger.Digest(spec)[:8]] = namesOf(targets)
 	}
-	return groups
+	return groups, groupOf
 }
 
 // follow has the job take over its predecessor's work, if that is unfinished and

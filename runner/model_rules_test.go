@@ -49,6 +49,8 @@ type onMachine struct {
 	finished, known bool
 	// redo and assumed are the operator's word, or a plan's failing check.
 	redo, assumed bool
+	// widened is set when a step has gained a target since, and runs on other machines than this.
+	widened bool
 }
 
 func (m *model) require(holds bool, format string, args ...any) {
@@ -134,6 +136,13 @@ func (m *model) requireNeeds(u unit) {
 	}
 }
 
+// widened notes that a step's list of targets has grown, so that the unchecked work on other machines may be due again.
+func (m *model) widened(list []string) {
+	for u, h := range m.histories {
+		h.widened = h.widened || !slices.Contains(list, u.on) && !m.nodes[u.step].Check
+	}
+}
+
 func (m *model) intended(u unit) { m.of(u).intendedAt = m.tick() }
 
 func (m *model) sent(u unit, id string) {
@@ -160,7 +169,8 @@ func (m *model) started(r *receipt, id string) {
 	m.require(!n.ReadOnly, "%v is read-only, and needs no receipt", u)
 	m.require(!n.Check || thing != "broken" && thing != "conflict", "%v ran over what was %s", u, thing)
 	m.require(!h.guarded, "%v is protected, and ran again unasked", u)
-	m.require(!h.finished || h.redo || h.version != n.Version || m.watchFired(n.lineage(), u.on, h.at, false), "%v was finished, and ran again", u)
+	due := h.redo || h.widened || h.version != n.Version || m.watchFired(n.lineage(), u.on, h.at, false)
+	m.require(!h.finished || due, "%v was finished, and ran again", u)
 	m.require(h.last == nil || h.last.state != runner.Lost || n.Check || n.idempotent() || h.redo || h.assumed, "%v was lost, and ran again on a guess", u)
 	h.startedAt, m.ran[u] = m.tick(), true
 	h.onMachine = onMachine{last: r, version: n.Version, at: h.startedAt, known: h.known}

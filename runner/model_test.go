@@ -221,6 +221,7 @@ func (w *world) undergo(c change) {
 	case "retarget":
 		if top := n.top(); !strings.Contains(top.On, c.On) {
 			top.On += c.On
+			w.model.widened(top.machines())
 		} else if len(top.On) > 1 {
 			top.On = strings.ReplaceAll(top.On, c.On, "")
 		}

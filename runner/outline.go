@@ -112,12 +112,12 @@ func (o *outline) mayFollow(step ledger.Path, kind string) bool {
 	})
 }
 
-// writtenTargets lists the targets that steps spell out, in the root plan and those that it is sure to call.
+// writtenTargets returns the targets that each step spells out, in the root plan and those that it is sure to call.
 // The root plan's may be made from the parameters given.
-func (o *outline) writtenTargets(ctx context.Context, parameters *value.Hash) []value.Value {
+func (o *outline) writtenTargets(ctx context.Context, parameters *value.Hash) map[ledger.Path]value.Value {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	var specs []value.Value
+	specs := map[ledger.Path]value.Value{}
 	seen := map[*plan.Plan]bool{}
 	var visit func(path ledger.Path, current *outlined)
 	visit = func(path ledger.Path, current *outlined) {
@@ -132,7 +132,7 @@ func (o *outline) writtenTargets(ctx context.Context, parameters *value.Hash) []
 			// What needs more than that is not known before the run.
 			spec, err := step.Targets.Eval(ctx, known)
 			if err == nil && spec != nil {
-				specs = append(specs, spec)
+				specs[path.Child(step.Key)] = spec
 			}
 			if step.Kind == plan.KindPlan {
 				visit(path.Child(step.Key), o.callee(path.Child(step.Key), step, current.plan))

@@ -21,8 +21,9 @@ type jobRecord struct {
 	Finished bool             `json:"finished,omitempty"`
 	Ended    int64            `json:"ended,omitempty"`
 	Targets  map[string]share `json:"targets,omitempty"`
-	// Groups holds all the members that each of Request's has had.
-	Groups map[string][]string `json:"groups,omitempty"`
+	// Groups holds all the members that each of Request's has had, and GroupOf is the last Request's.
+	Groups  map[string][]string `json:"groups,omitempty"`
+	GroupOf map[Path]string     `json:"group_of,omitempty"`
 	// Inherited marks a job of format 1, which did not record its targets.
 	Inherited bool `json:"inherited,omitempty"`
 }
@@ -44,7 +45,9 @@ type Request struct {
 	Targets []Target
 	// Groups holds the members of each group, glob or list that the plan names by itself, under a key for it.
 	Groups map[string][]string
-	Plans  Plans
+	// GroupOf holds the key of the one that each step names.
+	GroupOf map[Path]string
+	Plans   Plans
 }
 
 // Plans knows which steps the plans have today.

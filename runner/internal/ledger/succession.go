@@ -139,7 +139,7 @@ func (j *Job) Succeed(p *Predecessor, names map[string]bool) bool {
 	}
 	if !j.continues {
 		j.record.Since, j.record.Ended, j.record.Inherited = was.Since, was.Ended, was.Inherited
-		j.record.Groups = was.Groups
+		j.record.Groups, j.record.GroupOf = was.Groups, was.GroupOf
 	}
 	j.record.Finished, j.continues = false, true
 	return true

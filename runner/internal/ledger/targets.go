@@ -161,32 +161,33 @@ func lacking(have, names []string) []string {
 // admitGroups notes the members of the groups that the plan names by itself, and returns those of the ones that have grown.
 func (j *Job) admitGroups() map[string]bool {
 	grown, groups := map[string]bool{}, map[string][]string{}
+	grow := func(members []string) {
+		for _, name := range members {
+			grown[name] = true
+		}
+	}
 	for key, members := range j.request.Groups {
 		had, known := j.record.Groups[key]
-		if !known {
-			had, known = j.formerGroup(members)
-		}
 		gained := lacking(had, members)
 		groups[key] = slices.Concat(had, gained)
-		for _, name := range groups[key] {
-			grown[name] = grown[name] || known && gained != nil
+		if known && gained != nil {
+			grow(groups[key])
 		}
 	}
-	maps.DeleteFunc(grown, func(_ string, has bool) bool { return !has })
-	j.record.Groups = groups
+	for step, key := range j.request.GroupOf {
+		former := j.record.GroupOf[step]
+		if former == key {
+			continue
+		}
+		// The step's targets were edited. If it has kept none of them, that is a mended name and not a longer list.
+		had, members := j.record.Groups[former], j.request.Groups[key]
+		gained := lacking(had, members)
+		if gained != nil && len(gained) < len(members) {
+			grow(slices.Concat(had, gained))
+		}
+	}
+	j.record.Groups, j.record.GroupOf = groups, j.request.GroupOf
 	return grown
-}
-
-// formerGroup finds what a list was before it was edited: the members that it has kept of those lists that the plan no longer has.
-func (j *Job) formerGroup(members []string) (kept []string, found bool) {
-	var former []string
-	for key, had := range j.record.Groups {
-		if _, stands := j.request.Groups[key]; !stands {
-			former = append(former, had...)
-		}
-	}
-	kept = lacking(lacking(former, members), members)
-	return kept, kept != nil
 }
 
 // widen makes the job's work due again on the machines that are neither its targets nor spared.
