@@ -14,6 +14,9 @@
 # shellcheck source=../files/first_boot.sh
 . "$PT__installdir/pecdm/files/first_boot.sh"
 
+# This is there until the install has finished, if the machine had no certificates before it.
+readonly new_ca_marker=$work_dir/new-ca
+
 check() {
   if [[ $PT_mode == upgrade ]]; then
     installation
@@ -51,6 +54,20 @@ install_before_database() {
   done
 }
 
+# An installer that is cut off as it writes the CA leaves some of its files, and Puppet Server needs all or none.
+# Such a CA is moved only if our own install began it, and the primary has no certificate and key to have served with.
+set_aside_half_made_ca() {
+  local ca_dir dir
+  [[ -e $new_ca_marker ]] && has_puppet && ca_dir=$(puppet config print cadir) || return 0
+  [[ -e $ca_dir/ca_crt.pem || -e $ca_dir/ca_key.pem ]] || return 0
+  [[ -s $ca_dir/ca_crt.pem && -s $ca_dir/ca_key.pem && -s $ca_dir/ca_crl.pem ]] && return 0
+  find_certname && [[ -s $ssl_dir/private_keys/$certname.pem ]] && return 0
+  # The CA goes last, so that a rerun which is cut off here finds it again.
+  for dir in "$ssl_dir" "$ca_dir"; do
+    [[ ! -e $dir ]] || attempt "move $dir aside" mv --no-target-directory --backup=numbered "$dir" "$work_dir/half-made-${dir##*/}"
+  done
+}
+
 install() {
   installation
   # Not even on request: to have it installed again, uninstall it first.
@@ -58,6 +75,10 @@ install() {
   [[ -f $installer_dir/.verified && ($PT_mode == upgrade || -f $staged_conf) ]] || fail "the installer or its pe.conf has gone from $work_dir; the same command brings it back"
   await_first_boot
   use_utf8
+  if [[ $state == absent && ! -e $ssl_dir && ! -e /etc/puppetlabs/puppetserver/ca ]]; then
+    touch "$new_ca_marker" || fail "cannot write in $work_dir"
+  fi
+  set_aside_half_made_ca
   [[ -z ${PECDM_PROGRESS-} ]] || ln -sf "$transcript" "$PECDM_PROGRESS"
   case $PT_mode in
     upgrade) run_installer ;;
@@ -65,7 +86,7 @@ install() {
     *) run_installer -c "$staged_conf" ;;
   esac || fail "the PE installer failed with exit $?; $(installer_output)"$'\n'"$(tail -n 20 "$transcript")" pecdm/installer-failed
   note_as_finished
-  rm -f "$unfinished_marker"
+  rm -f "$unfinished_marker" "$new_ca_marker"
   # Runs of its own would collide with the steps that follow. One of the last starts it.
   systemctl stop puppet
   rm -rf "$staged_conf" "$installer_dir" "$transcript"
@@ -88,7 +109,7 @@ adopt() {
   [[ $state == installed ]] || fail "$reason"
   make_work_dir
   note_as_finished
-  rm -rf "$staged_conf" "$installer_dir" "$transcript" || fail "cannot write in $work_dir"
+  rm -rf "$staged_conf" "$installer_dir" "$transcript" "$new_ca_marker" || fail "cannot write in $work_dir"
 }
 
 case $PT_action in
