@@ -91,7 +91,7 @@ func (c *change) perform(ctx context.Context, reason string, found finding, last
 		if err := c.begin(Attempt{}); err != nil {
 			return u.halted(ctx, err)
 		}
-		if subject := u.subject(); subject != "" {
+		if subject := subjectOf(u.work); subject != "" {
 			u.run.dueOn.Store(subject, u.request.scope.label)
 		}
 		return verdict{outcome: WouldRun, reason: reason, value: found.Value}

@@ -151,7 +151,7 @@ func (c *change) accept(ctx context.Context, s decision.Situation, found finding
 			return verdict{outcome: Unknown, reason: "it watches '" + w.label + "', which may run"}
 		}
 	}
-	if earlier, due := u.run.dueOn.Load(u.subject()); due {
+	if earlier, due := u.run.dueOn.Load(subjectOf(u.work)); due {
 		return verdict{outcome: Unknown, reason: fmt.Sprintf("it has nothing to do now, but '%s' would first work on the same", earlier)}
 	}
 	v := verdict{outcome: Verified, reason: cmp.Or(found.Reason, "its check passes"), value: found.Value}

@@ -8,19 +8,19 @@ import (
 	"pecdm/runner/value"
 )
 
-// subject is what the unit's work converges, or is empty for other work.
-func (u *unit) subject() string {
-	work, converging := u.work.(Converging)
-	if !converging {
+// subjectOf is what the work converges, or is empty for other work.
+func subjectOf(work Work) string {
+	converging, ok := work.(Converging)
+	if !ok {
 		return ""
 	}
-	return work.Subject()
+	return converging.Subject()
 }
 
 // asHistory skips converging work that a later step has since changed or undone. Its own check would have it done over.
 func (c *change) asHistory(ctx context.Context) verdict {
 	u, record := c.unit, c.record
-	subject := u.subject()
+	subject := subjectOf(u.work)
 	settled := record.Attempt == nil && !record.Failed && record.Done.Fingerprint == c.work.Fingerprint
 	if subject == "" || !settled || !u.request.unread && !record.Result.Exists() {
 		return verdict{}
@@ -33,7 +33,7 @@ func (c *change) asHistory(ctx context.Context) verdict {
 	at := slices.IndexFunc(later, func(other ledger.Checkpoint) bool {
 		// One that has left the plan may have been renamed.
 		stands := outline.Has(other.Step) || outline.mayFollow(u.request.scope.path, u.request.kind)
-		return stands && subjectOf(ctx, u, other) == subject
+		return stands && pastSubject(ctx, u, other) == subject
 	})
 	if at < 0 || c.staleness() != "" || record.Done.At < u.request.scope.since {
 		return verdict{}
@@ -46,9 +46,9 @@ func (c *change) asHistory(ctx context.Context) verdict {
 	return verdict{outcome: Skipped, reason: reason, value: saved, replayed: true}
 }
 
-// subjectOf is what another step of the unit's kind has worked on. Format 1 did
+// pastSubject is what another step of the unit's kind has worked on. Format 1 did
 // not record that, so it is then worked out from the inputs that the plan spells out.
-func subjectOf(ctx context.Context, u *unit, other ledger.Checkpoint) string {
+func pastSubject(ctx context.Context, u *unit, other ledger.Checkpoint) string {
 	steps, _ := u.run.outline.find(other.Step)
 	if other.Subject != "" || len(steps) < len(other.Step.Steps()) {
 		return other.Subject
@@ -69,8 +69,5 @@ func subjectOf(ctx context.Context, u *unit, other ledger.Checkpoint) string {
 	}
 	// If it cannot be prepared, it is no such work.
 	work, _ := action.Prepare(ctx, Call{Inputs: inputs, Target: u.target, Dir: step.in.Dir, DryRun: true})
-	if converging, ok := work.(Converging); ok {
-		return converging.Subject()
-	}
-	return ""
+	return subjectOf(work)
 }

@@ -187,9 +187,8 @@ func (r *run) tidy(ctx context.Context) {
 	var mu sync.Mutex
 	var removed []string
 	for _, on := range r.receipts.released {
-		r.slots <- struct{}{}
-		tidying.Go(func() {
-			defer func() { <-r.slots }()
+		// Tidy holds a connection itself, and only if it needs one.
+		r.inTurn(ctx, &tidying, nil, func() {
 			limited, cancel := context.WithTimeout(ctx, tidyLimit)
 			defer cancel()
 			if on.target != nil && r.env.Tidy != nil && r.env.Tidy(limited, on.target) != nil {
