@@ -33,10 +33,12 @@ func newProbe(v value.Value, step *value.Hash) (*probe, error) {
 			p.inputs.Set("env_vars", step.Get("env_vars"))
 		}
 	case *value.Hash:
-		if !v.Has(KindTask) {
-			return nil, errors.New("a check or repair that is a map needs 'task'")
-		}
 		p.kind, p.inputs = KindTask, v.Merge(nil)
+		if v.Has("with") && v.Len() == 1 && step.Has(KindTask) {
+			p.inputs = value.NewHash().Set(KindTask, step.Get(KindTask)).Set("parameters", laidOver(step.Get("parameters"), v.Get("with")))
+		} else if !v.Has(KindTask) {
+			return nil, errors.New("a check or repair that is a map needs 'task' or, on a task step, 'with'")
+		}
 	default:
 		return nil, fmt.Errorf("a check or repair must be a command or a map with 'task', not %s", value.TypeName(v))
 	}
@@ -44,6 +46,19 @@ func newProbe(v value.Value, step *value.Hash) (*probe, error) {
 		p.inputs.Set("run_as", step.Get("run_as"))
 	}
 	return &p, nil
+}
+
+// laidOver merges two maps. If either is anything else, it is passed on for the task to report or to wait for.
+func laidOver(under, over value.Value) value.Value {
+	merged := value.NewHash()
+	for _, layer := range []value.Value{under, over} {
+		hash, isMap := layer.(*value.Hash)
+		if layer != nil && !isMap {
+			return layer
+		}
+		merged = merged.Merge(hash)
+	}
+	return merged
 }
 
 // finding is a Finding, or why there is none.

@@ -31,6 +31,8 @@ func (o Outcome) Pending() bool { return o == WouldRun || o == WouldRepair || o 
 type Entry struct {
 	// Step is the path of calls, as --redo takes it.
 	Step string
+	// Kind is the step's action key. Object names the command, script, task or file, if the step got that far.
+	Kind, Object string
 	// Target is empty when the step got no further than its own start.
 	Target string
 	// Node is the target as progress shows it.
@@ -48,11 +50,12 @@ type Entry struct {
 	RanSince string
 	Elapsed  time.Duration
 
-	order []int
+	order    []int
+	needless bool
 }
 
 // Needless reports whether the step does not apply, by its 'when'.
-func (e Entry) Needless() bool { return e.Outcome == Skipped && e.Reason == whenIsFalse }
+func (e Entry) Needless() bool { return e.needless }
 
 // Report is what a run did.
 type Report struct {

@@ -99,7 +99,7 @@ func (f *frame) schedule(ctx context.Context, i int) ending {
 	}
 	if blockedBy != "" {
 		f.run.rehearsal.doubt(s.scope.path)
-		s.reportWhole(Blocked, blockedBy)
+		s.reportWhole(Entry{Outcome: Blocked, Reason: blockedBy})
 		return ending{err: err, blockedBy: blockedBy}
 	}
 	for _, position := range written.Watch {
@@ -126,6 +126,9 @@ func (f *frame) env(target *value.Target) expr.Env {
 				return f.endings[i].value, true
 			default:
 			}
+		}
+		if name == plan.ParametersVariable {
+			return f.arguments, true
 		}
 		return target, name == plan.TargetVariable && target != nil
 	}}

@@ -34,7 +34,7 @@ func (s *step) execute(ctx context.Context) ending {
 		return ending{err: interrupted}
 	}
 	if unknown, ok := errors.AsType[value.Unknown](err); ok {
-		s.reportWhole(Unknown, unknown.Error())
+		s.reportWhole(Entry{Outcome: Unknown, Reason: unknown.Error()})
 		return ending{value: unknown, pending: cmp.Or(s.scope.after, s.scope.label), unsure: true}
 	}
 	// A plan's own fail_plan is its word to the operator, and is passed on as it is.
@@ -51,7 +51,7 @@ func (s *step) execute(ctx context.Context) ending {
 }
 
 func (s *step) report(entry Entry) {
-	entry.Step, entry.order = s.scope.label, s.scope.order
+	entry.Step, entry.Kind, entry.order = s.scope.label, s.Kind, s.scope.order
 	s.run.reporter.add(entry, nil)
 }
 
@@ -78,14 +78,17 @@ func (s *step) dispatch(ctx context.Context) (ending, error) {
 	switch s.Kind {
 	case plan.KindPlan:
 		return s.subplan(ctx)
-	case plan.KindEval, plan.KindMessage, plan.KindVerbose:
+	case plan.KindEval, plan.KindChore, plan.KindMessage, plan.KindVerbose:
 		// Such a step is there for what it says or does, which is not to happen twice.
 		if s.run.rehearsal != nil && s.Unread {
 			return ending{}, nil
 		}
 		v, err := evaluate(ctx, s.Inputs[0].Expr, s.frame.env(nil))
-		if err != nil || s.Kind == plan.KindEval {
-			return ending{value: v}, err
+		if err != nil {
+			return ending{}, err
+		}
+		if s.Kind == plan.KindEval || s.Kind == plan.KindChore {
+			return s.computed(v)
 		}
 		// A dry run would otherwise announce things that have not happened.
 		if !s.run.options.DryRun {
@@ -169,7 +172,7 @@ func (s *step) probe(ctx context.Context, e *expr.Expr, target *value.Target, in
 const whenIsFalse = "its 'when' is false"
 
 func (s *step) unwanted() ending {
-	s.reportWhole(Skipped, whenIsFalse)
+	s.reportWhole(Entry{Outcome: Skipped, Reason: whenIsFalse, needless: true})
 	if action := s.run.env.Actions[s.Kind]; action != nil && action.Syntax().OnTargets {
 		return ending{value: value.ResultSet{}}
 	}
@@ -186,9 +189,9 @@ func (s *step) wanted(ctx context.Context, target *value.Target) (bool, error) {
 
 // reportWhole reports on a step that never got as far as its targets. Steps
 // that only compute or print are no work, and are left out.
-func (s *step) reportWhole(outcome Outcome, reason string) {
+func (s *step) reportWhole(entry Entry) {
 	if s.Kind == plan.KindPlan || s.run.env.Actions[s.Kind] != nil {
-		s.report(Entry{Outcome: outcome, Reason: reason})
+		s.report(entry)
 	}
 }
 

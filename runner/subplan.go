@@ -20,7 +20,7 @@ func (s *step) subplan(ctx context.Context) (ending, error) {
 	if err != nil {
 		return ending{}, err
 	}
-	for _, key := range []string{plan.KindPlan, "parameters", "run_as"} {
+	for _, key := range []string{plan.KindPlan, "parameters", "forward", "run_as"} {
 		if unknown, ok := inputs.Get(key).(value.Unknown); ok {
 			return ending{}, unknown
 		}
@@ -34,6 +34,7 @@ func (s *step) subplan(ctx context.Context) (ending, error) {
 		return ending{}, err
 	}
 	s.run.outline.called(s.scope.path, c.callee)
+	c.inputs = withForwarded(s.Step, inputs, s.frame.arguments, c.callee)
 	switch {
 	case s.Targets == nil:
 	case s.Check != nil || s.scope.controls.Batch > 0:
@@ -71,6 +72,25 @@ type subplanCall struct {
 	targets []*value.Target
 	// record is nil unless it has a check, or catches errors.
 	record *ledger.Call
+}
+
+// withForwarded adds to a plan step's inputs, if it has 'forward', each of the caller's
+// arguments that the callee declares too. What the step gives itself wins.
+func withForwarded(step *plan.Step, inputs, arguments *value.Hash, callee *plan.Plan) *value.Hash {
+	if !value.Truthy(inputs.Get("forward")) {
+		return inputs
+	}
+	filled := ""
+	if step.Targets != nil {
+		filled, _ = callee.TargetsParameter() // calleeArguments reports a plan that has none
+	}
+	forwarded := value.NewHash()
+	for name, v := range arguments.All() {
+		if name != filled && plan.Find(callee.Parameters, name) != nil {
+			forwarded.Set(name, v)
+		}
+	}
+	return inputs.Merge(nil).Set("parameters", forwarded.Merge(inputs.Hash("parameters")))
 }
 
 // calleeArguments binds a plan step's parameters and targets to the plan that it calls.

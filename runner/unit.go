@@ -183,9 +183,13 @@ func (u *unit) finish() {
 	if !u.keepsResult() && v.outcome != Failed && !v.outcome.Pending() {
 		u.verdict.value = nil
 	}
-	u.run.reporter.add(Entry{Step: in.label, Target: u.name(), Node: u.node(), Outcome: v.outcome, Reason: v.reason, Result: v.value,
-		Replayed: v.replayed, Read: !u.request.unread, RanSince: v.ranSince, Elapsed: u.elapsed,
-		order: append(slices.Clip(in.order), u.position)}, u.verdict.value)
+	entry := Entry{Step: in.label, Kind: u.request.kind, Target: u.name(), Node: u.node(), Outcome: v.outcome, Reason: v.reason,
+		Result: v.value, Replayed: v.replayed, Read: !u.request.unread, RanSince: v.ranSince, Elapsed: u.elapsed,
+		order: append(slices.Clip(in.order), u.position), needless: u.unwanted}
+	if u.work != nil {
+		entry.Object = u.work.Object()
+	}
+	u.run.reporter.add(entry, u.verdict.value)
 }
 
 func (u *unit) keepsResult() bool {

@@ -73,6 +73,8 @@ type validator struct {
 	walks    int
 	// repeats is set if a finished job starts anew.
 	repeats bool
+	// unwanted is set in a step whose 'when' is known to be false, which needs nothing of this machine.
+	unwanted bool
 	// incomplete is set when a plan could not be followed.
 	incomplete bool
 	// mayHaveWritten is set once a step may have made files on this machine.
@@ -107,7 +109,9 @@ func (v *validator) action(p *plan.Plan, step *plan.Step, inputs *value.Hash) {
 		file := path.Base(cmp.Or(inputs.Text("dir"), inputs.Text(step.Kind)))
 		named := slices.ContainsFunc(v.earlier, func(text string) bool { return strings.Contains(text, file) })
 		if _, lacking := errors.AsType[Lack](problem); lacking {
-			v.add(problem)
+			if !v.unwanted {
+				v.add(problem)
+			}
 		} else if errors.Is(problem, fs.ErrNotExist) && v.mayHaveWritten && (named || inputs.Has("destination")) {
 			v.Warn(step.Problem(problem.Error() + "; going on, since an earlier step may make it").Error())
 		} else {
@@ -128,21 +132,25 @@ func (v *validator) walk(ctx context.Context, p *plan.Plan, arguments *value.Has
 	v.stack, v.walked[p] = append(v.stack, p), true
 	defer func() { v.stack = v.stack[:len(v.stack)-1] }()
 
-	known := arguments.Merge(nil)
+	known, inUnwanted := arguments.Merge(nil), v.unwanted
 	for _, step := range p.Steps {
 		v.labels = append(v.labels, joinPath(label, step.Label))
-		visible := known
-		// A 'when' may be there to keep the step from the very values given.
+		var wanted value.Value = value.Boolean(true)
 		if step.When != nil {
-			if wanted, ok := v.foresee(ctx, step.When, known).(value.Boolean); !ok || !bool(wanted) {
-				visible = nil
-			}
+			wanted = v.foresee(ctx, step.When, known)
 		}
+		// A 'when' may be there to keep the step from the very values given.
+		visible := known
+		if wanted != value.Boolean(true) {
+			visible = nil
+		}
+		v.unwanted = inUnwanted || wanted == value.Boolean(false)
 		result := v.step(ctx, p, step, visible, joinPath(label, step.Label))
 		if step.Name != "" && visible != nil {
 			known.Set(step.Name, result)
 		}
 	}
+	v.unwanted = inUnwanted
 }
 
 // foresee evaluates as much of e as the known variables allow. An error is
@@ -208,9 +216,21 @@ func (v *validator) step(ctx context.Context, p *plan.Plan, step *plan.Step, kno
 		if step.Check != nil {
 			v.targets(ctx, step, spec)
 		}
-		v.subplan(ctx, p, step, inputs, spec, label)
+		v.subplan(ctx, p, step, inputs, argumentsIn(p, known), spec, label)
 	}
 	return notYet()
+}
+
+// argumentsIn picks a plan's arguments from the known variables.
+func argumentsIn(p *plan.Plan, known *value.Hash) *value.Hash {
+	arguments := value.NewHash()
+	for _, parameter := range p.Parameters {
+		arguments.Set(parameter.Name, notYet())
+		if known.Has(parameter.Name) {
+			arguments.Set(parameter.Name, known.Get(parameter.Name))
+		}
+	}
+	return arguments
 }
 
 // targets checks a step's targets, and reports whether this machine may be one.
@@ -241,7 +261,8 @@ func (v *validator) probe(ctx context.Context, p *plan.Plan, step *plan.Step, pr
 	v.addAt(step, prefix, err)
 }
 
-func (v *validator) subplan(ctx context.Context, caller *plan.Plan, step *plan.Step, inputs *value.Hash, spec value.Value, label string) {
+func (v *validator) subplan(ctx context.Context, caller *plan.Plan, step *plan.Step, inputs, own *value.Hash,
+	spec value.Value, label string) {
 	name := inputs.Text(plan.KindPlan)
 	if name == "" {
 		v.incomplete, v.mayHaveWritten = true, true
@@ -260,7 +281,7 @@ func (v *validator) subplan(ctx context.Context, caller *plan.Plan, step *plan.S
 	}
 	var arguments *value.Hash
 	if _, unknown := inputs.Get("parameters").(value.Unknown); !unknown {
-		arguments, err = calleeArguments(step, callee, inputs.Hash("parameters"), spec)
+		arguments, err = calleeArguments(step, callee, withForwarded(step, inputs, own, callee).Hash("parameters"), spec)
 		// The root plan may have reported the same fault in the same value.
 		for _, problem := range Problems(err) {
 			if !slices.ContainsFunc(v.problems, func(other error) bool { return other.Error() == problem.Error() }) {

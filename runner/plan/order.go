@@ -19,6 +19,7 @@ func (p *parser) link(drafts []*draft) {
 		}
 	}
 	for i, d := range drafts {
+		p.file = d.File
 		d.Needs = p.stepList(d, "needs", positions)
 		if d.values["needs"] == nil && i > 0 {
 			d.Needs = []int{i - 1}
@@ -66,6 +67,7 @@ func (p *parser) refuseCircles(drafts []*draft) {
 		d := drafts[i]
 		switch state[i] {
 		case visiting:
+			p.file = d.File
 			circle := append(slices.Clone(trail[slices.Index(trail, d.Label):]), d.Label)
 			p.problem(d.node, "steps wait for each other: %s (a step without 'needs' needs the one above it)", strings.Join(circle, " needs "))
 			return

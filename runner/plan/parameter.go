@@ -112,6 +112,9 @@ func (p *parser) parameters(node *yaml.Node) []*Parameter {
 		for field, v := range p.mapping(definition, "parameter '"+key.Value+"'") {
 			p.parameterField(parameter, field, v)
 		}
+		if parameter.Optional && parameter.Default == nil && parameter.Type.Check(nil) != nil {
+			p.problem(key, "parameter '%s' is optional, so its type must allow undef; write Optional[%s]", parameter.Name, parameter.Type)
+		}
 		parameters = append(parameters, parameter)
 	}
 	return parameters
@@ -129,10 +132,12 @@ func (p *parser) parameterField(parameter *Parameter, field, v *yaml.Node) {
 	case "default":
 		parameter.Default, err = document.Value(p.file, v)
 		p.add(err)
+	case "optional":
+		parameter.Optional = p.boolean(field, v)
 	case "description":
 		parameter.Description = p.text(field, v)
 	default:
 		p.problem(field, "parameter '%s' has an unknown key '%s'%s", parameter.Name, field.Value,
-			suggest.Hint(field.Value, []string{"type", "default", "description"}))
+			suggest.Hint(field.Value, []string{"type", "default", "optional", "description"}))
 	}
 }

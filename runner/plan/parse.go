@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"iter"
 	"regexp"
 
@@ -24,18 +25,32 @@ type Language struct {
 	Functions expr.Functions
 	// Aliases finds a module's type aliases; see expr.ParseType.
 	Aliases func(name string) (string, bool)
+	// Plan finds the plan that 'parameters_from' names, and Include the file that an
+	// 'include' names. A plan cannot have those keys while they are nil.
+	Plan    func(name string) (*Plan, error)
+	Include func(name string) (file string, data []byte, err error)
 }
 
 type parser struct {
 	Language
+	// file is the one being read: the plan's, or one of those included.
 	file     string
+	included []string
+	// digest takes in all that the plan is made from.
+	digest   hash.Hash
 	problems []error
 	// variables are the parameters and the steps named so far.
 	variables []string
-	declared  map[string]int
+	declared  map[string]place
 	// read holds those that an expression names.
 	read  map[string]bool
 	types map[string]*expr.Type
+}
+
+// place is where a name was declared.
+type place struct {
+	file string
+	line int
 }
 
 // Parse reads a plan. Its error joins every problem found, each a
@@ -49,18 +64,21 @@ func Parse(name, file string, data []byte, language Language) (*Plan, error) {
 	if root == nil || root.Kind != yaml.MappingNode {
 		return nil, document.Problem{File: file, Line: 1, Msg: "a plan is a map with a 'steps' list"}
 	}
-	p := &parser{Language: language, file: file, declared: map[string]int{}, read: map[string]bool{}, types: map[string]*expr.Type{}}
-	if p.refuseAliases(root); len(p.problems) > 0 {
+	p := &parser{Language: language, file: file, included: []string{file}, digest: sha256.New(),
+		declared: map[string]place{}, read: map[string]bool{}, types: map[string]*expr.Type{}}
+	p.refuseAliases(root)
+	if len(p.problems) > 0 {
 		return nil, errors.Join(p.problems...)
 	}
-	digest := sha256.Sum256(data)
-	plan := &Plan{Name: name, File: file, Digest: hex.EncodeToString(digest[:])}
+	p.digest.Write(data)
+	plan := &Plan{Name: name, File: file}
 	p.plan(plan, root)
+	plan.Digest = hex.EncodeToString(p.digest.Sum(nil))
 	return plan, errors.Join(p.problems...)
 }
 
 func (p *parser) plan(plan *Plan, root *yaml.Node) {
-	var steps, result *yaml.Node
+	var steps, result, inheritKey, inherited *yaml.Node
 	for key, v := range p.mapping(root, "a plan") {
 		switch key.Value {
 		case "description":
@@ -71,24 +89,23 @@ func (p *parser) plan(plan *Plan, root *yaml.Node) {
 			plan.Repeat = p.boolean(key, v)
 		case "parameters":
 			plan.Parameters = p.parameters(v)
+		case "parameters_from":
+			inheritKey, inherited = key, v
 		case "steps":
 			steps = v
 		case "return":
 			result = v
 		case "version":
 		default:
-			known := []string{"description", "private", "repeat", "parameters", "steps", "return"}
+			known := []string{"description", "private", "repeat", "parameters", "parameters_from", "steps", "return"}
 			p.problem(key, "unknown key '%s'%s", key.Value, suggest.Hint(key.Value, known))
 		}
 	}
-	switch {
-	case steps == nil:
-		p.problem(root, "a plan needs a 'steps' list")
-	case steps.Kind != yaml.SequenceNode:
-		p.problem(steps, "'steps' must be a list, each item starting with '- '")
-	default:
-		plan.Steps = p.steps(steps.Content)
+	if inherited != nil {
+		p.inherit(plan, inheritKey, inherited)
 	}
+	plan.Steps = p.steps(p.items(root, steps))
+	p.file = plan.File
 	if result != nil {
 		plan.Return = p.expression(result, false)
 	}
@@ -161,11 +178,15 @@ func (p *parser) declare(name *yaml.Node, what string) {
 	if !validName.MatchString(name.Value) {
 		p.problem(name, "%s name '%s' must be lower-case letters, digits and underscores, and not start with a digit", what, name.Value)
 	}
-	if line, taken := p.declared[name.Value]; taken {
-		p.problem(name, "the name '%s' is already used on line %d; parameters and steps share one set of names", name.Value, line)
+	if first, taken := p.declared[name.Value]; taken {
+		where := fmt.Sprint("line ", first.line)
+		if first.file != p.file {
+			where += " of " + first.file
+		}
+		p.problem(name, "the name '%s' is already used on %s; parameters and steps share one set of names", name.Value, where)
 		return
 	}
-	p.declared[name.Value] = name.Line
+	p.declared[name.Value] = place{file: p.file, line: name.Line}
 	p.variables = append(p.variables, name.Value)
 }
 
@@ -184,7 +205,7 @@ func (p *parser) expression(node *yaml.Node, perTarget bool) *expr.Expr {
 	var known []string
 	for _, name := range e.Variables() {
 		p.read[name] = true
-		if _, ok := p.declared[name]; ok || perTarget && name == TargetVariable {
+		if _, ok := p.declared[name]; ok || name == ParametersVariable || perTarget && name == TargetVariable {
 			known = append(known, name)
 		} else {
 			known = append(known, p.variables...)

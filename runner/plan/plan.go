@@ -11,6 +11,7 @@ import (
 // The kinds of step that need no Syntax from outside.
 const (
 	KindPlan    = "plan"
+	KindChore   = "chore"
 	KindEval    = "eval"
 	KindMessage = "message"
 	KindVerbose = "verbose"
@@ -19,6 +20,9 @@ const (
 // TargetVariable is bound, in a step's inputs, to each target in turn,
 // unless the plan gives that name to something of its own.
 const TargetVariable = "target"
+
+// ParametersVariable holds all of a plan's parameters, unless the plan gives that name to something of its own.
+const ParametersVariable = "parameters"
 
 // Plan is a parsed plan file.
 type Plan struct {
@@ -32,7 +36,7 @@ type Plan struct {
 	Steps      []*Step
 	// Return is nil when the plan returns nothing.
 	Return *expr.Expr
-	// Digest changes whenever the file does.
+	// Digest changes whenever the file does, or one that it includes.
 	Digest string
 
 	// Dir is the folder that the plan's "./" paths start from.

@@ -53,7 +53,13 @@ func commonSchemas() map[string]*schema {
 		return &schema{Description: description, Type: []string{"array", "string", "null"}, Items: described("", "string")}
 	}
 	probe := func(description string) *schema {
-		return closed(map[string]*schema{"task": described("", "string"), "parameters": described("", "object", "string", "null")}, "task").as(description, "string", "object")
+		keys := closed(map[string]*schema{
+			"task":       described("", "string"),
+			"parameters": described("", "object", "string", "null"),
+			"with":       described("Run the step's own task, with these laid over its parameters", "object", "string", "null"),
+		})
+		keys.AnyOf = []*schema{{Required: []string{"task"}}, {Required: []string{"with"}}}
+		return keys.as(description, "string", "object")
 	}
 	return map[string]*schema{
 		"name":         {Description: "Names the step, and the variable that holds its result", Type: []string{"string"}, Pattern: validName.String()},
@@ -116,16 +122,25 @@ func Schema(steps []Syntax) ([]byte, error) {
 		step.Properties[syntax.Kind] = described("A step of kind " + syntax.Kind)
 		step.AnyOf, step.AllOf = append(step.AnyOf, ofKind), append(step.AllOf, &schema{If: ofKind, Then: closed(keys, required...)})
 	}
+	include := &schema{Required: []string{"include"}}
+	step.Properties["include"] = described("Put the steps of this file here", "string")
+	step.AnyOf = append(step.AnyOf, include)
+	step.AllOf = append(step.AllOf, &schema{If: include, Then: closed(map[string]*schema{"include": {}, "description": {}})})
 	parameter := closed(map[string]*schema{
-		"type": described("A Puppet type, such as String[1] or TargetSpec", "string", "null"), "default": described("Its value if none is given"), "description": described("")})
+		"type":        described("A Puppet type, such as String[1] or TargetSpec", "string", "null"),
+		"default":     described("Its value if none is given"),
+		"optional":    described("It may be left out, and is then undef", "boolean"),
+		"description": described(""),
+	})
 	root := closed(map[string]*schema{
-		"description": described("What the plan does"),
-		"private":     described("Leave it out of 'pecdm plan show'", "boolean"),
-		"repeat":      described("Once it has finished, run it anew each time, as --again does", "boolean"),
-		"version":     described("Has no effect"),
-		"parameters":  {Type: []string{"object", "null"}, Names: &schema{Pattern: validName.String()}, Values: parameter.as("", "object", "null")},
-		"steps":       {Type: []string{"array"}, Items: step},
-		"return":      described("The plan's result"),
+		"description":     described("What the plan does"),
+		"private":         described("Leave it out of 'pecdm plan show'", "boolean"),
+		"repeat":          described("Once it has finished, run it anew each time, as --again does", "boolean"),
+		"version":         described("Has no effect"),
+		"parameters":      {Type: []string{"object", "null"}, Names: &schema{Pattern: validName.String()}, Values: parameter.as("", "object", "null")},
+		"parameters_from": described("Take the parameters of this plan too", "string"),
+		"steps":           {Type: []string{"array"}, Items: step},
+		"return":          described("The plan's result"),
 	}, "steps").as("", "object")
 	root.Schema, root.Title, root.Defined = "http://json-schema.org/draft-07/schema#", "pecdm plan", common
 	return json.MarshalIndent(root, "", "  ")

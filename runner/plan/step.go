@@ -23,10 +23,13 @@ func commonKeys() []string {
 }
 
 func builtinSyntax() []Syntax {
-	inert := append(slices.Collect(maps.Keys(controlTypes())), "check", "repair", "watch")
+	inert := slices.Clip(append(slices.Collect(maps.Keys(controlTypes())), "check", "repair", "watch"))
 	return []Syntax{
-		{Kind: KindPlan, Keys: map[string]string{KindPlan: "String[1]", "parameters": "Optional[Hash]", "run_as": "Optional[String[1]]"}},
+		{Kind: KindPlan, Keys: map[string]string{
+			KindPlan: "String[1]", "parameters": "Optional[Hash]", "forward": "Optional[Boolean]", "run_as": "Optional[String[1]]",
+		}},
 		{Kind: KindEval, Keys: map[string]string{KindEval: "Any"}, Refuses: inert},
+		{Kind: KindChore, Keys: map[string]string{KindChore: "Any"}, Refuses: append(inert, "targets")},
 		{Kind: KindMessage, Keys: map[string]string{KindMessage: "Any"}, Refuses: inert},
 		{Kind: KindVerbose, Keys: map[string]string{KindVerbose: "Any"}, Refuses: inert},
 	}
@@ -41,12 +44,14 @@ type draft struct {
 	uses []string
 }
 
-func (p *parser) steps(nodes []*yaml.Node) []*Step {
+func (p *parser) steps(items []item) []*Step {
 	syntaxes := append(builtinSyntax(), p.Steps...)
-	drafts := make([]*draft, len(nodes))
-	steps := make([]*Step, len(nodes))
+	drafts := make([]*draft, len(items))
+	steps := make([]*Step, len(items))
 	occurrences := map[string]int{}
-	for i, node := range nodes {
+	for i, written := range items {
+		node := written.node
+		p.file = written.file
 		d := &draft{Step: &Step{File: p.file, Line: node.Line, Label: fmt.Sprint("step-", i+1)}, node: node, values: map[string]*yaml.Node{}}
 		for key, v := range p.mapping(node, "a step") {
 			d.values[key.Value] = v
@@ -179,10 +184,16 @@ func (p *parser) probe(d *draft, key, node *yaml.Node, e *expr.Expr) *expr.Expr 
 		}
 		return e
 	}
+	known := []string{"task", "parameters", "with"}
 	for member := range p.mapping(node, key.Value) {
-		if member.Value != "task" && member.Value != "parameters" {
-			p.problem(member, "step '%s': '%s' has an unknown key '%s'%s", d.Label, key.Value, member.Value, suggest.Hint(member.Value, []string{"task", "parameters"}))
+		if !slices.Contains(known, member.Value) {
+			p.problem(member, "step '%s': '%s' has an unknown key '%s'%s", d.Label, key.Value, member.Value, suggest.Hint(member.Value, known))
 		}
+	}
+	if valueOf(node, "with") != nil && (d.Kind != "task" || valueOf(node, "task") != nil || valueOf(node, "parameters") != nil) {
+		p.problem(node, "step '%s': 'with' has the %s run the step's own task, so it is only for a task step, "+
+			"and does not go with 'task' or 'parameters'", d.Label, key.Value)
+		return faulty()
 	}
 	return e
 }

@@ -1,6 +1,8 @@
 package project
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -23,83 +25,151 @@ func isPlanFile(ref string) bool {
 	return strings.Contains(ref, "/") || slices.Contains([]string{".yaml", ".yml", ".pp"}, path.Ext(ref))
 }
 
+// stepsSuffix ends the name of a module's file that holds steps for plans to include.
+const stepsSuffix = ".steps.yaml"
+
+// source is a plan that has been found, and not yet read.
+type source struct {
+	name   string
+	file   File
+	module *Module
+}
+
 // Plan finds a plan by name or by file. Caller is nil for the command line.
 func (p Plans) Plan(ref string, caller *plan.Plan) (*plan.Plan, error) {
-	if isPlanFile(ref) {
-		return p.planFile(ref, caller)
+	dir := p.workDir
+	if caller != nil {
+		dir = caller.Dir
 	}
+	found, err := p.find(ref, dir)
+	if err != nil {
+		return nil, err
+	}
+	return p.cache.plans.get(found.name, func() (*plan.Plan, error) { return p.parse(found, nil) })
+}
+
+// inModule splits a name such as app::deploy::web. The module is nil if there is none of that name.
+func (p Plans) inModule(ref string) (m *Module, rel string) {
 	parts := strings.Split(strings.ToLower(ref), "::")
-	if m := p.modules[parts[0]]; m != nil && !slices.ContainsFunc(parts, func(part string) bool { return !validName.MatchString(part) }) {
-		rel := "init"
-		if len(parts) > 1 {
-			rel = strings.Join(parts[1:], "/")
-		}
-		name := contentName(m.Name, rel)
-		if file := p.moduleFile(m, m.Plans, "plans", rel+".yaml"); file.exists() {
-			return p.parse(name, file, m)
+	if slices.ContainsFunc(parts, func(part string) bool { return !validName.MatchString(part) }) {
+		return nil, ""
+	}
+	return p.modules[parts[0]], cmp.Or(strings.Join(parts[1:], "/"), "init")
+}
+
+func (p Plans) find(ref, dir string) (source, error) {
+	if isPlanFile(ref) {
+		return p.findFile(ref, dir)
+	}
+	m, rel := p.inModule(ref)
+	if m != nil {
+		found := source{name: contentName(m.Name, rel), file: p.moduleFile(m, m.Plans, "plans", rel+".yaml"), module: m}
+		if found.file.exists() || m.Parameters[found.name] != nil {
+			return found, nil
 		}
 		if file := p.moduleFile(m, m.Plans, "plans", rel+".pp"); file.exists() {
-			if name == "reboot" {
-				return nil, fmt.Errorf("%w; without that module, pecdm uses a reboot plan of its own", puppetLanguage(name, file.Name))
+			err := puppetLanguage(found.name, file.Name)
+			if found.name == "reboot" {
+				err = fmt.Errorf("%w; without that module, pecdm uses a reboot plan of its own", err)
 			}
-			return nil, puppetLanguage(name, file.Name)
+			return source{}, err
 		}
 		if file := p.moduleFile(m, m.Plans, "plans", rel+".yml"); file.exists() {
-			return nil, fmt.Errorf("there is no plan '%s', but there is %s; rename it to end in .yaml", ref, file.Name)
+			return source{}, fmt.Errorf("there is no plan '%s', but there is %s; rename it to end in .yaml", ref, file.Name)
 		}
 	}
-	return nil, fmt.Errorf("there is no plan '%s'%s", ref, suggest.Hint(ref, p.PlanNames()))
+	return source{}, fmt.Errorf("there is no plan '%s'%s", ref, suggest.Hint(ref, p.PlanNames()))
 }
 
 func puppetLanguage(name, file string) error {
 	return fmt.Errorf("plan '%s' is written in the Puppet language (%s), and pecdm runs only YAML plans; rewrite it as one, or run it with Bolt", name, file)
 }
 
-func (p Plans) planFile(ref string, caller *plan.Plan) (*plan.Plan, error) {
-	base := p.workDir
-	if caller != nil {
-		base = caller.Dir
-	}
-	found, err := p.Path(ref, base)
+func (p Plans) findFile(ref, dir string) (source, error) {
+	found, err := p.Path(ref, dir)
 	if err != nil {
-		return nil, fmt.Errorf("there is no such plan file: %w", err)
+		return source{}, fmt.Errorf("there is no such plan file: %w", err)
 	}
 	if path.Ext(found) == ".pp" {
-		return nil, puppetLanguage(ref, p.show(found))
+		return source{}, puppetLanguage(ref, p.show(found))
 	}
 	// A plan keeps its checkpoints whether it is called by name or by file.
 	for _, name := range slices.Sorted(maps.Keys(p.modules)) {
 		m := p.modules[name]
 		rel, inside := strings.CutPrefix(found, filepath.Join(m.dir, "plans")+"/")
 		if rel, isYAML := strings.CutSuffix(rel, ".yaml"); m.dir != "" && inside && isYAML {
-			return p.parse(contentName(m.Name, rel), p.osFile(found), m)
+			return source{name: contentName(m.Name, rel), file: p.osFile(found), module: m}, nil
 		}
 	}
-	return p.parse(found, p.osFile(found), &Module{})
+	return source{name: found, file: p.osFile(found), module: &Module{}}, nil
 }
 
-func (p Plans) parse(name string, file File, m *Module) (*plan.Plan, error) {
-	return p.cache.plans.get(name, func() (*plan.Plan, error) {
-		data, err := file.read()
+// parse reads a plan. Heirs names the plans that are waiting for its parameters.
+func (p Plans) parse(s source, heirs []string) (*plan.Plan, error) {
+	if parameters := s.module.Parameters[s.name]; parameters != nil {
+		return &plan.Plan{Name: s.name, Private: true, Parameters: parameters, Rules: s.module.Rules[s.name]}, nil
+	}
+	if slices.Contains(heirs, s.name) {
+		return nil, errors.New("the plans take their parameters from each other")
+	}
+	data, err := s.file.read()
+	if err != nil {
+		return nil, err
+	}
+	name, dir := s.name, ""
+	if filepath.IsAbs(name) {
+		name = s.file.Name
+	}
+	if !s.file.builtin {
+		dir = path.Dir("/" + s.file.path)
+	}
+	language := p.Language
+	language.Include = func(ref string) (string, []byte, error) { return p.readSteps(ref, dir) }
+	language.Plan = func(ref string) (*plan.Plan, error) {
+		other, err := p.find(ref, dir)
 		if err != nil {
 			return nil, err
 		}
-		if filepath.IsAbs(name) {
-			name = file.Name
+		return p.parse(other, append(slices.Clip(heirs), s.name))
+	}
+	parsed, err := plan.Parse(name, s.file.Name, data, language)
+	if parsed == nil {
+		return nil, err
+	}
+	parsed.Dir = dir
+	if rules := s.module.Rules[name]; rules != nil {
+		parsed.Rules = rules
+	}
+	// Modules that a program has embedded may be older than the key 'optional'. None of pecdm's relies on this.
+	for _, parameter := range parsed.Parameters {
+		if s.file.builtin && !parameter.Optional && parameter.Type.Check(nil) == nil {
+			parameter.Optional = true
 		}
-		parsed, err := plan.Parse(name, file.Name, data, p.Language)
-		if parsed != nil {
-			parsed.Rules = m.Rules[name]
-			if !file.builtin {
-				parsed.Dir = path.Dir("/" + file.path)
-			}
-			// Bolt's YAML has no way to write a default of undef, which ours need.
-			for _, parameter := range parsed.Parameters {
-				parameter.Optional = file.builtin && parameter.Type.Check(nil) == nil
-			}
+	}
+	return parsed, err
+}
+
+// readSteps reads what an 'include' names: a file, or a module's plans/NAME.steps.yaml.
+func (p Plans) readSteps(ref, dir string) (name string, data []byte, err error) {
+	var file File
+	if isPlanFile(ref) {
+		found, err := p.Path(ref, dir)
+		if err != nil {
+			return "", nil, err
 		}
-		return parsed, err
-	})
+		file = p.osFile(found)
+	} else {
+		m, rel := p.inModule(ref)
+		if m == nil {
+			return "", nil, errors.New("it is neither a file, such as ./more.steps.yaml, nor a name in a module")
+		}
+		file = p.moduleFile(m, m.Plans, "plans", rel+stepsSuffix)
+		if !file.exists() {
+			return "", nil, fmt.Errorf("the module %s has no file plans/%s", m.Name, rel+stepsSuffix)
+		}
+	}
+	data, err = file.read()
+	return file.Name, data, err
 }
 
 // contentName is the name of the plan or task at rel, less its extension.
@@ -119,7 +189,7 @@ func (p *Project) PlanNames() []string {
 		}
 		// A folder that cannot be read has no plans to list.
 		_ = fs.WalkDir(m.Plans, ".", func(file string, _ fs.DirEntry, _ error) error {
-			if rel, ok := strings.CutSuffix(file, ".yaml"); ok {
+			if rel, ok := strings.CutSuffix(file, ".yaml"); ok && !strings.HasSuffix(file, stepsSuffix) {
 				names = append(names, contentName(m.Name, rel))
 			}
 			return nil

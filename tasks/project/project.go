@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"pecdm/runner/document"
+	"pecdm/runner/plan"
 	"pecdm/runner/value"
 )
 
@@ -44,6 +45,8 @@ type Module struct {
 	Content, Plans fs.FS
 	// Rules gives, by plan name, the plan's Rules.
 	Rules map[string]func(*value.Hash) error
+	// Parameters gives, by name, plans that have nothing but parameters, for 'parameters_from' to name.
+	Parameters map[string][]*plan.Parameter
 	// dir is empty for a built-in module.
 	dir string
 }

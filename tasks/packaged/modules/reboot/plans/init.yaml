@@ -6,6 +6,7 @@ parameters:
     description: The machines to restart.
   message:
     type: Optional[String]
+    optional: true
     description: Shown to those who are logged in.
   reboot_delay:
     type: Integer[1]
