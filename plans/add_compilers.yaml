@@ -2,64 +2,55 @@ description: Add compilers to a PE that is in use, and leave those that it has a
 private: true
 
 parameters:
-  cohort: {type: Hash}
-  primary: {type: TargetSpec}
-  access:
-    type: Hash
-    description: The nodes that have to let the new ones in.
-  shared_files:
-    type: Array[String[1]]
+  primary: {type: Target}
+  pe_nodes: {type: 'Array[Target]'}
+  joining: {type: 'Array[Target]'}
+  alt_names: {type: Array}
+  shared_files: {type: 'Array[String[1]]'}
   puppet_timeout: {type: Integer}
 
 steps:
   - name: admit
+    description: Let each new compiler into its own side's database, and into the other side's PuppetDB for when that fails.
+    when: $target.vars['new_database_clients'].size > 0 or $target.vars['new_puppetdb_clients'].size > 0
     task: pecdm::access
-    targets: |
-      if $cohort['nodes'].empty { [] } else { $access['hosts'] }
+    targets: $pe_nodes
     parameters:
-      database_clients: $access['database_clients'][$target.name]
-      puppetdb_clients: $access['puppetdb_clients'][$target.name]
-    check:
-      task: pecdm::access
-      parameters:
-        action: check
-        database_clients: $access['database_clients'][$target.name]
-        puppetdb_clients: $access['puppetdb_clients'][$target.name]
+      database_clients: $target.vars['new_database_clients']
+      puppetdb_clients: $target.vars['new_puppetdb_clients']
+    check: {with: {action: check}}
     timeout: 5m
 
   - name: enrol
+    description: Give them the agent and a certificate.
     plan: pecdm::enrol
-    parameters:
-      cohort: $cohort
+    forward: true
 
   - name: first_run
+    description: Run Puppet on them, which makes them compilers.
     task: pecdm::puppet
-    targets: $cohort['nodes']
-    parameters: {limit: $puppet_timeout}
-    check:
-      task: pecdm::puppet
-      parameters: {action: check}
-    repair:
-      task: pecdm::puppet
-      parameters: {limit: $puppet_timeout}
+    targets: $joining
+    parameters:
+      limit: $puppet_timeout
+    check: {with: {action: check}}
+    repair: {with: {}}
     timeout: 6h
 
   - name: share
+    description: Copy to them what every node that compiles catalogs must have as the primary has it.
     plan: pecdm::share
     parameters:
       from: $primary
-      to: $cohort['nodes']
+      to: $joining
       paths: $shared_files
 
   - name: second_run
+    description: Run Puppet on them again, with those files in place.
     task: pecdm::puppet
-    targets: $cohort['nodes']
-    parameters: {limit: $puppet_timeout}
+    targets: $joining
+    parameters:
+      limit: $puppet_timeout
     watch: [first_run, share]
-    check:
-      task: pecdm::puppet
-      parameters: {action: check}
-    repair:
-      task: pecdm::puppet
-      parameters: {limit: $puppet_timeout}
+    check: {with: {action: check}}
+    repair: {with: {}}
     timeout: 6h

@@ -8,19 +8,17 @@ parameters:
     description: Public keys, each a line as in a .pub file.
 
 steps:
-  - name: lines
-    eval: |
-      $keys.join("\n")
-
   - name: ssh
+    description: Wait until every machine answers SSH.
     wait: $machines['boot_time']
     targets: $machines['nodes']
 
   - name: authorize
+    description: Put the keys in the login user's authorized_keys.
     task: pecdm::authorized_keys
     targets: $machines['nodes']
-    parameters: {user: $target.user, keys: $lines}
-    check:
-      task: pecdm::authorized_keys
-      parameters: {action: check, user: $target.user, keys: $lines}
+    parameters:
+      user: $target.user
+      keys: $keys.join("\n")
+    check: {with: {action: check}}
     timeout: 2m

@@ -2,39 +2,37 @@ description: Bring the replica or compilers that an upgrade left out to the prim
 private: true
 
 parameters:
-  primary: {type: TargetSpec}
+  primary: {type: Target}
   kind: {type: 'Enum[replica, compiler]'}
-  nodes: {type: Array}
+  nodes: {type: 'Array[Target]'}
   version: {type: 'String[1]'}
 
 steps:
-  - name: names
-    eval: $nodes.map |$node| { $node.name }
-
   - name: set_aside
+    description: Set aside PuppetDB's delete-reports tool on the replica, where it would stop the upgrade.
+    when: $kind == 'replica'
     task: pecdm::delete_reports
-    targets: $nodes.filter |$node| { $kind == 'replica' }
+    targets: $nodes
     parameters: {aside: true}
-    check:
-      task: pecdm::delete_reports
-      parameters: {action: check, aside: true}
+    check: {with: {action: check}}
     timeout: 5m
 
   - name: upgrade
+    description: Have the primary upgrade them through the orchestrator.
     task: pecdm::upgrade_nodes
-    targets: |
-      if $nodes.empty { [] } else { $primary }
-    parameters: {kind: $kind, names: $names, version: $version}
-    check:
-      task: pecdm::upgrade_nodes
-      parameters: {action: check, kind: $kind, names: $names, version: $version}
+    targets: $primary
+    parameters:
+      kind: $kind
+      names: $nodes.map |$node| { $node.name }
+      version: $version
+    check: {with: {action: check}}
     timeout: 12h
 
   - name: put_back
+    description: Put that tool back.
+    when: $kind == 'replica'
     task: pecdm::delete_reports
-    targets: $nodes.filter |$node| { $kind == 'replica' }
+    targets: $nodes
     parameters: {aside: false}
-    check:
-      task: pecdm::delete_reports
-      parameters: {action: check, aside: false}
+    check: {with: {action: check}}
     timeout: 5m

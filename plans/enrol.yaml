@@ -2,86 +2,91 @@ description: Give nodes the agent, and a certificate for their role.
 private: true
 
 parameters:
-  cohort:
-    type: Hash
-    description: The nodes that are joining, and which of them still need a request or a signature.
+  primary: {type: Target}
+  joining:
+    type: Array[Target]
+    description: The nodes, with the vars and facts that nodes.steps.yaml describes.
+  alt_names:
+    type: Array
+    description: More names for the certificates of those that serve catalogs.
+  ca_server:
+    type: Optional[String[1]]
+    optional: true
+    description: With edition=open, the CA, since an agent's server may be a compiler.
 
 steps:
-  # Nodes trust the CA that was read over SSH, never whoever answers first.
   - name: authority
+    description: Read the CA's certificate over SSH, so that no node has to trust whoever answers first.
+    when: $joining.size > 0
     task: pecdm::authority
-    targets: $cohort['authority']
+    targets: $primary
     readonly: true
     timeout: 2m
 
   - name: package
+    description: Install the agent, or take over one that is there, and point it at its server.
     task: pecdm::agent
-    targets: $cohort['nodes']
+    targets: $joining
     parameters:
       certname: $target.name
-      server: $cohort['server'][$target.name]
-      alt_names: $cohort['alt_names'][$target.name]
-      ca_server: $cohort['ca_server']
-      primary: $authority.first.target.name
+      server: $target.vars['server']
+      alt_names: |
+        if $target.vars['role'] == 'agent' { [] } else { $alt_names }
+      ca_server: $ca_server
+      primary: $primary.name
       authority: $authority.first['certificate']
-    check:
-      task: pecdm::agent
-      parameters:
-        action: check
-        certname: $target.name
-        server: $cohort['server'][$target.name]
-        alt_names: $cohort['alt_names'][$target.name]
-        ca_server: $cohort['ca_server']
+    check: {with: {action: check}}
     timeout: 1h
 
-  # A new machine may have the name of an old one.
+  - name: unsigned
+    description: The nodes that do not have their certificates yet.
+    eval: $joining.filter |$node| { !$node.facts['certified'] or $node.facts['requested'] }
+
+  - name: fresh
+    description: The names of those that have not even asked for one.
+    eval: $unsigned.filter |$node| { !$node.facts['requested'] }.map |$node| { $node.name }
+
   - name: old_certificates
+    description: Revoke the certificate of any earlier machine that had one of those names.
+    when: $fresh.size > 0
     task: pecdm::revoke
-    targets: $cohort['revoker']
+    targets: $primary
     parameters:
-      names: $cohort['fresh']
-    check:
-      task: pecdm::revoke
-      parameters:
-        action: check
-        names: $cohort['fresh']
+      names: $fresh
+    check: {with: {action: check}}
     timeout: 30m
 
   - name: request
+    description: Have each node make a key, and send its request to the CA.
     task: pecdm::request
-    targets: $cohort['unsigned']
+    targets: $unsigned
     parameters:
       certname: $target.name
       authority: $authority.first['certificate']
-    check:
-      task: pecdm::request
-      parameters: {action: check, certname: $target.name}
+    check: {with: {action: check}}
     timeout: 10m
 
   - name: fingerprints
+    description: Read each request's fingerprint over SSH.
     task: pecdm::request
-    targets: $cohort['unsigned']
+    targets: $unsigned
     parameters: {action: show, certname: $target.name}
     readonly: true
     timeout: 2m
 
-  - name: requests
-    eval: |
-      $fingerprints.map |$found| { "${found.target.name}=${found['fingerprint']}" }
-
   - name: sign
+    description: Sign exactly the requests that have those fingerprints.
+    when: $unsigned.size > 0
     task: pecdm::sign
-    targets: $cohort['signer']
-    parameters: {requests: $requests}
-    check:
-      task: pecdm::sign
-      parameters: {action: check, requests: $requests}
+    targets: $primary
+    parameters:
+      requests: $fingerprints.map |$found| { "${found.target.name}=${found['fingerprint']}" }
+    check: {with: {action: check}}
     timeout: 30m
 
   - name: certificate
+    description: Have each node fetch its certificate.
     task: pecdm::certificate
-    targets: $cohort['unsigned']
-    check:
-      task: pecdm::certificate
-      parameters: {action: check}
+    targets: $unsigned
+    check: {with: {action: check}}
     timeout: 10m

@@ -1,15 +1,16 @@
-description: Find a deployment's machines as they are now, and change nothing.
+description: Find a deployment's machines as they are now, and change none of them.
 private: true
 
 steps:
   - name: module
-    eval: |
+    description: Put the Terraform module that made them in the deployment's folder. Existing machines have none.
+    chore: |
       pecdm::saved_module()
 
-  # A plan, because stored outputs go stale when a machine stops or moves.
   - name: terraform
-    terraform: plan
+    description: Ask Terraform for a plan, since its stored outputs go stale when a machine stops or moves.
     when: $module['dir'] != undef
+    terraform: plan
     dir: $module['dir']
     vars: $module['vars']
 

@@ -1,229 +1,161 @@
-description: Install open-source Puppet on the machines that pecdm::machines returned for edition=open, or verify and mend it.
+description: Install open-source Puppet on the machines that pecdm::machines returned for edition=open, or verify and repair it.
 
+parameters_from: pecdm::parameters::install_open
 parameters:
   machines:
     type: Hash
-  dns_alt_names:
-    type: Array[String[1]]
-    default: []
-  repository:
-    type: 'Optional[Struct[{url => String[1], suite => String[1], Optional[component] => String[1], Optional[key_file] => String[1], Optional[key] => String[1]}]]'
-  puppet_timeout:
-    type: Integer[1, 3600]
-    default: 1200
 
 steps:
-  ### Look
-
-  - name: given
-    eval:
-      dns_alt_names: $dns_alt_names
-      repository: $repository
-      puppet_timeout: $puppet_timeout
-
-  - name: wanted
+  - name: expected
+    description: Work out what each node needs for its role.
     eval: |
-      pecdm::wanted($given)
+      pecdm::with_needs(pecdm::of_edition($machines, 'open'), {})
 
-  - name: needs
-    eval: |
-      pecdm::needs(pecdm::of_edition($machines, 'open'), {})
-
-  - name: primary
-    eval: $machines['primary']
-
-  - name: ssh
-    wait: $machines['boot_time']
-    targets: $machines['nodes']
-
-  - name: preflight
-    task: pecdm::preflight
-    targets: $machines['nodes']
-    parameters: $needs['preflight'][$target.name]
-    readonly: true
-    timeout: 2m
-
-  - name: survey
-    task: pecdm::survey
-    targets: $needs['running']
-    parameters:
-      ask_ca: $target.vars['role'] == 'primary'
-    readonly: true
-    timeout: 2m
+  - include: pecdm::install::inspect
+    description: Reach every machine, and find out what it already has.
 
   - name: settings
+    description: Hold that against the parameters, and stop if they conflict.
     eval: |
-      pecdm::open_settings($machines, $wanted, $survey)
+      pecdm::open_settings($machines, $parameters, $survey)
+
+  - include: pecdm::nodes
+    description: Name the groups of nodes.
+
+  - name: begin
+    description: Record that the install has begun, and which nodes are this deployment's.
+    chore: |
+      pecdm::begin_install($settings)
 
   ### Packages
 
   - name: apt
+    description: Tell apt of the operator's repository and its key.
+    when: $repository != undef
     task: pecdm::files
-    targets: $settings['with_repository']
+    targets: $nodes
     parameters:
       files: $settings['repository']
-    check:
-      task: pecdm::files
-      parameters:
-        action: check
-        files: $settings['repository']
+    check: {with: {action: check}}
     timeout: 5m
 
   - name: packages
+    description: Install the packages of each node's role.
     task: pecdm::open_packages
-    targets: $machines['nodes']
+    targets: $nodes
     parameters:
-      parts: $settings['parts'][$target.name]
-    check:
-      task: pecdm::open_packages
-      parameters:
-        action: check
-        parts: $settings['parts'][$target.name]
+      parts: $target.vars['packages']
+    check: {with: {action: check}}
     timeout: 2h
 
   ### The primary
 
   - name: ca
+    description: Make the CA, and the primary's own certificate.
     task: pecdm::open_ca
-    targets: $primary
+    targets: $primary_node
     parameters:
       certname: $target.name
       alt_names: $settings['alt_names']
     protect: true
-    check:
-      task: pecdm::open_ca
-      parameters: {action: check, certname: $target.name}
+    check: {with: {action: check}}
     timeout: 30m
 
+  - name: installed
+    description: Record that the primary has its CA. From now on, a change that needs a rebuild is refused.
+    chore: |
+      pecdm::primary_installed()
+
   - name: server
+    description: Configure Puppet Server on the primary.
     task: pecdm::open_server
-    targets: $primary
-    parameters: {primary: $primary.name}
-    check:
-      task: pecdm::open_server
-      parameters: {action: check, primary: $primary.name}
+    targets: $primary_node
+    parameters:
+      primary: $primary_node.name
+    check: {with: {action: check}}
     timeout: 30m
 
   - name: puppetdb
+    description: Set up PuppetDB and its database, and let the primary and the compilers in.
     task: pecdm::open_puppetdb
-    targets: $primary
+    targets: $primary_node
     parameters:
-      clients: $settings['servers']
-    check:
-      task: pecdm::open_puppetdb
-      parameters:
-        action: check
-        clients: $settings['servers']
+      clients: $pe_nodes.map |$node| { $node.name }
+    check: {with: {action: check}}
     timeout: 30m
 
   - name: services
+    description: See that the primary's services run, and start any that has stopped.
     task: pecdm::services
-    targets: $primary
+    targets: $primary_node
     parameters:
-      units: $needs['role_units'][$target.name]
+      units: $target.vars['role_units']
       limit: $puppet_timeout
-    check:
-      task: pecdm::services
-      parameters:
-        action: check
-        units: $needs['role_units'][$target.name]
-    repair:
-      task: pecdm::services
-      parameters:
-        units: $needs['role_units'][$target.name]
-        limit: $puppet_timeout
+    check: {with: {action: check}}
+    repair: {with: {}}
     timeout: 6h
 
   ### Compilers and agents
 
   - name: enrol
+    description: Point new compilers and agents at their servers, and give them their certificates.
     plan: pecdm::enrol
     parameters:
-      cohort: $settings['joining']
+      primary: $primary_node
+      joining: $nodes.filter |$node| { $node.vars['role'] != 'primary' and $node.facts['joining'] }
+      alt_names: $settings['alt_names']
+      ca_server: $primary_node.name
 
   - name: compilers
+    description: Configure Puppet Server on the compilers, with the primary as their CA.
     task: pecdm::open_server
-    targets: $settings['compilers']
-    parameters: {primary: $primary.name}
-    check:
-      task: pecdm::open_server
-      parameters: {action: check, primary: $primary.name}
+    targets: $compiler_nodes
+    parameters:
+      primary: $primary_node.name
+    check: {with: {action: check}}
     timeout: 30m
 
   - name: compiler_services
+    description: See that it runs there.
     task: pecdm::services
-    targets: $settings['compilers']
+    targets: $compiler_nodes
     parameters:
-      units: $needs['role_units'][$target.name]
+      units: $target.vars['role_units']
       limit: $puppet_timeout
-    check:
-      task: pecdm::services
-      parameters:
-        action: check
-        units: $needs['role_units'][$target.name]
-    repair:
-      task: pecdm::services
-      parameters:
-        units: $needs['role_units'][$target.name]
-        limit: $puppet_timeout
+    check: {with: {action: check}}
+    repair: {with: {}}
     timeout: 6h
 
-  # A load balancer may not have noticed the compilers yet.
   - name: puppet
+    description: Run Puppet on each node that has not had a good run. A load balancer may take a moment to notice the compilers.
     task: pecdm::puppet
-    targets: $machines['nodes']
-    parameters: {limit: $puppet_timeout}
-    check:
-      task: pecdm::puppet
-      parameters: {action: check}
-    repair:
-      task: pecdm::puppet
-      parameters: {limit: $puppet_timeout}
+    targets: $nodes
+    parameters:
+      limit: $puppet_timeout
+    check: {with: {action: check}}
+    repair: {with: {}}
     retry: {attempts: 3, delay: 20s}
     timeout: 6h
 
   - name: agent
+    description: Start the agent's service on every node.
     task: pecdm::agent_service
-    targets: $machines['nodes']
-    check:
-      task: pecdm::agent_service
-      parameters: {action: check}
+    targets: $nodes
+    check: {with: {action: check}}
     timeout: 5m
 
   ### Finish
 
-  # Nodes that the deployment has had, and has no more.
-  - name: retire
-    task: pecdm::revoke
-    targets: $settings['primary_of_former_nodes']
-    parameters:
-      names: $settings['former']
-      purge: true
-    check:
-      task: pecdm::revoke
-      parameters:
-        action: check
-        names: $settings['former']
-        purge: true
-    timeout: 30m
-
-  - name: settled
-    eval: |
-      pecdm::settled($settings)
-
-  # It may have been down at the survey, and so has yet to say which certificates it has revoked.
-  - name: revocations
-    task: pecdm::revocations
-    targets: $primary
-    readonly: true
-    timeout: 2m
+  - include: pecdm::install::retire
+    description: Let go of the nodes that have left the deployment.
 
   - name: health
+    description: Verify each node's services, its certificate and its last Puppet run.
     task: pecdm::health
-    targets: $machines['nodes']
+    targets: $nodes
     parameters:
       role: $target.vars['role']
-      units: $needs['all_units'][$target.name]
+      units: $target.vars['all_units']
       ca: $revocations.first.value
       edition: open
     readonly: true

@@ -6,10 +6,12 @@ parameters:
 
 steps:
   - name: module
-    eval: |
+    description: Work out the Terraform module and its variables for those parameters.
+    chore: |
       pecdm::module($wanted)
 
   - name: terraform
+    description: Ask Terraform what it would do with them.
     terraform: plan
     dir: $module['dir']
     vars: $module['vars']

@@ -6,15 +6,17 @@ import (
 	"errors"
 	"io/fs"
 
+	"pecdm/runner/plan"
 	"pecdm/runner/value"
 	"pecdm/tasks/machines"
 	"pecdm/tasks/packaged"
 	"pecdm/tasks/pe"
 	"pecdm/tasks/project"
+	"pecdm/tasks/spec"
 )
 
 var (
-	//go:embed *.yaml
+	//go:embed *.yaml install upgrade
 	plans embed.FS
 	//go:embed terraform/*/*.tf
 	terraform embed.FS
@@ -22,20 +24,21 @@ var (
 
 // Modules returns the built-in Bolt modules.
 func Modules() []project.Module {
-	return append(packaged.Modules(), project.Module{
-		Name:    "pecdm",
-		Plans:   plans,
-		Content: pe.Module(),
-		Rules: map[string]func(*value.Hash) error{
-			"pecdm::machines":     machines.Rules,
-			"pecdm::install":      pe.Rules,
-			"pecdm::install_open": pe.Rules,
-			"pecdm::upgrade":      pe.Rules,
-			"pecdm::provision": func(parameters *value.Hash) error {
-				return errors.Join(machines.Rules(parameters), pe.Rules(parameters))
-			},
-		},
+	own := project.Module{Name: "pecdm", Plans: plans, Content: pe.Module(),
+		Parameters: map[string][]*plan.Parameter{}, Rules: map[string]func(*value.Hash) error{}}
+	// A plan takes one of these sets with 'parameters_from', and its rules come along.
+	offer := func(name string, parameters []spec.Parameter, rules func(*value.Hash) error) {
+		own.Parameters["pecdm::parameters::"+name] = spec.Declare(parameters)
+		own.Rules["pecdm::parameters::"+name] = rules
+	}
+	offer("machines", spec.With(spec.ForMachines), machines.Rules)
+	offer("install", spec.With(spec.ForInstall), pe.Rules)
+	offer("install_open", spec.With(spec.ForInstallOpen), pe.Rules)
+	offer("upgrade", spec.With(spec.ForUpgrade), pe.Rules)
+	offer("provision", spec.All(), func(parameters *value.Hash) error {
+		return errors.Join(machines.Rules(parameters), pe.Rules(parameters))
 	})
+	return append(packaged.Modules(), own)
 }
 
 // Terraform has one folder for each provider.

@@ -4,23 +4,23 @@ private: true
 parameters:
   from: {type: TargetSpec}
   to: {type: TargetSpec}
-  paths:
-    type: Array[String[1]]
+  paths: {type: 'Array[String[1]]'}
 
 steps:
   - name: read
+    description: Read the files, as a secret.
     task: pecdm::read_files
-    targets: |
-      if $to.empty { [] } else { $from }
-    parameters: {paths: $paths}
+    targets: $from
+    parameters:
+      paths: $paths
     readonly: true
     timeout: 2m
 
   - name: write
+    description: Write them on the other nodes, where they differ.
     task: pecdm::files
     targets: $to
-    parameters: {files: $read.first.sensitive}
-    check:
-      task: pecdm::files
-      parameters: {action: check, files: $read.first.sensitive}
+    parameters:
+      files: $read.first.sensitive
+    check: {with: {action: check}}
     timeout: 5m

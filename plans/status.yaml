@@ -8,27 +8,36 @@ parameters:
 
 steps:
   - name: machines
+    description: Find the machines as they are now.
     plan: pecdm::find
 
-  - name: needs
+  - name: nodes
+    description: Work out what each node needs for its role.
     eval: |
-      pecdm::needs($machines)
+      pecdm::with_needs($machines)
+
+  - name: replica_name
+    description: The replica's certname, or empty text.
+    eval: $nodes.filter |$node| { $node.vars['role'] == 'replica' }.map |$node| { $node.name }.join('')
 
   - name: revocations
+    description: Read the CA's revocation list.
+    when: $probe and $target.vars['role'] == 'primary' and $target.facts['running']
     task: pecdm::revocations
-    targets: $needs['running'].filter |$node| { $probe and $node.vars['role'] == 'primary' }
+    targets: $nodes
     readonly: true
     catch_errors: true
     timeout: 2m
 
   - name: health
-    task: pecdm::health
-    targets: $machines['nodes']
+    description: Check each node's services, its certificate and its last Puppet run.
     when: $probe
+    task: pecdm::health
+    targets: $nodes
     parameters:
       role: $target.vars['role']
-      units: $needs['all_units'][$target.name]
-      edition: $needs['edition']
+      units: $target.vars['all_units']
+      edition: $machines['edition']
       ca: |
         if $revocations.empty { undef } else { $revocations.first.value }
     readonly: true
@@ -36,20 +45,23 @@ steps:
     timeout: 2m
 
   - name: replication
-    needs: [needs]
+    description: Ask the primary whether the replica is replicating.
+    needs: [replica_name]
+    when: $probe and $replica_name != ''
     task: pecdm::replication
-    targets: $needs['primary_of_replica'].filter |$primary| { $probe }
+    targets: $machines['primary']
     parameters:
-      replica: $needs['replica']
+      replica: $replica_name
     readonly: true
     catch_errors: true
     timeout: 5m
 
-  # It shows a failover, and a primary that has lost PE.
   - name: survey
-    needs: [needs]
+    description: Read what is installed on each node, which shows a failover, and a primary that has lost PE.
+    needs: [nodes]
+    when: $probe and $target.facts['running']
     task: pecdm::survey
-    targets: $needs['running'].filter |$node| { $probe }
+    targets: $nodes
     readonly: true
     catch_errors: true
     timeout: 2m

@@ -3,20 +3,20 @@ private: true
 
 steps:
   - name: machines
+    description: Find the machines.
     plan: pecdm::find
 
   - name: others
+    description: Uninstall PE from all but the primary.
+    when: $target.vars['role'] != 'primary'
     task: pecdm::uninstall
-    targets: $machines['nodes'].filter |$node| { $node.name != $machines['primary'].name }
-    check:
-      task: pecdm::uninstall
-      parameters: {action: check}
+    targets: $machines['nodes']
+    check: {with: {action: check}}
     timeout: 1h
 
   - name: primary
+    description: Uninstall it from the primary, last of all.
     task: pecdm::uninstall
     targets: $machines['primary']
-    check:
-      task: pecdm::uninstall
-      parameters: {action: check}
+    check: {with: {action: check}}
     timeout: 1h

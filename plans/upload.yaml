@@ -3,24 +3,24 @@ private: true
 
 parameters:
   source: {type: Hash}
+  to: {type: 'Array[Target]'}
 
 steps:
   - name: fetch
+    description: Get the installer and verify its signature, if any node needs it.
+    when: $to.size > 0
     task: pecdm::fetch
-    targets: $source['here']
+    targets: localhost
     parameters:
       source: $source['fetch']
-    check:
-      task: pecdm::fetch
-      parameters:
-        action: check
-        source: $source['fetch']
+    check: {with: {action: check}}
     timeout: 2h
 
   - name: send
+    description: Send it to the nodes.
     upload: $source['fetch']['folder']
     destination: $source['destination']
-    targets: $source['uploads']
+    targets: $to
     check:
       task: pecdm::download
       parameters: $source['task'] + {'action' => 'check_upload'}

@@ -9,9 +9,11 @@ import (
 	"path/filepath"
 	"slices"
 
+	"pecdm/runner"
 	"pecdm/runner/journal"
 	"pecdm/runner/value"
 	"pecdm/tasks/machines"
+	"pecdm/tasks/spec"
 )
 
 // The folders in a deployment.
@@ -62,9 +64,11 @@ func (r *Recovery) Install(ctx context.Context, d Deployment, parameters *value.
 	if err != nil {
 		return err
 	}
+	d.Propose(parameters.Without(spec.Names(spec.OneRun)...), nil)
 	protected := map[string]string{}
 	for _, m := range r.Machines {
-		if d.ProposeAlias(m.Certname, m.Alias); slices.Contains(machines.ProtectedAliases(), m.Alias) {
+		d.ProposeAlias(m.Certname, m.Alias)
+		if slices.ContainsFunc(spec.Protected(), func(alias spec.Alias) bool { return alias.String() == m.Alias }) {
 			protected[m.Address] = m.Alias
 		}
 	}
@@ -93,11 +97,15 @@ func (r *Recovery) checkOut(ctx context.Context, d Deployment, parameters *value
 	if err != nil {
 		return nil, err
 	}
-	described, ok := result.(*value.Hash)
+	chore, ok := result.(*runner.Chore)
 	if !ok {
-		return nil, fmt.Errorf("pecdm::module gave %s, not a Hash", value.TypeName(result))
+		return nil, fmt.Errorf("pecdm::module gave %s, not a Chore", value.TypeName(result))
 	}
-	return described.Hash("vars"), nil
+	if chore.Do != nil {
+		err = chore.Do()
+	}
+	described, _ := chore.Value.(*value.Hash)
+	return described.Hash("vars"), err
 }
 
 func (r *Recovery) machines(d Deployment, parameters *value.Hash) *machines.Machines {

@@ -7,13 +7,14 @@ import (
 	"fmt"
 
 	"pecdm/runner/value"
+	"pecdm/tasks/spec"
 )
 
 // Edition reads parameters, or what pecdm::machines returned. Deployments from before there was a choice have PE.
 func Edition(described *value.Hash) string { return cmp.Or(described.Text("edition"), "enterprise") }
 
 // IsOpen reports whether that edition is open-source Puppet.
-func IsOpen(described *value.Hash) bool { return Edition(described) == "open" }
+func IsOpen(described *value.Hash) bool { return spec.ShapeOf(described).Open }
 
 // CheckEdition refuses to change it.
 func CheckEdition(remembered, given *value.Hash) error {

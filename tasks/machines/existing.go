@@ -7,20 +7,20 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"pecdm/runner/value"
+	"pecdm/tasks/spec"
 )
 
 // Existing is the provider whose machines the user brings. It has no Terraform module.
-const Existing = "existing"
+const Existing = spec.Existing
 
 var hostShape = regexp.MustCompile(`^(?:([A-Za-z0-9_][A-Za-z0-9_.-]*)@)?([a-z0-9](?:[a-z0-9_.-]*[a-z0-9])?)(?::(\d{1,5}))?$`)
 
 // host is one machine that a parameter names.
 type host struct {
-	parameter, role, text string
-	index                 int
+	parameter, text string
+	alias           spec.Alias
 }
 
 // name is its certname.
@@ -34,19 +34,16 @@ func (h host) name() string {
 // hostsOf reads PEADM's parameters for machines.
 func hostsOf(parameters *value.Hash) []host {
 	var all []host
-	for _, h := range []host{
-		{parameter: "primary_host", role: "primary"},
-		{parameter: "replica_host", role: "replica"},
-		{parameter: "primary_postgresql_host", role: "database"},
-		{parameter: "replica_postgresql_host", role: "database", index: 1},
-		{parameter: "compiler_hosts", role: "compiler"},
-	} {
-		given, isList := parameters.Get(h.parameter).(value.Array)
-		if text := parameters.Text(h.parameter); !isList && text != "" {
+	for _, p := range spec.All() {
+		if p.Host.Role == "" {
+			continue
+		}
+		given, _ := parameters.Get(p.Name).(value.Array)
+		if text := parameters.Text(p.Name); text != "" {
 			given = value.Array{value.String(text)}
 		}
 		for i, item := range given {
-			all = append(all, host{parameter: h.parameter, role: h.role, text: value.Text(item), index: h.index + i})
+			all = append(all, host{parameter: p.Name, text: value.Text(item), alias: spec.Alias{Role: p.Host.Role, Index: p.Host.Index + i}})
 		}
 	}
 	return all
@@ -77,13 +74,10 @@ func (r *rules) hosts() {
 	case has("replica_host") && has("primary_postgresql_host") && r.leftOut("replica_postgresql_host"):
 		r.refuse("with 'primary_postgresql_host', a replica needs a database node of its own; give 'replica_postgresql_host'")
 	}
-	// These are the parameters about making machines, each with its default.
-	for _, p := range [][2]string{{"architecture", `"standard"`}, {"replica", "false"}, {"compiler_count", "1"}, {"node_count", "0"},
-		{"cluster_profile", `"development"`}, {"project"}, {"cloud_region"}, {"instance_image"}, {"subnet"}, {"subnet_project"},
-		{"firewall_allow", "[]"}, {"disable_lb"}, {"lb_ip_mode", `"private"`}, {"domain_name"}, {"ssh_ip_mode", `"public"`},
-		{"ssh_pub_key_file"}, {"extra_terraform_vars", "{}"}, {"module_dir"}, {"update_module", "false"}} {
-		if has(p[0]) && string(value.JSON(r.Get(p[0]))) != p[1] {
-			r.refuse("parameter '%s' is about making machines, and provider=existing makes none: the hosts that you name are the topology; remove it", p[0])
+	for _, p := range spec.With(spec.MakesMachines) {
+		if p.SetIn(r.Hash) {
+			r.refuse("parameter '%s' is about making machines, and provider=existing makes none: "+
+				"the hosts that you name are the topology; remove it", p.Name)
 		}
 	}
 }
@@ -113,22 +107,16 @@ func (m *Machines) hosts(_ context.Context, args []value.Value) (value.Value, er
 		if match == nil {
 			return nil, fmt.Errorf("parameter '%s' must be [USER@]CERTNAME[:PORT], not '%s'", h.parameter, h.text)
 		}
-		settings := value.NewHash().Set("host", value.String(h.name())).Set("run-as", value.String("root"))
-		for _, setting := range [][2]string{{"user", cmp.Or(match[1], parameters.Text("ssh_user"))}, {"private-key", privateKeyFile(parameters)}, {"proxyjump", parameters.Text("bastion")}} {
-			if setting[1] != "" {
-				settings.Set(setting[0], value.String(setting[1]))
-			}
-		}
+		target := newTarget(h.name(), h.alias)
+		target.Settings = value.NewHash().Set("host", value.String(h.name())).Set("run-as", value.String("root"))
+		setText(target.Settings, "user", cmp.Or(match[1], parameters.Text("ssh_user")))
+		setText(target.Settings, "private-key", privateKeyFile(parameters))
+		setText(target.Settings, "proxyjump", parameters.Text("bastion"))
 		if port, err := strconv.Atoi(match[3]); err == nil {
-			settings.Set("port", value.Integer(port))
+			target.Settings.Set("port", value.Integer(port))
 		}
-		alias := h.role
-		if strings.HasSuffix(h.parameter, "postgresql_host") || h.role == "compiler" {
-			alias = fmt.Sprint(h.role, "-", h.index)
-		}
-		m.Deployment.ProposeAlias(h.name(), alias)
-		targets = append(targets, &value.Target{Name: h.name(), SafeName: h.name(), Aliases: []string{alias}, Label: alias, Transport: "ssh", Settings: settings,
-			Vars: value.NewHash().Set("role", value.String(h.role)).Set("index", value.Integer(h.index))})
+		m.propose(spec.Slot(h.name()), target.Name, h.alias)
+		targets = append(targets, target)
 	}
 	if parameters.Get("primary_host") == nil {
 		return nil, fmt.Errorf("parameter 'primary_host' is required with provider=%s", Existing)

@@ -8,6 +8,7 @@ import (
 
 	"pecdm/runner"
 	"pecdm/runner/value"
+	"pecdm/tasks/spec"
 	"pecdm/tasks/terraform"
 )
 
@@ -33,7 +34,7 @@ func (m *Machines) Vet(ctx context.Context, dir string, planned *value.Hash) (*t
 	if !sameFolder(dir, applying.dir) {
 		return nil, nil
 	}
-	chosen, err := providerOf(applying.parameters)
+	chosen, err := m.provider(applying.parameters)
 	if err != nil {
 		return nil, err
 	}
@@ -41,9 +42,9 @@ func (m *Machines) Vet(ctx context.Context, dir string, planned *value.Hash) (*t
 	if err != nil {
 		return nil, err
 	}
-	primary := chosen.serverIn(planned, "primary", applying.parameters, access)
-	replica := chosen.serverIn(planned, "replica", applying.parameters, access)
-	stored := nodeOfRole(planned.Hash("before").Hash("outputs"), "replica")
+	primary := chosen.serverIn(planned, spec.Primary, applying.parameters, access)
+	replica := chosen.serverIn(planned, spec.Replica, applying.parameters, access)
+	stored := chosen.nodeOfRole(planned.Hash("before").Hash("outputs"), spec.Replica)
 	switch {
 	case primary == nil || !primary.off || replica == nil && stored.Text("id") == "":
 		return nil, nil
@@ -70,21 +71,22 @@ func (m *Machines) Vet(ctx context.Context, dir string, planned *value.Hash) (*t
 }
 
 // serverIn is nil if there is no such machine. One that the plan would delete is given as it was last stored.
-func (p provider) serverIn(planned *value.Hash, role string, parameters, access *value.Hash) *server {
-	node := nodeOfRole(outputsAsTheyAre(planned), role)
+func (p provider) serverIn(planned *value.Hash, role spec.Role, parameters, access *value.Hash) *server {
+	node := p.nodeOfRole(outputsAsTheyAre(planned), role)
 	leaving := node == nil
 	if leaving {
-		node = nodeOfRole(planned.Hash("before").Hash("outputs"), role)
+		node = p.nodeOfRole(planned.Hash("before").Hash("outputs"), role)
 	}
 	existing, _ := planned.Hash("before").Get("ids").(value.Array)
 	s := &server{Target: p.targetOf(node, parameters, access), leaving: leaving}
 	if s.Presence == value.Absent || leaving && !slices.Contains(existing, node.Get("id")) {
 		return nil
 	}
+	starter := p.starters[firstAlias(node).FirstSlot()]
 	changes, _ := planned.Get("changes").(value.Array)
 	for _, item := range changes {
 		change, _ := item.(*value.Hash)
-		if starter := p.starters[role]; starter != "" && strings.HasPrefix(change.Text("address"), starter) {
+		if starter != "" && strings.HasPrefix(change.Text("address"), starter) {
 			s.starts = append(s.starts, change.Text("address"))
 		}
 	}
@@ -93,10 +95,10 @@ func (p provider) serverIn(planned *value.Hash, role string, parameters, access 
 	return s
 }
 
-func nodeOfRole(outputs *value.Hash, role string) *value.Hash {
+func (p provider) nodeOfRole(outputs *value.Hash, role spec.Role) *value.Hash {
 	listed, _ := value.Reveal(outputs.Get("nodes")).(value.Array)
 	for _, item := range listed {
-		if node, _ := item.(*value.Hash); node.Text("role") == role {
+		if node, _ := item.(*value.Hash); p.roles.Now(firstAlias(node)).Role == role {
 			return node
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"pecdm/runner"
 	"pecdm/runner/journal"
 	"pecdm/runner/value"
 )
@@ -70,36 +71,60 @@ func (m *Machines) isOurs(path string) bool {
 	return err == nil && bytes.HasPrefix(data, m.signature(body))
 }
 
-// writeInventory writes a Bolt inventory of the machines, with the original's groups.
+// writeInventory is the chore that writes a Bolt inventory of the machines, with the original's groups. It gives the file's path.
 func (m *Machines) writeInventory(_ context.Context, args []value.Value) (value.Value, error) {
-	if !m.Deployment.Locked() {
-		return nil, nil
-	}
 	hashes, err := Hashes(args, 1)
 	if err != nil {
 		return nil, err
 	}
-	body, err := m.inventoryOf(Targets(hashes[0]))
+	targets := Targets(hashes[0])
+	if len(targets) == 0 {
+		return nil, errors.New("expects what the plan pecdm::machines returned")
+	}
+	body, err := m.inventoryOf(targets)
 	if err != nil {
 		return nil, err
 	}
-	content := append(m.signature(body), body...)
-	path := filepath.Join(m.InventoryDir, inventoryFile)
-	if !m.isOurs(path) {
-		fallback := filepath.Join(m.Deployment.Dir(), inventoryFile)
-		if !exists(fallback) {
-			m.Warn(fmt.Sprintf("%s is not this deployment's, or has been edited, so the inventory is in %s instead", path, fallback))
+	usual := filepath.Join(m.InventoryDir, inventoryFile)
+	path, content := usual, append(m.signature(body), body...)
+	if !m.isOurs(usual) {
+		path = filepath.Join(m.Deployment.Dir(), inventoryFile)
+	}
+	keyPath, key := filepath.Join(m.Deployment.Dir(), keyFile), ownKeyOf(targets[0])
+
+	chore := &runner.Chore{Value: value.String(path)}
+	if holds(path, content) && (key == nil || holds(keyPath, key)) {
+		return chore, nil
+	}
+	chore.What = "write the inventory " + path
+	chore.Do = func() error {
+		if path != usual && !exists(path) {
+			m.Warn(fmt.Sprintf("%s is not this deployment's, or has been edited, so the inventory is in %s instead", usual, path))
 		}
-		path = fallback
+		// The machines are there either way.
+		if err := journal.ReplaceFile(path, content); err != nil {
+			m.Warn(fmt.Sprintf("cannot write the inventory %s: %v", path, err))
+		}
+		if key == nil {
+			return nil
+		}
+		return journal.ReplaceFile(keyPath, key)
 	}
-	if old, _ := os.ReadFile(path); bytes.Equal(old, content) {
-		return value.String(path), nil
+	return chore, nil
+}
+
+func holds(path string, content []byte) bool {
+	held, err := os.ReadFile(path)
+	return err == nil && bytes.Equal(held, content)
+}
+
+// ownKeyOf is nil unless the machine is reached with the deployment's own key.
+func ownKeyOf(target *value.Target) []byte {
+	key := target.Settings.Hash("private-key").Get("key-data")
+	if key == nil {
+		return nil
 	}
-	// The machines are there either way.
-	if err := journal.ReplaceFile(path, content); err != nil {
-		m.Warn(fmt.Sprintf("cannot write the inventory %s: %v", path, err))
-	}
-	return value.String(path), nil
+	return []byte(value.Text(value.Reveal(key)))
 }
 
 func (m *Machines) inventoryOf(targets []*value.Target) ([]byte, error) {
@@ -116,11 +141,8 @@ func (m *Machines) inventoryOf(targets []*value.Target) ([]byte, error) {
 	}
 	shared, ssh := targets[0].Settings, &all.Config.SSH
 	ssh.PrivateKey, ssh.ProxyJump, ssh.RunAs = shared.Text("private-key"), shared.Text("proxyjump"), shared.Text("run-as")
-	if own := shared.Hash("private-key").Get("key-data"); own != nil {
+	if ownKeyOf(targets[0]) != nil {
 		ssh.PrivateKey = filepath.Join(m.Deployment.Dir(), keyFile)
-		if err := journal.ReplaceFile(ssh.PrivateKey, []byte(value.Text(value.Reveal(own)))); err != nil {
-			return nil, err
-		}
 	}
 	// Machines without an id are the user's own, whose SSH configuration says how their host keys are checked.
 	body := &bytes.Buffer{}

@@ -10,8 +10,10 @@ import (
 	"sync"
 	"time"
 
+	"pecdm/runner"
 	"pecdm/runner/expr"
 	"pecdm/runner/value"
+	"pecdm/tasks/spec"
 )
 
 // Deployment is what outlives a run.
@@ -37,6 +39,12 @@ type Deployment interface {
 	ProposeAlias(name, alias string)
 }
 
+// roleKeeper is a Deployment that records which role each slot has. Without that, a machine has the role that it was made for.
+type roleKeeper interface {
+	Roles() spec.Roles
+	ProposeRole(spec.Slot, spec.Alias)
+}
+
 // Machines holds the plan functions that need a deployment.
 type Machines struct {
 	Deployment Deployment
@@ -50,8 +58,8 @@ type Machines struct {
 	AskReplica func(ctx context.Context, servers *value.Hash) (doubt string, err error)
 
 	mu sync.Mutex
-	// rehearsals are the copies of the work folder that this run has made.
-	rehearsals []string
+	// copies are those of the work folder that this run has made for dry runs.
+	copies []string
 	// applying is the module, the parameters and the variables that this run has offered.
 	applying struct {
 		dir                   string
@@ -98,9 +106,10 @@ func (m *Machines) Check(ctx context.Context, parameters *value.Hash) error {
 	if _, err := authorizedKeys(parameters); err != nil {
 		return err
 	}
-	if parameters.Text("provider") == Existing && m.Deployment.Variables() == nil {
-		return nil
-	} else if parameters.Text("provider") == Existing {
+	if spec.ShapeOf(parameters).Existing {
+		if m.Deployment.Variables() == nil {
+			return nil
+		}
 		return CheckFixed(m.Deployment.Parameters(), parameters)
 	}
 	chosen, err := providerOf(parameters)
@@ -118,42 +127,51 @@ func (m *Machines) Check(ctx context.Context, parameters *value.Hash) error {
 	return errors.Join(problems...)
 }
 
-// module gives a terraform step's dir, vars and protect for the parameters.
+// module is the chore that puts the module for these parameters in the work folder.
+// It gives a terraform step's dir, vars and protect.
 func (m *Machines) module(ctx context.Context, args []value.Value) (value.Value, error) {
 	hashes, err := Hashes(args, 1)
 	if err != nil {
 		return nil, err
 	}
-	if unknown, ok := value.Find[value.Unknown](hashes[0]); ok {
+	parameters := Complete(spec.Only(spec.ForMachines, hashes[0]))
+	if unknown, ok := value.Find[value.Unknown](parameters); ok {
 		return nil, unknown
 	}
-	parameters := Complete(hashes[0])
 	if err := m.CheckRecorded(); err != nil {
 		return nil, err
 	}
 	if err := m.Check(ctx, parameters); err != nil {
 		return nil, value.AsError(err, "pecdm/bad-input")
 	}
-	if parameters.Text("provider") == Existing {
+	lasting := parameters.Without(spec.Names(spec.OneRun)...)
+	if spec.ShapeOf(parameters).Existing {
 		// Variables, even if nothing reads them, say that the deployment has machines.
-		m.Deployment.Propose(parameters.Without(Transient()...), value.NewHash().Set("deployment_id", value.String(m.Deployment.ID())))
-		return value.NewHash().Set("parameters", parameters), nil
+		m.Deployment.Propose(lasting, value.NewHash().Set("deployment_id", value.String(m.Deployment.ID())))
+		return noModule(parameters), nil
 	}
-	chosen, _ := providerOf(parameters) // Check has seen to it
+	chosen, _ := m.provider(parameters) // Check has seen to it
 	variables, err := m.variables(chosen, parameters)
 	if err != nil {
 		return nil, err
 	}
-	dir, digest, err := m.chooseModule(chosen, parameters)
+	digest, files, err := m.chooseModule(chosen, parameters)
 	if err != nil {
-		return nil, fmt.Errorf("cannot set up the Terraform module: %w", err)
+		return nil, moduleError(err)
 	}
-	m.Deployment.Propose(parameters.Without(Transient()...), variables)
+	m.Deployment.Propose(lasting, variables)
 	m.Deployment.ProposeModule(digest)
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.applying.dir, m.applying.parameters, m.applying.variables = dir, parameters, variables
-	return describe(chosen, dir, parameters, variables), nil
+	return m.checkOut(digest, files, func(dir string) value.Value {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.applying.dir, m.applying.parameters, m.applying.variables = dir, parameters, variables
+		return describe(chosen, dir, parameters, variables)
+	})
+}
+
+// noModule is what existing machines have in its place.
+func noModule(parameters *value.Hash) *runner.Chore {
+	return &runner.Chore{Value: value.NewHash().Set("parameters", parameters)}
 }
 
 // Observe is told the outputs of each Terraform plan. It pins the cloud
@@ -174,21 +192,17 @@ func (m *Machines) savedModule(_ context.Context, args []value.Value) (value.Val
 	if variables == nil {
 		return nil, errors.New("this deployment has no machines")
 	}
-	if parameters.Text("provider") == Existing {
-		return value.NewHash().Set("parameters", parameters), nil
+	if spec.ShapeOf(parameters).Existing {
+		return noModule(parameters), nil
 	}
-	chosen, err := providerOf(parameters)
+	chosen, err := m.provider(parameters)
 	if err != nil {
 		return nil, err
 	}
 	if len(args) > 0 && args[0] == value.String("destroy") && chosen.cloud {
 		variables = variables.Merge(nil).Set("destroy", value.Boolean(true))
 	}
-	dir, err := m.checkOut(m.Deployment.Module(), nil)
-	if err != nil {
-		return nil, fmt.Errorf("cannot set up the Terraform module: %w", err)
-	}
-	return describe(chosen, dir, parameters, variables), nil
+	return m.checkOut(m.Deployment.Module(), nil, func(dir string) value.Value { return describe(chosen, dir, parameters, variables) })
 }
 
 func describe(chosen provider, dir string, parameters, variables *value.Hash) *value.Hash {

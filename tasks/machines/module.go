@@ -13,11 +13,10 @@ import (
 	"slices"
 	"strings"
 
-	"pecdm/runner"
 	"pecdm/runner/document"
 	"pecdm/runner/journal"
 	"pecdm/runner/value"
-	"pecdm/tasks/terraform"
+	"pecdm/tasks/spec"
 )
 
 // A deployment keeps each module that it has used under modules/DIGEST, so that
@@ -26,12 +25,11 @@ import (
 const (
 	workFolder  = "terraform"
 	storeFolder = "modules"
-	stampFile   = ".pecdm-module"
-	// listFile names the module's files, which alone a newer module may remove.
-	listFile = ".pecdm-files"
+	stampFile   = spec.StampFile
+	listFile    = spec.ListFile
 
 	// BackendFile, in the work folder, points Terraform at a shared deployment's bucket.
-	BackendFile = "pecdm_backend.tf.json"
+	BackendFile = spec.BackendFile
 
 	maxModuleDepth = 20
 	maxModuleBytes = 64 << 20
@@ -204,136 +202,4 @@ func (m *Machines) source(chosen provider, parameters *value.Hash) (moduleFiles,
 		}
 	}
 	return files, nil
-}
-
-// CheckRecorded stops at Terraform state that the deployment's record does not
-// know of. The record was then lost, and the state may be all that is left of the machines.
-func (m *Machines) CheckRecorded() error {
-	d := m.Deployment
-	if d.Variables() != nil || !d.Destroyed().IsZero() {
-		return nil
-	}
-	work := filepath.Join(d.Dir(), workFolder)
-	state, err := os.Stat(filepath.Join(work, "terraform.tfstate"))
-	hasFile := err == nil
-	if !hasFile && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("cannot tell whether the deployment has machines: %w; make that readable, and run the same command again", err)
-	}
-	// A shared deployment's folder may still have the backups of an earlier one of its name.
-	if !hasFile && d.Shared() {
-		return nil
-	}
-	copies, err := terraform.CountBackups(d.Dir(), workFolder)
-	if err != nil {
-		return fmt.Errorf("cannot tell whether the deployment has machines: %w", err)
-	}
-	// A first plan makes an empty file to hold its lock, and leaves it if it is killed.
-	if copies == 0 && (!hasFile || state.Size() == 0) {
-		return nil
-	}
-	evidence := work + " holds Terraform's state"
-	if !hasFile {
-		evidence = filepath.Join(d.Dir(), "backups") + " holds copies of Terraform's state"
-	}
-	return &runner.Stop{Kind: "pecdm/lost-state", Msg: evidence + ", but deployment.json beside it does not know of it, so machines may exist",
-		Choices: []runner.Choice{{Why: "once you have restored that file, or moved the folder aside if its machines are gone"}}}
-}
-
-// chooseModule readies the module that a provision applies. The user's own is
-// taken as it is now; a newer one of ours only when asked for.
-func (m *Machines) chooseModule(chosen provider, parameters *value.Hash) (dir, digest string, err error) {
-	d := m.Deployment
-	files, err := m.source(chosen, parameters)
-	if err != nil {
-		return "", "", err
-	}
-	digest = files.digest()
-	ours := parameters.Get("module_dir") == nil && d.Parameters().Get("module_dir") == nil
-	if d.Variables() != nil && ours && digest != d.Module() && !value.Truthy(parameters.Get("update_module")) {
-		m.Warn("this deployment keeps the Terraform module that it was made with, and this pecdm has another. " +
-			"Add update_module=true --dry-run to see what that would change, and update_module=true to take it.")
-		digest, files = d.Module(), nil
-	}
-	dir, err = m.checkOut(digest, files)
-	return dir, digest, err
-}
-
-// checkOut returns a folder with that module and the deployment's state. Files
-// is nil for a module that the deployment has stored.
-func (m *Machines) checkOut(digest string, files moduleFiles) (dir string, err error) {
-	d := m.Deployment
-	work, stored := filepath.Join(d.Dir(), workFolder), filepath.Join(d.Dir(), storeFolder, digest)
-	if d.Variables() != nil && !exists(work) {
-		return "", &runner.Stop{Kind: "pecdm/lost-state", Msg: work + ", with Terraform's state, is missing although machines may exist",
-			Choices: []runner.Choice{{Why: "to bring back the last good copy", First: []string{"state", "restore", "--dir", work, "--yes"}}}}
-	}
-	if files != nil && d.Locked() && stampOf(stored) != digest {
-		if err := files.writeTo(stored); err != nil {
-			return "", err
-		}
-	}
-	if stampOf(work) == digest && (d.Locked() || d.Variables() != nil) {
-		return work, nil
-	}
-	if files == nil {
-		files, err = readStored(stored, digest)
-		if err != nil {
-			return "", fmt.Errorf("cannot read the deployment's module in %s: %w", stored, err)
-		}
-	}
-	if d.Locked() {
-		return work, files.writeTo(work)
-	}
-	return m.rehearsal(files, work)
-}
-
-// CheckOutSaved puts a locked, shared deployment's module in its work folder.
-func (m *Machines) CheckOutSaved() (err error) {
-	if d := m.Deployment; d.Shared() && d.Locked() && d.Module() != "" {
-		_, err = m.checkOut(d.Module(), nil)
-	}
-	return err
-}
-
-// rehearsal is checkOut for a run that may not write in the deployment.
-func (m *Machines) rehearsal(files moduleFiles, work string) (string, error) {
-	scratch, err := m.Deployment.Scratch()
-	if err != nil {
-		return "", err
-	}
-	if scratch, err = os.MkdirTemp(scratch, ""); err != nil {
-		return "", err
-	}
-	dir := filepath.Join(scratch, workFolder)
-	m.mu.Lock()
-	m.rehearsals = append(m.rehearsals, dir)
-	m.mu.Unlock()
-	if err := files.writeTo(dir); err != nil || m.Deployment.Variables() == nil {
-		return dir, err
-	}
-	for _, name := range []string{"terraform.tfstate", BackendFile, ".terraform.lock.hcl"} {
-		if _, own := files[name]; own {
-			continue
-		}
-		data, err := os.ReadFile(filepath.Join(work, name))
-		if err == nil {
-			err = os.WriteFile(filepath.Join(dir, name), data, 0o600)
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return "", err
-		}
-	}
-	// The local module looks at its nodes there.
-	return dir, os.Symlink(filepath.Join(m.Deployment.Dir(), "sandbox"), filepath.Join(scratch, "sandbox"))
-}
-
-// StandsFor names the deployment's folder that dir is a rehearsal of, if it is
-// one, so that a dry run meets the same guard and backups as the real run.
-func (m *Machines) StandsFor(dir string) string {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if slices.ContainsFunc(m.rehearsals, func(rehearsal string) bool { return sameFolder(rehearsal, dir) }) {
-		return workFolder
-	}
-	return ""
 }

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"pecdm/runner"
 	"pecdm/runner/value"
+	"pecdm/tasks/spec"
 )
 
 // nodes turns a module and its outputs, applied or planned, into what
@@ -20,7 +22,7 @@ func (m *Machines) nodes(_ context.Context, args []value.Value) (value.Value, er
 		return nil, err
 	}
 	parameters, outputs := hashes[0].Hash("parameters"), hashes[1]
-	chosen, err := providerOf(parameters)
+	chosen, err := m.provider(parameters)
 	if err != nil {
 		return nil, err
 	}
@@ -33,16 +35,24 @@ func (m *Machines) nodes(_ context.Context, args []value.Value) (value.Value, er
 	}
 	listed, _ := value.Reveal(outputs.Get("nodes")).(value.Array)
 	targets := value.Array{}
-	var primary value.Value
+	var primary *value.Target
+	consoleURL := outputs.Get("console_url")
 	for i, item := range listed {
 		node, _ := item.(*value.Hash)
 		if err := checkNode(node); err != nil {
 			return nil, fmt.Errorf("the Terraform module's output 'nodes', item %d: %w", i, err)
 		}
-		target := chosen.targetOf(node, parameters, access)
-		m.Deployment.ProposeAlias(target.Name, target.Label)
-		if targets = append(targets, target); node.Text("role") == "primary" {
-			primary = target
+		first, target := firstAlias(node), chosen.targetOf(node, parameters, access)
+		alias := chosen.roles.Now(first)
+		m.propose(first.FirstSlot(), target.Name, alias)
+		targets = append(targets, target)
+		if alias.Role != spec.Primary {
+			continue
+		}
+		primary = target
+		// The module knows only the console of the machine that it made as the primary.
+		if alias != first {
+			consoleURL = consoleOf(target)
 		}
 	}
 	if primary == nil {
@@ -52,10 +62,26 @@ func (m *Machines) nodes(_ context.Context, args []value.Value) (value.Value, er
 		Set("nodes", targets).
 		Set("primary", primary).
 		Set("pool", value.Reveal(outputs.Get("pool"))).
-		Set("console_url", outputs.Get("console_url")).
+		Set("console_url", consoleURL).
 		Set("mirror", outputs.Get("mirror")).
 		Set("boot_time", chosen.timeToBoot(parameters)).
 		Set("stand_in", value.Boolean(!chosen.cloud)), parameters), nil
+}
+
+// consoleOf is undef for a machine that has no address.
+func consoleOf(primary *value.Target) value.Value {
+	if primary.Presence != value.Running {
+		return nil
+	}
+	return value.String("https://" + primary.Settings.Text("host"))
+}
+
+// propose offers a machine's slot, name and role to be remembered.
+func (m *Machines) propose(slot spec.Slot, name string, alias spec.Alias) {
+	m.Deployment.ProposeAlias(name, alias.String())
+	if keeper, ok := m.Deployment.(roleKeeper); ok {
+		keeper.ProposeRole(slot, alias)
+	}
 }
 
 func (p provider) timeToBoot(parameters *value.Hash) value.Value {
@@ -72,7 +98,35 @@ func checkNode(node *value.Hash) error {
 	if roles := []string{"primary", "replica", "database", "compiler", "agent"}; !slices.Contains(roles, node.Text("role")) {
 		return fmt.Errorf("its role must be one of %s", strings.Join(roles, ", "))
 	}
+	if alias := firstAlias(node); alias.Index < 0 {
+		return errors.New("its index must be a whole number from 0")
+	}
 	return nil
+}
+
+// firstAlias is the role that the module made a node for. Its index is negative if that cannot be read.
+func firstAlias(node *value.Hash) spec.Alias {
+	role := spec.Role(node.Text("role"))
+	if role == spec.Primary || role == spec.Replica {
+		return spec.Alias{Role: role}
+	}
+	index, err := strconv.Atoi(value.Text(node.Get("index")))
+	if err != nil {
+		index = -1
+	}
+	return spec.Alias{Role: role, Index: index}
+}
+
+func newTarget(name string, alias spec.Alias) *value.Target {
+	vars := value.NewHash().Set("role", value.String(alias.Role)).Set("index", value.Integer(alias.Index))
+	return &value.Target{Name: name, SafeName: name, Aliases: []string{alias.String()}, Label: alias.String(), Transport: "ssh", Vars: vars}
+}
+
+// setText leaves out text that is empty.
+func setText(in *value.Hash, key, text string) {
+	if text != "" {
+		in.Set(key, value.String(text))
+	}
 }
 
 // access gives the SSH settings that all the nodes share.
@@ -110,27 +164,20 @@ func firewallAdvice(parameters *value.Hash) string {
 
 // targetOf reads one item of the 'nodes' output. What a plan does not know yet reads as empty.
 func (p provider) targetOf(node, parameters, access *value.Hash) *value.Target {
-	role := node.Text("role")
-	alias := role
-	if role != "primary" && role != "replica" {
-		alias = fmt.Sprint(role, "-", value.Text(node.Get("index")))
-	}
-	name := cmp.Or(node.Text("name"), alias)
-	settings := value.NewHash().Set("host", value.String(node.Text("address"))).Set("user", value.String(node.Text("user"))).Merge(access)
+	alias := p.roles.Now(firstAlias(node))
+	target := newTarget(cmp.Or(node.Text("name"), alias.String()), alias)
+	target.ID = node.Text("id")
+	target.Settings = value.NewHash().Set("host", value.String(node.Text("address"))).Set("user", value.String(node.Text("user"))).Merge(access)
 	// The usual port is left unsaid, so that the SSH configuration can say otherwise.
 	if port, ok := node.Get("port").(value.Integer); ok && port != 22 {
-		settings.Set("port", port)
+		target.Settings.Set("port", port)
 	}
-	target := &value.Target{Name: name, SafeName: name, Aliases: []string{alias}, Label: alias, ID: node.Text("id"), Transport: "ssh", Settings: settings,
-		Vars: value.NewHash().Set("role", value.String(role)).Set("index", node.Get("index")).Set("provider", value.String(p.name))}
 	if p.cloud {
 		target.Advice = firewallAdvice(parameters)
 	}
-	for _, key := range []string{"private_address", "start_command"} {
-		if text := node.Text(key); text != "" {
-			target.Vars.Set(key, value.String(text))
-		}
-	}
+	setText(target.Vars, "provider", p.name)
+	setText(target.Vars, "private_address", node.Text("private_address"))
+	setText(target.Vars, "start_command", node.Text("start_command"))
 	switch {
 	case target.ID == "" || strings.EqualFold(node.Text("state"), "absent"):
 		target.Presence = value.Absent

@@ -5,12 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"strings"
 
 	"pecdm/runner/suggest"
 	"pecdm/runner/value"
 	"pecdm/tasks/sandbox"
+	"pecdm/tasks/spec"
 )
 
 // provider is all that differs between one module and the next.
@@ -18,9 +17,9 @@ type provider struct {
 	name string
 	// machineType is the resource type of its machines.
 	machineType string
-	// starters give, by role, how the address begins of the resource that starts a
-	// stopped server. There are none where Terraform cannot start one.
-	starters map[string]string
+	// starters give, for each server's slot, the start of the address of the resource
+	// that switches it on. There are none where Terraform cannot start a machine.
+	starters map[spec.Slot]string
 	// bootTime is how long a machine may take to answer SSH.
 	bootTime string
 	// cloud is false for local, whose machines get the stand-in for PE.
@@ -29,19 +28,25 @@ type provider struct {
 	defaults map[string]string
 	// ready, if set, says why machines cannot be made from here.
 	ready func(context.Context) error
+	// roles are those that the deployment has recorded.
+	roles spec.Roles
 }
 
 func providers() []provider {
+	servers := func(first, second string) map[spec.Slot]string {
+		return map[spec.Slot]string{"server[0]": first, "server[1]": second}
+	}
 	return []provider{
 		{name: "local", machineType: "terraform_data", bootTime: "15s", ready: sandbox.Supported,
-			starters: map[string]string{"primary": `terraform_data.start["primary/`, "replica": `terraform_data.start["replica/`}},
+			starters: servers(`terraform_data.start["primary/`, `terraform_data.start["replica/`)},
 		{name: "aws", machineType: "aws_instance", bootTime: "5m", cloud: true,
-			starters: map[string]string{"primary": `aws_ec2_instance_state.running["server-0"]`, "replica": `aws_ec2_instance_state.running["server-1"]`},
+			starters: servers(`aws_ec2_instance_state.running["server-0"]`, `aws_ec2_instance_state.running["server-1"]`),
 			defaults: map[string]string{"cloud_region": "us-west-2", "project": "pecdm", "ssh_user": "ec2-user"}},
 		{name: "google", machineType: "google_compute_instance", bootTime: "5m", cloud: true,
-			starters: map[string]string{"primary": "google_compute_instance.server[0]", "replica": "google_compute_instance.server[1]"},
+			starters: servers("google_compute_instance.server[0]", "google_compute_instance.server[1]"),
 			defaults: map[string]string{"cloud_region": "us-west1"}},
-		{name: "azure", machineType: "azurerm_linux_virtual_machine", bootTime: "5m", cloud: true, defaults: map[string]string{"cloud_region": "westus2"}},
+		{name: "azure", machineType: "azurerm_linux_virtual_machine", bootTime: "5m", cloud: true,
+			defaults: map[string]string{"cloud_region": "westus2"}},
 	}
 }
 
@@ -56,7 +61,8 @@ func (p provider) forOpen() provider {
 	for name, v := range p.defaults {
 		defaults[name] = cmp.Or(defaults[name], v)
 	}
-	if p.defaults = defaults; !p.cloud {
+	p.defaults = defaults
+	if !p.cloud {
 		p.bootTime, p.ready = "2m", sandbox.SupportedFull
 	}
 	return p
@@ -66,68 +72,60 @@ func providerOf(parameters *value.Hash) (provider, error) {
 	name := parameters.Text("provider")
 	var names []string
 	for _, p := range providers() {
-		if names = append(names, p.name); p.name == name && IsOpen(parameters) {
+		switch {
+		case p.name != name:
+			names = append(names, p.name)
+		case IsOpen(parameters):
 			return p.forOpen(), nil
-		} else if p.name == name {
+		default:
 			return p, nil
 		}
 	}
 	return provider{}, fmt.Errorf("there is no provider '%s'%s", name, suggest.Hint(name, names))
 }
 
-// ProtectedAliases lists the machines that hold what cannot be made again.
-func ProtectedAliases() []string { return provider{}.protected(nil).Keys() }
+// provider is providerOf, with the deployment's roles.
+func (m *Machines) provider(parameters *value.Hash) (provider, error) {
+	chosen, err := providerOf(parameters)
+	if keeper, ok := m.Deployment.(roleKeeper); ok {
+		chosen.roles = keeper.Roles()
+	}
+	return chosen, err
+}
 
-// protected maps those machines to their addresses in Terraform.
+// protected maps the aliases of the machines that must not be lost to their addresses in Terraform.
 func (p provider) protected(parameters *value.Hash) *value.Hash {
 	kind := p.machineType
 	// Another module's machines may be of any type, and in any child module.
 	if parameters.Get("module_dir") != nil {
 		kind = "*"
 	}
-	address := func(resource string) value.Value { return value.String(kind + "." + resource) }
-	return value.NewHash().
-		Set("primary", address("server[0]")).
-		Set("replica", address("server[1]")).
-		Set("database-0", address("psql[0]")).
-		Set("database-1", address("psql[1]"))
+	addresses := value.NewHash()
+	for _, alias := range spec.Protected() {
+		addresses.Set(alias.String(), value.String(kind+"."+string(p.roles.SlotOf(alias))))
+	}
+	return addresses
 }
-
-// Transient lists the parameters that are about one run, and never remembered.
-func Transient() []string { return []string{"stage", "update_module"} }
 
 // Complete fills in the provider's defaults, and makes paths mean the same from
 // any folder, so that what is remembered says it all.
 func Complete(parameters *value.Hash) *value.Hash {
-	completed := parameters.Merge(nil)
+	completed := spec.WithAbsolutePaths(parameters)
 	chosen, _ := providerOf(parameters) // an unknown one is reported elsewhere
 	for name, v := range chosen.defaults {
 		if completed.Has(name) && completed.Get(name) == nil {
 			completed.Set(name, value.String(v))
 		}
 	}
-	for _, name := range []string{"ssh_pub_key_file", "ssh_private_key_file", "module_dir"} {
-		if path := completed.Text(name); path != "" {
-			completed.Set(name, value.String(Absolute(path)))
-		}
-	}
 	return completed
-}
-
-// Absolute makes a path on this machine mean the same from any folder.
-func Absolute(path string) string {
-	if absolute, err := filepath.Abs(path); err == nil && !strings.HasPrefix(path, "~/") {
-		return absolute
-	}
-	return path
 }
 
 // CheckFixed refuses to change what says where the machines are: Terraform
 // would look elsewhere, see nothing, and empty its state.
 func CheckFixed(remembered, given *value.Hash) error {
-	names := []string{"provider"}
+	names := spec.Names(spec.Fixed)
 	if chosen, _ := providerOf(remembered); chosen.cloud && (given.Get("provider") == nil || given.Text("provider") == chosen.name) {
-		names = append(names, "cloud_region", "project")
+		names = append(names, spec.Names(spec.FixedInCloud)...)
 	}
 	var problems []error
 	// The image follows from the edition. Machines of the user's own are bound only by an install.

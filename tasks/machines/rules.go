@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"pecdm/runner/value"
+	"pecdm/tasks/spec"
 )
 
 var (
@@ -84,15 +85,16 @@ func (r *rules) firewall() {
 }
 
 func (r *rules) extraVariables() {
+	table := spec.All()
 	for name := range r.Hash.Hash("extra_terraform_vars").All() {
-		i := slices.IndexFunc(passedOn(), func(p passed) bool { return p.variable == name })
+		i := slices.IndexFunc(table, func(p spec.Parameter) bool { return p.Variable == name })
 		switch {
 		case slices.Contains([]string{"deployment_id", "ssh_public_key", "account", "destroy", "edition"}, name):
 			r.refuse("parameter 'extra_terraform_vars': pecdm sets '%s' itself; remove it", name)
 		// The original took this one only as an extra variable.
 		case name == "domain_name" && r.Get(name) == nil:
-		case i >= 0:
-			r.refuse("parameter 'extra_terraform_vars': give '%s' as the parameter '%s' instead", name, passedOn()[i].parameter)
+		case i >= 0 && name != "":
+			r.refuse("parameter 'extra_terraform_vars': give '%s' as the parameter '%s' instead", name, table[i].Name)
 		}
 	}
 }

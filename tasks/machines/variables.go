@@ -1,34 +1,9 @@
 package machines
 
-import "pecdm/runner/value"
-
-// passed is a parameter that reaches the module as it is.
-type passed struct {
-	parameter, variable string
-	// everywhere is set for those that the local module takes too.
-	everywhere bool
-}
-
-func passedOn() []passed {
-	return []passed{
-		{"architecture", "architecture", true},
-		{"replica", "replica", true},
-		{"compiler_count", "compiler_count", true},
-		{"node_count", "node_count", true},
-		{"ssh_user", "ssh_user", true},
-		{"project", "project", false},
-		{"cloud_region", "region", false},
-		{"cluster_profile", "cluster_profile", false},
-		{"instance_image", "instance_image", false},
-		{"subnet", "subnet", false},
-		{"subnet_project", "subnet_project", false},
-		{"disable_lb", "disable_lb", false},
-		{"lb_ip_mode", "lb_ip_mode", false},
-		{"ssh_ip_mode", "ssh_ip_mode", false},
-		{"firewall_allow", "firewall_allow", false},
-		{"domain_name", "domain_name", false},
-	}
-}
+import (
+	"pecdm/runner/value"
+	"pecdm/tasks/spec"
+)
 
 // imageOf reads instance_image, which for Azure may bring a marketplace plan.
 func imageOf(v value.Value) (image, plan value.Value) {
@@ -51,15 +26,15 @@ func (m *Machines) variables(chosen provider, parameters *value.Hash) (*value.Ha
 			variables.Set(name, v)
 		}
 	}
-	for _, p := range passedOn() {
-		if p.everywhere || chosen.cloud {
-			set(p.variable, parameters.Get(p.parameter))
+	for _, p := range spec.All() {
+		if p.Variable != "" && (chosen.cloud || p.Is(spec.Local)) {
+			set(p.Variable, parameters.Get(p.Name))
 		}
 	}
 	if IsOpen(parameters) {
 		set("edition", parameters.Get("edition"))
 	}
-	// A cloud's parameters can be rehearsed on local, which has no use for the rest.
+	// A cloud's parameters can be tried out on local, which has no use for the rest.
 	if !chosen.cloud && parameters.Get("module_dir") == nil {
 		return variables, nil
 	}

@@ -5,48 +5,38 @@ import (
 	"fmt"
 
 	"pecdm/runner/value"
+	"pecdm/tasks/spec"
 )
-
-func hasReplica(parameters *value.Hash) bool {
-	return value.Truthy(parameters.Get("replica")) || parameters.Get("replica_host") != nil
-}
-
-func hasDatabases(parameters *value.Hash) bool {
-	return parameters.Text("architecture") == "xlarge" || parameters.Get("primary_postgresql_host") != nil
-}
-
-func compilerCount(parameters *value.Hash) int {
-	if architecture := parameters.Text("architecture"); architecture == "large" || architecture == "xlarge" {
-		count, _ := parameters.Get("compiler_count").(value.Integer)
-		return int(count)
-	}
-	if one := parameters.Text("compiler_hosts"); one != "" {
-		return 1
-	}
-	return len(texts(parameters.Get("compiler_hosts")))
-}
 
 // CheckChange refuses what a rerun could not apply to an installed PE, before any machine is touched.
 func CheckChange(remembered, given *value.Hash) error {
 	var problems []error
 	refuse := func(format string, args ...any) { problems = append(problems, fmt.Errorf(format, args...)) }
 	changed := func(name string) bool { return !same(remembered.Get(name), given.Get(name)) }
-	if hasDatabases(remembered) != hasDatabases(given) {
-		refuse("parameter '%s': PuppetDB's data would have to move between the primary and a database node, which needs a rebuild; make another deployment with --name",
-			map[bool]string{false: "architecture", true: "primary_postgresql_host"}[given.Text("provider") == "existing"])
+	was, now := spec.ShapeOf(remembered), spec.ShapeOf(given)
+	if was.Databases != now.Databases {
+		name := "architecture"
+		if now.Existing {
+			name = "primary_postgresql_host"
+		}
+		refuse("parameter '%s': PuppetDB's data would have to move between the primary and a database node, "+
+			"which needs a rebuild; make another deployment with --name", name)
 	}
-	if hasReplica(remembered) && !hasReplica(given) && compilerCount(given) > 1 && given.Text("provider") != "existing" {
-		refuse("parameter 'replica': every second compiler may be using the replica's database; lower compiler_count to 1 with it, and raise that again afterwards")
+	if was.Replica && !now.Replica && now.Compilers > 1 && !now.Existing {
+		refuse("parameter 'replica': every second compiler may be using the replica's database; " +
+			"lower compiler_count to 1 with it, and raise that again afterwards")
 	}
 	if changed("domain_name") {
 		refuse("parameter 'domain_name' is in every certname, and cannot change without a rebuild; make another deployment with --name")
 	}
-	if compilerCount(remembered) > 0 && compilerCount(given) > 0 && given.Text("provider") != "local" {
-		if value.Truthy(remembered.Get("disable_lb")) != value.Truthy(given.Get("disable_lb")) {
-			refuse("parameter 'disable_lb' decides the pool's name, which is in the compilers' certificates; it can change only while there are no compilers")
-		} else if remembered.Has("lb_ip_mode") && changed("lb_ip_mode") {
-			refuse("parameter 'lb_ip_mode' decides the pool's name, which is in the compilers' certificates; it can change only while there are no compilers")
-		}
+	const namesPool = "parameter '%s' decides the pool's name, which is in the compilers' certificates; " +
+		"it can change only while there are no compilers"
+	switch {
+	case was.Compilers == 0 || now.Compilers == 0 || now.Sandbox:
+	case value.Truthy(remembered.Get("disable_lb")) != value.Truthy(given.Get("disable_lb")):
+		refuse(namesPool, "disable_lb")
+	case remembered.Has("lb_ip_mode") && changed("lb_ip_mode"):
+		refuse(namesPool, "lb_ip_mode")
 	}
 	return errors.Join(append(problems, checkPrimaryChange(remembered, given))...)
 }
@@ -55,7 +45,7 @@ func CheckChange(remembered, given *value.Hash) error {
 // first parameter file may have one, as the original pecdm allowed.
 func CheckCompilers(remembered, given, wanted *value.Hash) error {
 	count, _ := given.Get("compiler_count").(value.Integer)
-	standard := remembered.Text("architecture") == "standard" && wanted.Text("architecture") == "standard" && wanted.Text("provider") != "existing"
+	standard := remembered.Text("architecture") == "standard" && wanted.Text("architecture") == "standard" && !spec.ShapeOf(wanted).Existing
 	if standard && count > 0 && !same(remembered.Get("compiler_count"), count) {
 		return fmt.Errorf("parameter 'compiler_count': architecture=standard has no compilers; to add them, give architecture=large compiler_count=%d", count)
 	}

@@ -9,13 +9,14 @@ import (
 	"pecdm/runner"
 	"pecdm/runner/value"
 	"pecdm/tasks/machines"
+	"pecdm/tasks/spec"
 )
 
 // promoteCommand has the topology that the task pecdm::replica enables a replica with.
 const promoteCommand = "PATH=/opt/puppetlabs/bin:$PATH puppet infrastructure promote replica --topology mono-with-compile --yes"
 
 // liveRole is what a node's last Puppet run made it: the primary, the replica, or else what the deployment says.
-func (n *node) liveRole() role {
+func (n *node) liveRole() spec.Role {
 	switch classes := n.found.Text("classes"); {
 	case strings.Contains(classes, "certificate_authority"):
 		return primary
@@ -34,12 +35,12 @@ func (t *topology) failover() error {
 	stop := promoted(changed[0].Name, changed[0].role)
 	// Hosts of the user's own can be given in other roles. No parameter does that for the machines that Terraform made.
 	if t.primary.ID != "" {
-		stop.Choices = []runner.Choice{{Why: "to see the roles as they are now", Command: "pecdm status"}}
+		stop.Choices = []runner.Choice{instead("to see the roles as they are now", "status")}
 	}
 	return stop
 }
 
-func promoted(name string, as role) *runner.Stop {
+func promoted(name string, as spec.Role) *runner.Stop {
 	msg := fmt.Sprintf("this deployment has %s as its %s, and PE does not: there has been a failover, or the hosts are mixed up. "+
 		"To go on with the roles as they are now, adopt the machines in a deployment with provider=existing "+
 		"and the live primary as primary_host", name, as)

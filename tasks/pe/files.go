@@ -11,28 +11,15 @@ import (
 	"pecdm/runner/value"
 )
 
-// The files that servers get from the operator, or from the primary.
+// The files that servers get from the operator.
 const (
 	r10kKeyFile      = "/etc/puppetlabs/puppetserver/ssh/id-control_repo.rsa"
 	oldLicenceFile   = "/etc/puppetlabs/license.key"
 	suiteLicenceFile = "/etc/puppetlabs/suite-license.lic"
-	hieraFile        = "/etc/puppetlabs/puppet/hiera.yaml"
 )
 
 // An old licence is YAML that says how many nodes it is for.
 var oldLicence = regexp.MustCompile(`(?m)^\s*nodes:`)
-
-// secretFiles are those that a replica needs in order to take over, each with
-// the user that it is private to, as pecdm::read_files takes them.
-func secretFiles() []string {
-	return []string{
-		"/etc/puppetlabs/orchestration-services/conf.d/secrets/keys.json:pe-orchestration-services",
-		"/etc/puppetlabs/orchestration-services/conf.d/secrets/orchestrator-encryption-keys.json:pe-orchestration-services",
-		"/etc/puppetlabs/console-services/conf.d/secrets/keys.json:pe-console-services",
-		// This one is public.
-		"/opt/puppetlabs/server/data/console-services/certs/ad_ca_chain.pem",
-	}
-}
 
 // serverFile is a file to put on a server.
 type serverFile struct {

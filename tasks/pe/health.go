@@ -9,11 +9,12 @@ import (
 	"pecdm/runner/value"
 	"pecdm/tasks/machines"
 	"pecdm/tasks/remote"
+	"pecdm/tasks/spec"
 )
 
 // health is the task pecdm::health. Its result describes the node even when it fails.
 func health(ctx context.Context, parameters *value.Hash, run remote.TaskRunner) (*value.Hash, error) {
-	r, ca := role(parameters.Text("role")), parameters.Hash("ca")
+	r, ca := spec.Role(parameters.Text("role")), parameters.Hash("ca")
 	installer := (r == primary || r == database) && !machines.IsOpen(parameters)
 	found, err := run(ctx, "pecdm::condition", value.NewHash().Set("installer", value.Boolean(installer)).
 		Set("edition", parameters.Get("edition")).Set("units", parameters.Get("units")))
@@ -72,7 +73,7 @@ func versionProblem(found *value.Hash, wanted string) string {
 
 // certificateProblem holds the node's certificate against ca, which is nil if the CA was not asked.
 // A CA that gave no answer counts against the primary alone.
-func certificateProblem(found, ca *value.Hash, r role) string {
+func certificateProblem(found, ca *value.Hash, r spec.Role) string {
 	own := certificate(found.Text("certificate"))
 	authority, lists := certificates(ca.Text("served_authority")), revocationLists(ca.Text("revocations"))
 	switch {

@@ -102,3 +102,12 @@ func isPin(c value.Value) bool {
 	list, _ := c.(value.Array)
 	return len(list) == 3 && list[0] == value.String("=") && list[1] == value.String("name")
 }
+
+func texts(list value.Value) []string {
+	items, _ := list.(value.Array)
+	all := make([]string, len(items))
+	for i, item := range items {
+		all[i] = value.Text(item)
+	}
+	return all
+}

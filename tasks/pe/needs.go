@@ -6,16 +6,15 @@ import (
 
 	"pecdm/runner/value"
 	"pecdm/tasks/machines"
+	"pecdm/tasks/spec"
 )
 
-type role string
-
 const (
-	primary  role = "primary"
-	replica  role = "replica"
-	database role = "database"
-	compiler role = "compiler"
-	agent    role = "agent"
+	primary  = spec.Primary
+	replica  = spec.Replica
+	database = spec.Database
+	compiler = spec.Compiler
+	agent    = spec.Agent
 )
 
 // Services, in the form that files/services.sh describes.
@@ -29,10 +28,11 @@ const (
 )
 
 // ownUnits are the services that make the role, each after those that it needs.
-func (r role) ownUnits() []string {
+func ownUnits(r spec.Role) []string {
 	switch r {
 	case primary:
-		return []string{postgreSQL, puppetDB, puppetServer, console, orchestrator, "pe-nginx", "pe-bolt-server", "pe-ace-server", "pe-host-action-collector:optional"}
+		return []string{postgreSQL, puppetDB, puppetServer, console, orchestrator,
+			"pe-nginx", "pe-bolt-server", "pe-ace-server", "pe-host-action-collector:optional"}
 	case replica:
 		return []string{postgreSQL, puppetDB, puppetServer, console}
 	case compiler:
@@ -46,9 +46,9 @@ func (r role) ownUnits() []string {
 // units adds the one through which the orchestrator reaches PE's own nodes.
 func (n *node) units() []string {
 	if n.open || n.role == agent {
-		return n.role.openUnits()
+		return openUnits(n.role)
 	}
-	return append(n.role.ownUnits(), pxpAgent)
+	return append(ownUnits(n.role), pxpAgent)
 }
 
 // catalogUnits are those of a primary that every Puppet run needs.
@@ -62,7 +62,7 @@ func (t *topology) installedUnits(n *node) []string {
 		// Without ports: they may report errors until PuppetDB has its database.
 		return []string{postgreSQL, "pe-puppetserver", "pe-console-services", "pe-orchestration-services"}
 	}
-	return n.role.ownUnits()
+	return ownUnits(n.role)
 }
 
 // preflight gives the parameters of pecdm::preflight.
@@ -88,17 +88,16 @@ func (t *topology) preflight(n *node, o options) value.Value {
 	if installer {
 		asked.Set("upload_dir", value.String(o.uploadDir())).Set("upload_mib", value.Integer(tarballMiB))
 	}
-	if slices.Contains(n.role.ownUnits(), postgreSQL) {
+	if slices.Contains(ownUnits(n.role), postgreSQL) {
 		asked.Set("database_locale", value.String(o.databaseLocale()))
 	}
 	return asked.Set("platforms", value.String(serverPlatforms)).Set("names", value.Strings(names)).Set("programs", value.Strings(programs)).
 		Set("installed_at", value.String(installedAt)).Set("needed_mib", value.Integer(needed)).Set("pristine", value.Boolean(installer))
 }
 
-// needs is the plan function that says, from the machines alone, what each
-// node is checked for. A second argument is extra_peadm_params; by default it
-// is the one remembered.
-func (f functions) needs(_ context.Context, args []value.Value) (value.Value, error) {
+// withNeeds is the plan function that gives the nodes with what each is checked for, from the
+// machines alone. A second argument is extra_peadm_params; by default it is the one remembered.
+func (f functions) withNeeds(_ context.Context, args []value.Value) (value.Value, error) {
 	if len(args) == 1 {
 		args = append(slices.Clip(args), f.deployment.Parameters().Hash(extraParameter).Merge(nil))
 	}
@@ -110,23 +109,48 @@ func (f functions) needs(_ context.Context, args []value.Value) (value.Value, er
 	if err != nil {
 		return nil, err
 	}
-	o := options{hashes[1]}
-	health := func(n *node) value.Value {
-		units := n.units()
-		if o.agentState(n) == "running" {
-			units = append(units, "puppet")
-		}
-		return value.Strings(units)
+	return t.each(func(n *node) value.Value { return t.withNeeds(n, options{hashes[1]}) }), nil
+}
+
+// withNeeds is a copy of the node's target, as plans see it. Its vars say what it should be, and its facts what it is.
+func (t *topology) withNeeds(n *node, o options) *value.Target {
+	healthy := n.units()
+	if o.agentState(n) == "running" {
+		healthy = append(healthy, "puppet")
 	}
-	return value.NewHash().
-		Set("edition", value.String(machines.Edition(hashes[0]))).
-		Set("running", t.where(func(n *node) bool { return n.Presence == value.Running }).targets()).
-		Set("preflight", t.byName(func(n *node) value.Value { return t.preflight(n, o) })).
-		Set("installed_units", t.byName(func(n *node) value.Value { return value.Strings(t.installedUnits(n)) })).
+	target := *n.Target
+	target.Vars = n.Vars.Merge(nil).
+		Set("preflight", t.preflight(n, o)).
+		Set("installed_units", value.Strings(t.installedUnits(n))).
 		Set("catalog_units", value.Strings(catalogUnits())).
-		Set("role_units", t.byName(func(n *node) value.Value { return value.Strings(n.units()) })).
-		Set("all_units", t.byName(health)).
-		Set("agent_state", t.byName(func(n *node) value.Value { return value.String(o.agentState(n)) })).
-		Set("replica", value.String(t.in(replica).name())).
-		Set("primary_of_replica", t.in(primary).onlyIf(t.has(replica)).targets()), nil
+		Set("role_units", value.Strings(n.units())).
+		Set("all_units", value.Strings(healthy)).
+		Set("agent_state", value.String(o.agentState(n)))
+	target.Facts = value.NewHash().Set("running", value.Boolean(n.Presence == value.Running))
+	return &target
+}
+
+// asSurveyed adds to withNeeds what the survey has found, and what follows from that.
+// plans/nodes.steps.yaml explains each fact to those who read the plans.
+func (s situation) asSurveyed(n *node) value.Value {
+	target := s.withNeeds(n, s.options)
+	databaseClients, puppetDBClients := s.newClientsOf(n)
+	target.Vars.
+		Set("side", orUndef(n.letter)).
+		Set("extensions", extensionsOf(n)).
+		Set("server", s.serverOf(n)).
+		Set("packages", value.Strings(openParts(n.role))).
+		Set("new_database_clients", value.Strings(databaseClients.names())).
+		Set("new_puppetdb_clients", value.Strings(puppetDBClients.names()))
+	target.Facts.
+		Set("installed", value.Boolean(n.installed())).
+		Set("empty", value.Boolean(n.found.Text("installation") == "absent")).
+		Set("certified", value.Boolean(n.certified())).
+		Set("requested", value.Boolean(n.is("requested"))).
+		Set("revoked", value.Boolean(n.revoked)).
+		Set("serves", value.Boolean(n.is("serves"))).
+		Set("joining", value.Boolean(s.joins(n))).
+		Set("left_behind", value.Boolean(s.lags(n))).
+		Set("outdated", value.Boolean(s.outdated(n)))
+	return target
 }

@@ -17,6 +17,11 @@ func conflict(format string, args ...any) error {
 	return &runner.Stop{Kind: "pecdm/conflict", Msg: fmt.Sprintf(format, args...), Choices: []runner.Choice{{Why: "once the machines and the parameters agree"}}}
 }
 
+// instead is the choice to run another pecdm command on the same deployment.
+func instead(why string, command ...string) runner.Choice {
+	return runner.Choice{Why: why, First: command, Last: true}
+}
+
 // badInput keeps the plan's file and line out of a message that is not about the plan.
 func badInput(err error) error { return value.AsError(err, "pecdm/bad-input") }
 
@@ -43,9 +48,9 @@ func surelyAhead(a, b *node) value.Integer {
 	return least - most
 }
 
-// miscast reports a node that is something other than the deployment says.
-// Mending such a node could give PE two primaries, or take over a stranger's.
-func (t *topology) miscast() error {
+// wrongRole reports a node that is something other than the deployment says.
+// Repairing such a node could give PE two primaries, or take over a stranger's.
+func (t *topology) wrongRole() error {
 	if err := t.failover(); err != nil {
 		return err
 	}
@@ -115,9 +120,9 @@ func (t *topology) otherVersion(wanted string) error {
 		}
 		stop := &runner.Stop{Kind: "pecdm/conflict", Msg: fmt.Sprintf("on %s PE %s is installed, not %s, and provision never changes the version", n, found, wanted)}
 		if !older(wanted, found) {
-			stop.Choices = append(stop.Choices, runner.Choice{Why: "to upgrade", Command: "pecdm upgrade version=" + wanted})
+			stop.Choices = append(stop.Choices, instead("to upgrade", "upgrade", "version="+wanted))
 		}
-		stop.Choices = append(stop.Choices, runner.Choice{Why: "to go on with what is installed", Command: "pecdm provision version=" + found})
+		stop.Choices = append(stop.Choices, instead("to go on with what is installed", "provision", "version="+found))
 		return stop
 	}
 	return nil
@@ -125,5 +130,5 @@ func (t *topology) otherVersion(wanted string) error {
 
 func unfinishedUpgrade(to string) error {
 	return &runner.Stop{Kind: "pecdm/upgrade-unfinished", Msg: "the upgrade to PE " + to + " is unfinished, and has stopped services on purpose",
-		Choices: []runner.Choice{{Why: "to finish it", Command: "pecdm upgrade version=" + to}}}
+		Choices: []runner.Choice{instead("to finish it", "upgrade", "version="+to)}}
 }

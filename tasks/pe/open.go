@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"pecdm/runner/value"
+	"pecdm/tasks/spec"
 )
 
 // What differs for open-source Puppet. The nodes, their certificates, their
@@ -19,7 +20,7 @@ const (
 )
 
 // openUnits are the role's services, in the form that files/services.sh describes.
-func (r role) openUnits() []string {
+func openUnits(r spec.Role) []string {
 	switch r {
 	case primary:
 		return []string{"postgresql:cluster", "puppetdb:8081", "puppetserver:8140"}
@@ -30,7 +31,7 @@ func (r role) openUnits() []string {
 }
 
 // openParts are the role's packages, as files/apt.sh knows them.
-func (r role) openParts() []string {
+func openParts(r spec.Role) []string {
 	switch r {
 	case primary:
 		return []string{"agent", "server", "termini", "postgresql", "puppetdb"}
@@ -66,19 +67,14 @@ func (f functions) openSettings(_ context.Context, args []value.Value) (value.Va
 	if err != nil {
 		return nil, err
 	}
-	former, err := enlist(f.deployment.Journal(), s.nodes)
+	former, err := formerNodes(f.deployment.Journal(), s.nodes)
 	if err != nil {
 		return nil, err
 	}
 	return value.NewHash().
-		Set("with_repository", s.onlyIf(repository != nil).targets()).
-		Set("compilers", s.in(compiler).targets()).
-		Set("primary_of_former_nodes", s.in(primary).onlyIf(len(former) > 0).targets()).
+		Set("nodes", s.each(s.asSurveyed)).
 		Set("repository", repository).
-		Set("parts", s.byName(func(n *node) value.Value { return value.Strings(n.role.openParts()) })).
 		Set("alt_names", s.altNames()).
-		Set("servers", value.Strings(s.in(primary, compiler).names())).
-		Set("joining", s.cohort(s.in(compiler, agent), s.altNames())).
 		Set("former", value.Strings(former.names())), nil
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"pecdm/runner/value"
 	"pecdm/tasks/machines"
+	"pecdm/tasks/spec"
 )
 
 var (
@@ -24,18 +25,10 @@ func editionRules(parameters *value.Hash) error {
 	if !machines.IsOpen(parameters) {
 		return problems[0]
 	}
-	// Each is beside its default, if it has one.
-	for _, p := range [][2]string{{"console_password"}, {"mirror"}, {"download_mode", `"direct"`}, {"installer_tarball"}, {extraParameter, "{}"},
-		{"replica", "false"}, {"replica_host"}, {"primary_postgresql_host"}, {"replica_postgresql_host"}} {
-		if v := parameters.Get(p[0]); v != nil && string(value.JSON(v)) != p[1] {
-			problems = append(problems, onlyForPE(p[0]))
+	for _, p := range spec.With(spec.PEOnly) {
+		if p.SetIn(parameters) || p.Secrets != "" && parameters.Get(p.Secrets) != nil {
+			problems = append(problems, onlyForPE(p.Name))
 		}
-	}
-	if parameters.Get(secretsParameter) != nil && parameters.Hash(extraParameter).Len() == 0 {
-		problems = append(problems, onlyForPE(extraParameter))
-	}
-	if parameters.Get(credentialsParameter) != nil && parameters.Get("mirror") == nil {
-		problems = append(problems, onlyForPE(credentialsParameter))
 	}
 	if parameters.Text("architecture") == "xlarge" {
 		problems = append(problems, errors.New("architecture=xlarge is only for PE; with edition=open choose standard, or large for compilers"))

@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"pecdm/runner/value"
-	"pecdm/tasks/machines"
+	"pecdm/tasks/spec"
 )
 
 const extraParameter = "extra_peadm_params"
@@ -40,42 +40,20 @@ func overlay(under, over *value.Hash) *value.Hash {
 // paths come to mean the same from any folder, and its secrets replace those remembered.
 func Normalise(given *value.Hash) *value.Hash {
 	given = given.Merge(nil)
-	absolute := func(in *value.Hash, names ...string) *value.Hash {
-		in = in.Merge(nil)
-		for _, name := range names {
-			if path := in.Text(name); path != "" {
-				in.Set(name, value.String(machines.Absolute(path)))
-			}
-		}
-		return in
-	}
-	if mirror := given.Hash("mirror"); mirror != nil {
-		given.Set("mirror", absolute(mirror, "key_file"))
-	}
-	if repository := given.Hash("repository"); repository != nil {
-		given.Set("repository", absolute(repository, "key_file"))
-	}
-	for _, halves := range [][2]string{{extraParameter, secretsParameter}, {"mirror", credentialsParameter}} {
-		if given.Has(halves[0]) && !given.Has(halves[1]) {
-			given.Set(halves[1], nil)
+	for _, p := range spec.All() {
+		if p.Secrets != "" && given.Has(p.Name) && !given.Has(p.Secrets) {
+			given.Set(p.Secrets, nil)
 		}
 	}
 	if extra := given.Hash(extraParameter); extra != nil {
-		for _, name := range ownParameters() {
-			if v := extra.Get(name); v != nil && name == "console_password" {
-				given.Set(name, value.Sensitive{Secret: v})
-			} else if v != nil {
+		for name, v := range spec.MarkSecrets(spec.Only(spec.InPEADM, extra)).All() {
+			if v != nil {
 				given.Set(name, v)
 			}
 		}
-		given.Set(extraParameter, absolute(extra.Without(ownParameters()...), "r10k_private_key_file", "license_key_file", "stagingdir"))
+		given.Set(extraParameter, extra.Without(spec.Names(spec.InPEADM)...))
 	}
-	return Conceal(absolute(given, "installer_tarball"))
-}
-
-// ownParameters are PEADM's that are also ours.
-func ownParameters() []string {
-	return []string{"version", "console_password", "dns_alt_names", "download_mode"}
+	return Conceal(spec.WithAbsolutePaths(given))
 }
 
 // plain is an option's text, even if it is secret.

@@ -12,6 +12,7 @@ import (
 
 	"pecdm/runner/suggest"
 	"pecdm/runner/value"
+	"pecdm/tasks/spec"
 )
 
 var (
@@ -119,7 +120,7 @@ func checkOptions(parameters *value.Hash) error {
 		case known && !wanted.fits(value.Reveal(v)):
 			refuse("'%s' must be %s", name, wanted.described)
 		case known:
-		case slices.Contains(ownParameters(), name):
+		case slices.Contains(spec.Names(spec.InPEADM), name):
 			refuse("give '%s' as a parameter of its own", name)
 		case name == "legacy_compilers" || name == "cloud_database_host":
 			refuse("'%s' is not supported; remove it", name)
@@ -142,7 +143,8 @@ func checkOptions(parameters *value.Hash) error {
 	if o.Has("deploy_environment") && !o.Has("r10k_remote") && !o.Hash.Hash("pe_conf_data").Has(masterSetting+"r10k_remote") {
 		refuse("'deploy_environment' needs 'r10k_remote'")
 	}
-	if o.Get("code_manager_auto_configure") == value.Boolean(false) && (o.Has("r10k_remote") || hasFileSyncClients(parameters)) {
+	made := spec.ShapeOf(parameters)
+	if o.Get("code_manager_auto_configure") == value.Boolean(false) && (o.Has("r10k_remote") || made.Replica || made.Compilers > 0) {
 		refuse("compilers, a replica and 'r10k_remote' need Code Manager, so 'code_manager_auto_configure' cannot be false")
 	}
 	if o.Has("pe_installer_source") && parameters.Get("installer_tarball") != nil {
@@ -154,8 +156,4 @@ func checkOptions(parameters *value.Hash) error {
 		return errors.Join(keyErr, licenceErr)
 	}
 	return errors.Join(problems...)
-}
-
-func hasFileSyncClients(parameters *value.Hash) bool {
-	return hasReplica(parameters) || compilerCount(parameters) > 0
 }

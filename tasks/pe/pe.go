@@ -11,6 +11,7 @@ import (
 	"pecdm/runner/journal"
 	"pecdm/tasks/machines"
 	"pecdm/tasks/remote"
+	"pecdm/tasks/spec"
 )
 
 //go:embed module
@@ -33,6 +34,12 @@ type Deployment interface {
 	Journal() *journal.Journal
 }
 
+// phaseKeeper is a Deployment that records its phase.
+type phaseKeeper interface {
+	Phase() spec.Phase
+	SetPhase(spec.Phase) error
+}
+
 // functions are the plan functions that need a deployment.
 type functions struct {
 	deployment Deployment
@@ -44,15 +51,18 @@ type functions struct {
 func Functions(deployment Deployment, password func() (string, error)) expr.Functions {
 	f := functions{deployment: deployment, password: password}
 	return expr.Functions{
-		"pecdm::wanted":           f.wanted,
-		"pecdm::needs":            f.needs,
-		"pecdm::settings":         f.settings,
-		"pecdm::open_settings":    f.openSettings,
-		"pecdm::settled":          f.settled,
-		"pecdm::upgrade_settings": f.upgradeSettings,
-		"pecdm::upgrade_begins":   f.upgradeBegins,
-		"pecdm::replica_doubt":    replicaDoubt,
-		"pecdm::report":           report,
+		"pecdm::offer":             f.offer,
+		"pecdm::with_needs":        f.withNeeds,
+		"pecdm::settings":          f.settings,
+		"pecdm::open_settings":     f.openSettings,
+		"pecdm::upgrade_settings":  f.upgradeSettings,
+		"pecdm::begin_install":     f.beginInstall,
+		"pecdm::primary_installed": f.primaryInstalled,
+		"pecdm::end_install":       f.endInstall,
+		"pecdm::begin_upgrade":     f.beginUpgrade,
+		"pecdm::end_upgrade":       f.endUpgrade,
+		"pecdm::replica_doubt":     replicaDoubt,
+		"pecdm::report":            report,
 	}
 }
 

@@ -43,12 +43,12 @@ func (t *topology) poolProblem(n *node) string {
 
 // refusedPool reports a compiler_pool_address that the compilers cannot serve.
 // The command is the one that goes on with the remembered parameters.
-func (s situation) refusedPool(remembered *value.Hash, command string) error {
+func (s situation) refusedPool(remembered *value.Hash, command ...string) error {
 	n := s.unfitFor(s.options.Get(poolOption))
 	if n == nil {
 		return nil
 	}
-	choice := runner.Choice{Why: "to go on with the pool as it was", Command: command}
+	choice := instead("to go on with the pool as it was", command...)
 	switch {
 	case s.unfitFor(optionsOf(remembered).Get(poolOption)) == nil:
 	// Options that are given replace the secret ones too, which no command can show.
@@ -56,7 +56,7 @@ func (s situation) refusedPool(remembered *value.Hash, command string) error {
 		choice = runner.Choice{Why: "once provision has been given " + extraParameter + " without " + poolOption}
 	default:
 		rest := string(value.JSON(remembered.Hash(extraParameter).Without(poolOption)))
-		choice.Command = "pecdm provision --yes '" + extraParameter + "=" + strings.ReplaceAll(rest, "'", `'\''`) + "'"
+		choice.First = []string{"provision", "--yes", extraParameter + "=" + rest}
 	}
 	return &runner.Stop{Kind: "pecdm/conflict", Msg: s.poolProblem(n), Choices: []runner.Choice{choice}}
 }
@@ -68,7 +68,8 @@ func WithPoolOf(remembered, parameters *value.Hash) *value.Hash {
 	if same(was, options.Get(poolOption)) || options == nil {
 		return parameters
 	}
-	if options = options.Without(poolOption); was != nil {
+	options = options.Without(poolOption)
+	if was != nil {
 		options.Set(poolOption, was)
 	}
 	return parameters.Merge(nil).Set(extraParameter, options)

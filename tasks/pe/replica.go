@@ -111,8 +111,9 @@ func replication(ctx context.Context, parameters *value.Hash, run remote.TaskRun
 		if problems == nil {
 			return value.NewHash().Set("reason", value.String(name+" is replicating")), nil
 		} else if try == tries {
-			return nil, &value.Error{Kind: "pecdm/not-replicating", Msg: name + " is not replicating: " + strings.Join(problems, "; ") +
-				"\nIf that lasts while its services run, 'puppet infrastructure reinitialize replica' on it copies its databases anew; pecdm never does that by itself."}
+			reason := "not replicating: " + strings.Join(problems, "; ") + "\nIf that lasts while its services run, " +
+				"'puppet infrastructure reinitialize replica' on it copies its databases anew; pecdm never does that by itself."
+			return value.NewHash().Set("reason", value.String(reason)), &value.Error{Kind: "pecdm/not-replicating", Msg: name + " is " + reason}
 		}
 		if err := runner.Pause(ctx, nil, pause); err != nil {
 			return nil, err

@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"pecdm/runner/value"
 	"pecdm/tasks/machines"
+	"pecdm/tasks/spec"
 )
 
 // report joins the machines, the results of pecdm::health and, if given, those of
@@ -40,7 +40,7 @@ func report(_ context.Context, args []value.Value) (value.Value, error) {
 		case n.Name == successor:
 			node.Set("role", value.String(primary))
 		case n.role == primary && (successor != "" || n.liveRole() == replica):
-			node.Set("role", value.String(map[role]string{primary: "former primary", replica: "replica"}[n.liveRole()]))
+			node.Set("role", value.String(map[spec.Role]string{primary: "former primary", replica: "replica"}[n.liveRole()]))
 			degrade(node, "there has been a failover to "+cmp.Or(successor, "the replica"))
 		case n.role == replica && len(replications) > 0:
 			describeReplication(node, replications[0])
@@ -114,10 +114,7 @@ func describeReplication(node *value.Hash, result *value.Result) {
 		node.Set("replication", value.String("unknown"))
 	}
 	if node.Text("health") == "healthy" {
-		reason := strings.TrimPrefix(result.Err().Msg, node.Text("name")+" is ")
-		if node.Text("replication") == "unknown" {
-			reason = "the primary cannot say whether it is replicating: " + reason
-		}
+		reason := cmp.Or(result.Value.Text("reason"), "the primary cannot say whether it is replicating: "+result.Err().Msg)
 		node.Set("health", value.String("degraded")).Set("reason", value.String(reason))
 	}
 }

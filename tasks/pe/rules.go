@@ -41,11 +41,6 @@ func Rules(parameters *value.Hash) error {
 	return errors.Join(problems...)
 }
 
-// ProvenByInstall lists the parameters that, once PE is installed, are facts
-// about it. A new value is remembered only after a run has succeeded with it,
-// so that a wrong password cannot displace the right one.
-func ProvenByInstall() []string { return []string{"version", "console_password"} }
-
 // CheckPassword applies the rule of current PE versions, which all accept. The
 // installer would say so only at the end of its run.
 func CheckPassword(password string) error {

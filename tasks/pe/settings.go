@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"pecdm/runner"
 	"pecdm/runner/value"
 	"pecdm/tasks/machines"
+	"pecdm/tasks/spec"
 )
 
 const (
@@ -36,109 +36,98 @@ func readSituation(args []value.Value) (s situation, err error) {
 	if err != nil {
 		return s, err
 	}
-	if unknown, ok := value.Find[value.Unknown](hashes[1]); ok {
+	s.built, s.parameters = hashes[0], Conceal(spec.Only(spec.ForInstall|spec.ForInstallOpen|spec.ForUpgrade, hashes[1]))
+	if unknown, ok := value.Find[value.Unknown](s.parameters); ok {
 		return s, unknown
 	}
-	s.built, s.parameters = hashes[0], Conceal(hashes[1])
 	s.options = optionsOf(s.parameters)
-	if s.topology, err = readTopology(s.built, args[2]); err != nil {
+	s.topology, err = readTopology(s.built, args[2])
+	if err != nil {
 		return s, err
 	}
 	s.pool = cmp.Or(s.options.Get(poolOption), s.pool)
-	return s, cmp.Or(s.enterpriseNode(), s.unfit(), s.miscast(), s.expired(time.Now()))
+	return s, cmp.Or(s.enterpriseNode(), s.unfit(), s.wrongRole(), s.expired(time.Now()))
 }
 
-// settings is the plan function that works out where each step of the install
-// is needed, and what it is given.
+// offer is the plan function that offers an install's parameters to be remembered before
+// anything can fail, so that a plain provision can go on where a user's own plan stopped.
+func (f functions) offer(_ context.Context, args []value.Value) (value.Value, error) {
+	hashes, err := machines.Hashes(args, 1)
+	if err != nil {
+		return nil, err
+	}
+	proposed := Conceal(spec.Only(spec.ForInstall|spec.ForInstallOpen, hashes[0]))
+	if _, unknown := value.Find[value.Unknown](proposed); unknown {
+		return nil, nil
+	}
+	// A password that is not given stays as it is.
+	if proposed.Get("console_password") == nil {
+		proposed = proposed.Without("console_password")
+	}
+	if f.isInstalled() {
+		proposed = WithPoolOf(f.deployment.Parameters(), proposed)
+	}
+	f.deployment.Propose(proposed, nil)
+	return nil, nil
+}
+
+// checkInstall reports what an install cannot do to the nodes as they are.
+func (f functions) checkInstall(s situation) error {
+	remembered := f.deployment.Parameters()
+	err := cmp.Or(
+		s.otherVersion(s.parameters.Text("version")),
+		s.refusedPool(remembered, "provision"),
+		s.misnamed(texts(s.parameters.Get("dns_alt_names"))))
+	if err != nil || s.primary.found == nil || !s.primary.installed() || !f.isInstalled() {
+		return err
+	}
+	// A user's own plan gets this far with any change.
+	if err := checkPrimaryChange(remembered, s.parameters); err != nil {
+		return badInput(err)
+	}
+	return nil
+}
+
+// settings is the plan function that describes the nodes, and works out what the install's steps are given.
 func (f functions) settings(_ context.Context, args []value.Value) (value.Value, error) {
 	s, err := readSituation(args)
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(s.otherVersion(s.parameters.Text("version")), s.refusedPool(f.deployment.Parameters(), "pecdm provision"),
-		s.misnamed(texts(s.parameters.Get("dns_alt_names")))); err != nil {
+	if err := f.checkInstall(s); err != nil {
 		return nil, err
-	}
-	// A user's own plan gets this far with any change.
-	if s.primary.found != nil && s.primary.installed() && runner.HasProtected(f.deployment.Journal()) {
-		if err := checkPrimaryChange(f.deployment.Parameters(), s.parameters); err != nil {
-			return nil, badInput(err)
-		}
 	}
 	password, err := f.passwordOf(s.parameters)
 	if err != nil {
 		return nil, err
 	}
-	uninstalled := s.installers().where(func(n *node) bool { return !n.installed() })
-	source, err := s.source(uninstalled, f.deployment)
+	source, err := s.source(slices.ContainsFunc(s.installers(), func(n *node) bool { return !n.installed() }), f.deployment)
 	if err != nil {
 		return nil, err
 	}
 	deployKey, keyErr := s.options.deployKey()
 	licence, licenceErr := s.options.licence()
-	if err := errors.Join(keyErr, licenceErr); err != nil {
-		return nil, err
-	}
-	files := filesParameter(slices.Concat(deployKey, licence))
-	former, err := enlist(f.deployment.Journal(), s.nodes)
-	if err != nil {
+	former, formerErr := formerNodes(f.deployment.Journal(), s.nodes)
+	if err := errors.Join(keyErr, licenceErr, formerErr); err != nil {
 		return nil, err
 	}
 	f.deployment.Propose(s.parameters.Merge(nil).Set("console_password", password), nil)
 
-	altNames, newReplica := s.altNames(), s.in(replica).where(s.joins)
 	lostReplicas := slices.Concat(former.in(replica), s.in(replica).where((*node).needsRequest))
-	emptyDatabases := s.in(database).where(func(n *node) bool { return n.found.Text("installation") == "absent" })
-	thePrimary := s.in(primary)
-	on := value.NewHash()
-	for name, targets := range map[string]nodes{
-		"uninstalled":              uninstalled,
-		"uncertified":              s.infrastructure().where(func(n *node) bool { return !n.certified() }),
-		"installers":               s.installers(),
-		"infrastructure":           s.infrastructure(),
-		"databases":                s.in(database),
-		"replica":                  s.in(replica),
-		"new_replica":              newReplica,
-		"database_of_new_replica":  s.in(database).on(otherLetter(s.primary.letter)).onlyIf(len(newReplica) > 0),
-		"peers":                    s.in(database, replica),
-		"compilers":                s.in(compiler),
-		"revoked_compilers":        s.in(compiler).where(func(n *node) bool { return n.revoked && n.is("serves") }),
-		"marked":                   s.where(s.lags),
-		"lagging_replica":          s.in(replica).where(s.lags),
-		"lagging_compilers":        s.in(compiler).where(s.lags),
-		"agents":                   s.in(agent),
-		"servers_with_files":       s.in(primary, replica).onlyIf(files != nil),
-		"suite_licensed_primary":   thePrimary.onlyIf(slices.ContainsFunc(licence, serverFile.isSuiteLicence)),
-		"installed_primary":        thePrimary.onlyIf(s.primary.installed()),
-		"primary_of_databases":     thePrimary.onlyIf(s.has(database)),
-		"primary_of_new_databases": thePrimary.onlyIf(len(uninstalled.in(database)) > 0),
-		"primary_with_ldap":        thePrimary.onlyIf(s.options.Has("ldap_config")),
-		"primary_with_environment": thePrimary.onlyIf(s.options.Has("deploy_environment")),
-		"primary_of_former_nodes":  thePrimary.onlyIf(len(former) > 0),
-	} {
-		on.Set(name, targets.targets())
-	}
+	codeManager := s.has(compiler) || s.has(replica) || s.options.Has("r10k_remote") || value.Truthy(s.options.Get("code_manager_auto_configure"))
 	return value.NewHash().
-		Set("on", on).
+		Set("nodes", s.each(s.asSurveyed)).
 		Set("source", source).
-		Set("extensions", s.infrastructure().byName(extensionsOf)).
+		Set("alt_names", s.altNames()).
 		Set("pe_conf", s.installers().byName(func(n *node) value.Value { return secretJSON(s.peConf(n, password)) })).
 		Set("lasting_conf", s.installers().byName(func(n *node) value.Value { return s.lastingConf(n) })).
 		Set("bootstrap_keys", s.bootstrapKeys()).
-		Set("mode", value.String(map[bool]string{false: "install", true: "before_database"}[s.has(database)])).
-		Set("files", files).
-		Set("empty_databases", value.Strings(emptyDatabases.names())).
-		Set("new_databases", value.Strings(uninstalled.in(database).names())).
+		Set("files", filesParameter(slices.Concat(deployKey, licence))).
+		Set("suite_licence", value.Boolean(slices.ContainsFunc(licence, serverFile.isSuiteLicence))).
 		Set("login", s.options.login(password)).
-		Set("needs_code_manager", value.Boolean(s.has(compiler) || s.has(replica) || s.options.Has("r10k_remote") || value.Truthy(s.options.Get("code_manager_auto_configure")))).
+		Set("needs_code_manager", value.Boolean(codeManager)).
 		Set("lost_replicas", value.Strings(lostReplicas.names())).
-		Set("may_forget", value.Boolean(len(f.deployment.Journal().Keys(leaveKey)) > 0)).
-		Set("joining", value.NewHash().
-			Set("servers", s.cohort(s.in(replica, compiler), altNames)).Set("replica", s.cohort(s.in(replica), altNames)).
-			Set("compilers", s.cohort(s.in(compiler), altNames)).Set("agents", s.cohort(s.in(agent), nil)).Set("nobody", s.cohort(nil, nil))).
-		Set("shared_files", value.Strings([]string{hieraFile})).
-		Set("secret_files", value.Strings(secretFiles())).
-		Set("access", s.access()).
+		Set("may_forget", value.Boolean(len(f.deployment.Journal().Keys(mayForgetKey)) > 0)).
 		Set("topology", s.classification(s.options)).
 		Set("ldap", s.options.Get("ldap_config")).
 		Set("environment", s.options.Get("deploy_environment")).

@@ -23,7 +23,7 @@ const (
 
 // source says where the installer comes from, and how it reaches the nodes
 // that need it. Unless a mirror names a key of its own, only Puppet's will do.
-func (s situation) source(needing nodes, deployment machines.Deployment) (*value.Hash, error) {
+func (s situation) source(needed bool, deployment machines.Deployment) (*value.Hash, error) {
 	const keyServer = "https://keyserver.ubuntu.com/pks/lookup?op=get&options=mr&search=0x"
 	// The provider's own mirror serves nodes alone, so nothing is fetched from it here.
 	mirror, tarball := cmp.Or(s.parameters.Hash("mirror"), s.built.Hash("mirror")), s.parameters.Text("installer_tarball")
@@ -45,7 +45,7 @@ func (s situation) source(needing nodes, deployment machines.Deployment) (*value
 	if mirror.Has("fingerprint") {
 		task.Set("fingerprints", value.Array{mirror.Get("fingerprint")})
 	}
-	if file := mirror.Text("key_file"); file != "" && len(needing) > 0 {
+	if file := mirror.Text("key_file"); file != "" && needed {
 		key, err := document.Read(document.ExpandHome(file))
 		if err != nil {
 			return nil, badInput(fmt.Errorf("parameter 'mirror': 'key_file': %w", err))
@@ -56,12 +56,10 @@ func (s situation) source(needing nodes, deployment machines.Deployment) (*value
 	// Named after what it holds, so that another source is never taken for this one.
 	staged := filepath.Join(cmp.Or(document.ExpandHome(s.options.Text("stagingdir")), filepath.Join(deployment.Dir(), machines.StagingFolder)),
 		fmt.Sprintf("pecdm-%.8x", sha256.Sum256(append(value.JSON(value.Reveal(fetch)), stampOf(fetch.Text("tarball"))...))))
-	here := value.Array{}
-	if uploaded && len(needing) > 0 {
-		here = append(here, value.String("localhost"))
-	}
-	return value.NewHash().Set("task", task).Set("fetch", fetch.Set("folder", value.String(staged))).
-		Set("here", here).Set("uploads", needing.onlyIf(uploaded).targets()).
+	return value.NewHash().
+		Set("task", task).
+		Set("fetch", fetch.Set("folder", value.String(staged))).
+		Set("uploaded", value.Boolean(uploaded)).
 		Set("destination", value.String(path.Join(folder, "pecdm-upload"))), nil
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"pecdm/runner/value"
 	"pecdm/tasks/machines"
+	"pecdm/tasks/spec"
 )
 
 // The certificate extensions by which PEADM, and so classification, tells nodes apart.
@@ -24,7 +25,7 @@ const (
 // node is a machine, its role, and what the survey found on it.
 type node struct {
 	*value.Target
-	role role
+	role spec.Role
 	// open is set for edition=open.
 	open bool
 	// letter is its availability group. Agents have none.
@@ -35,6 +36,8 @@ type node struct {
 	// revoked is set if the CA has revoked that certificate, as it does when it cleans one.
 	revoked bool
 }
+
+func roleOf(target *value.Target) spec.Role { return spec.Role(target.Vars.Text("role")) }
 
 func (n *node) is(fact string) bool { return value.Truthy(n.found.Get(fact)) }
 
@@ -78,16 +81,13 @@ func (all nodes) where(keep func(*node) bool) nodes {
 	return slices.DeleteFunc(slices.Clone(all), func(n *node) bool { return !keep(n) })
 }
 
-func (all nodes) in(roles ...role) nodes {
+func (all nodes) in(roles ...spec.Role) nodes {
 	return all.where(func(n *node) bool { return slices.Contains(roles, n.role) })
 }
 
 func (all nodes) on(letter string) nodes {
 	return all.where(func(n *node) bool { return n.letter == letter })
 }
-
-// onlyIf is all of them or none. A step that a topology does not need has no targets.
-func (all nodes) onlyIf(needed bool) nodes { return all.where(func(*node) bool { return needed }) }
 
 func (all nodes) names() []string {
 	names := make([]string, len(all))
@@ -105,12 +105,13 @@ func (all nodes) name() string {
 	return all[0].Name
 }
 
-func (all nodes) targets() value.Array {
-	targets := make(value.Array, len(all))
+// each lists what give makes of each one.
+func (all nodes) each(give func(*node) value.Value) value.Array {
+	given := make(value.Array, len(all))
 	for i, n := range all {
-		targets[i] = n.Target
+		given[i] = give(n)
 	}
-	return targets
+	return given
 }
 
 // byName maps each one's name to what a step gives it.
@@ -139,7 +140,7 @@ func readTopology(built *value.Hash, surveyed value.Value) (*topology, error) {
 	results, _ := surveyed.(value.ResultSet)
 	t := &topology{pool: built.Get("pool"), open: machines.IsOpen(built)}
 	for _, target := range machines.Targets(built) {
-		n := &node{Target: target, role: role(target.Vars.Text("role")), open: t.open}
+		n := &node{Target: target, role: roleOf(target), open: t.open}
 		if result := resultOf(results, target); result != nil && result.OK() {
 			n.found, n.certificate = result.Value, certificate(result.Value.Text("certificate"))
 			// An agent is simply enrolled again. A server's key may be worth restoring.
@@ -184,7 +185,8 @@ func (t *topology) assignLetters() {
 	first := cmp.Or(extensionOf(t.primary.certificate, groupOID), "A")
 	for _, n := range t.infrastructure() {
 		index, _ := n.Vars.Get("index").(value.Integer)
-		if n.letter = first; n.role == replica || t.has(replica) && index%2 == 1 {
+		n.letter = first
+		if n.role == replica || t.has(replica) && index%2 == 1 {
 			n.letter = otherLetter(first)
 		}
 		if held := extensionOf(n.certificate, groupOID); n.role == compiler && extensionOf(n.certificate, authRoleOID) == compilerRole {
@@ -193,7 +195,7 @@ func (t *topology) assignLetters() {
 	}
 }
 
-func (t *topology) has(r role) bool { return len(t.in(r)) > 0 }
+func (t *topology) has(r spec.Role) bool { return len(t.in(r)) > 0 }
 
 func (t *topology) infrastructure() nodes { return t.in(primary, replica, database, compiler) }
 

@@ -12,14 +12,16 @@ import (
 
 var sshRemote = regexp.MustCompile(`^ssh://|^[^/]+@[^/]+:`)
 
-// upgradeSettings is the plan function that works out where each step of an
-// upgrade is still needed, or says why it may not begin.
+// upgradeSettings is the plan function that describes the nodes, and works out
+// what an upgrade's steps are given, or else says why it may not begin.
 func (f functions) upgradeSettings(_ context.Context, args []value.Value) (value.Value, error) {
 	s, err := readSituation(args)
 	if err != nil {
 		return nil, err
 	}
 	to, marked := s.parameters.Text("version"), s.upgradingTo()
+	// The nodes that are left out stay classified.
+	classification := s.classification(s.options)
 	if marked != "" {
 		left := s.leftOut()
 		if marked != to && len(left.where(s.lags)) > 0 {
@@ -33,19 +35,16 @@ func (f functions) upgradeSettings(_ context.Context, args []value.Value) (value
 	}
 	// One that is under way has to be able to end.
 	if remembered := f.deployment.Parameters(); marked == "" || !same(optionsOf(remembered).Get(poolOption), s.options.Get(poolOption)) {
-		if err := s.refusedPool(remembered, "pecdm upgrade version="+to); err != nil {
+		if err := s.refusedPool(remembered, "upgrade", "version="+to); err != nil {
 			return nil, err
 		}
 	}
-	behind := func(n *node) bool {
-		return n.found.Text("version") != to || (n.role == primary || n.role == database) && !n.installed()
-	}
 	all := s.infrastructure()
-	due := marked != "" || len(all.where(behind)) > 0
+	due := marked != "" || len(all.where(s.outdated)) > 0
 	if disabled := all.where(func(n *node) bool { return n.found.Text("disabled") != "" }); len(disabled) > 0 && due && marked == "" {
 		return nil, unhealthy("on %s %s", disabled[0], disabled[0].found.Text("disabled"))
 	}
-	source, err := s.source(s.installers().where(behind), f.deployment)
+	source, err := s.source(slices.ContainsFunc(s.installers(), s.outdated), f.deployment)
 	if err != nil {
 		return nil, err
 	}
@@ -57,50 +56,27 @@ func (f functions) upgradeSettings(_ context.Context, args []value.Value) (value
 	if err != nil {
 		return nil, err
 	}
-	thePrimary := s.in(primary).onlyIf(due)
-	side := func(letter string) *value.Hash {
-		compilers, server := s.in(compiler).on(letter), s.server(letter)
-		return value.NewHash().
-			Set("database", s.in(database).on(letter).onlyIf(due).targets()).
-			Set("compilers", compilers.onlyIf(due).targets()).
-			// Once their server is done they need not be stopped, and may be in the middle of their own upgrade.
-			Set("compilers_to_stop", compilers.where(behind).onlyIf(len(server.where(behind)) > 0).targets()).
-			Set("primary_of_compilers", thePrimary.onlyIf(len(compilers) > 0).targets())
+	conf := func(n *node) value.Value {
+		if n.role == database {
+			return s.databaseConf(n).Merge(s.lastingConf(n))
+		}
+		return s.lastingConf(n)
 	}
-	on := value.NewHash()
-	for name, targets := range map[string]nodes{
-		"infrastructure":     all,
-		"unstarted":          all.onlyIf(marked == ""),
-		"unstarted_primary":  s.in(primary).onlyIf(marked == ""),
-		"resumed_primary":    s.in(primary).onlyIf(marked != ""),
-		"unstarted_with_dr":  s.in(primary).onlyIf(marked == "" && s.has(replica)),
-		"migrating":          s.in(primary, replica, database).where(behind).onlyIf(marked == "" && migratesPostgreSQL(from, to)),
-		"due":                all.onlyIf(due),
-		"primary":            thePrimary,
-		"installers":         s.installers().onlyIf(due),
-		"installers_behind":  s.installers().where(behind),
-		"replica":            s.in(replica).onlyIf(due),
-		"replica_behind":     s.in(replica).where(behind),
-		"primary_of_replica": thePrimary.onlyIf(s.has(replica)),
-		"licensed_primary":   thePrimary.onlyIf(licence != nil),
-		"primary_with_dr":    s.in(primary).onlyIf(s.has(replica)),
-	} {
-		on.Set(name, targets.targets())
-	}
-	whole, _ := readTopology(s.built, args[2]) // it has been read once
-	whole.pool = s.pool
-	return value.NewHash().Set("on", on).Set("source", source).Set("licence", filesParameter(licence)).
-		Set("own", side(s.primary.letter)).Set("other", side(otherLetter(s.primary.letter))).
-		Set("current", value.Strings(all.where(func(n *node) bool { return !behind(n) }).names())).
-		Set("conf", s.installers().byName(func(n *node) value.Value {
-			if n.role == database {
-				return s.databaseConf(n).Merge(s.lastingConf(n))
-			}
-			return s.lastingConf(n)
-		})).
+	return value.NewHash().
+		Set("nodes", s.each(s.asSurveyed)).
+		Set("resumed", value.Boolean(marked != "")).
+		Set("migrates_postgresql", value.Boolean(migratesPostgreSQL(from, to))).
+		Set("source", source).
+		Set("licence", filesParameter(licence)).
+		Set("conf", s.installers().byName(conf)).
 		Set("bootstrap_keys", s.bootstrapKeys()).
 		Set("login", s.options.login(password)).
-		Set("topology", whole.classification(s.options)), nil
+		Set("topology", classification), nil
+}
+
+// outdated reports whether a node has yet to finish getting the version that is wanted.
+func (s situation) outdated(n *node) bool {
+	return n.found.Text("version") != s.parameters.Text("version") || (n.role == primary || n.role == database) && !n.installed()
 }
 
 func unhealthy(format string, args ...any) error {

@@ -1,11 +1,9 @@
 package pe
 
 import (
-	"context"
-
 	"pecdm/runner"
 	"pecdm/runner/value"
-	"pecdm/tasks/machines"
+	"pecdm/tasks/spec"
 )
 
 const (
@@ -14,16 +12,7 @@ const (
 	sourceOption = "pe_installer_source"
 )
 
-// upgradeBegins is the plan function that keeps an upgrade's parameters for whoever resumes it.
-func (f functions) upgradeBegins(_ context.Context, args []value.Value) (value.Value, error) {
-	hashes, err := machines.Hashes(args, 1)
-	if err != nil {
-		return nil, err
-	}
-	return nil, f.deployment.Store(begunEntry, string(value.JSON(value.Reveal(Conceal(hashes[0])))))
-}
-
-// UpgradeEnded drops them.
+// UpgradeEnded drops the parameters that an upgrade kept for whoever would resume it.
 func UpgradeEnded(vault runner.Vault) error {
 	if begun, _ := vault.Lookup(begunEntry); begun == "" {
 		return nil
@@ -39,12 +28,7 @@ func BegunUpgrade(vault runner.Vault, version string) *value.Hash {
 	if begun == nil || begun.Text("version") != version {
 		return nil
 	}
-	for _, name := range []string{"console_password", secretsParameter, credentialsParameter} {
-		if secret := begun.Get(name); secret != nil {
-			begun.Set(name, value.Sensitive{Secret: secret})
-		}
-	}
-	return begun
+	return spec.MarkSecrets(begun)
 }
 
 // ForUpgrade lays what an upgrade is given over what it was begun with, if it was,

@@ -2,6 +2,9 @@ package spec
 
 import "pecdm/runner/value"
 
+// Existing is the provider whose machines the operator brings. It has no Terraform module.
+const Existing = "existing"
+
 // Shape is what a deployment's parameters come to, whether they describe its machines or name them.
 type Shape struct {
 	Provider string
@@ -19,7 +22,7 @@ func ShapeOf(parameters *value.Hash) Shape {
 	provider, architecture := parameters.Text("provider"), parameters.Text("architecture")
 	shape := Shape{
 		Provider:  provider,
-		Existing:  provider == "existing",
+		Existing:  provider == Existing,
 		Sandbox:   provider == "local",
 		Open:      parameters.Text("edition") == "open",
 		Replica:   value.Truthy(parameters.Get("replica")) || parameters.Get("replica_host") != nil,

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -38,13 +39,15 @@ type ledger struct {
 type guard struct {
 	Action
 	key string
+	// own is set for the folder of the deployment's own module.
+	own bool
 	// patterns maps each address in the step's 'protect' to its name, if any.
 	patterns map[string]string
 	ledger   ledger
 }
 
 func newGuard(a Action, folder string, protect value.Value) *guard {
-	g := &guard{Action: a, key: ledgerPrefix + folder, patterns: map[string]string{}}
+	g := &guard{Action: a, key: ledgerPrefix + folder, own: filepath.IsLocal(folder), patterns: map[string]string{}}
 	switch protect := protect.(type) {
 	case value.Array:
 		for _, address := range protect {
@@ -213,6 +216,9 @@ func (g *guard) proceed(plan worker.Outcome, mode worker.Mode) error {
 	})
 	for _, name := range released {
 		err = cmp.Or(err, runner.Unprotect(g.Deployment.Journal(), name))
+		if err == nil && g.own && g.Replacing != nil {
+			err = g.Replacing(name)
+		}
 	}
 	return err
 }

@@ -98,6 +98,8 @@ type Action struct {
 	// Vet, if set, is shown each plan that has passed the guard, as a 'plan' step
 	// would give it. It may refuse the plan, or ask for a part of it to come first.
 	Vet func(ctx context.Context, dir string, planned *value.Hash) (*Precaution, error)
+	// Replacing, if set, is told the name of each protected resource of the deployment's own module, before it is replaced or deleted.
+	Replacing func(name string) error
 	// StandsFor names the folder of the deployment that dir is a dry run's copy of, if any.
 	StandsFor func(dir string) string
 }

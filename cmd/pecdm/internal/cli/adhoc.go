@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 	"time"
 
 	"pecdm/cmd/pecdm/internal/console"
+	"pecdm/cmd/pecdm/internal/engine"
 	"pecdm/runner"
 	"pecdm/runner/value"
 )
@@ -36,19 +36,19 @@ func (inv *invocation) taskRun(ctx context.Context, words []string) error {
 	if len(words) == 0 {
 		return errors.New("which task? 'pecdm task show' lists them")
 	}
-	e, err := inv.start(ctx)
+	e, err := inv.startEngine(ctx)
 	if err != nil {
 		return err
 	}
-	task, err := e.project.Task(words[0])
+	task, err := e.Project.Task(words[0])
 	if err != nil {
 		return value.AsError(err, "bolt/unknown-task")
 	}
-	g, err := inv.parameters(words[1:], task.Parameters)
+	given, err := inv.parameters(words[1:], task.Parameters)
 	if err != nil {
 		return err
 	}
-	parameters, options := splitOptions(task.Conceal(g.Hash))
+	parameters, options := splitOptions(task.Conceal(given))
 	inv.conceal(parameters)
 	if err := checkOptions(options); err != nil {
 		return err
@@ -59,7 +59,7 @@ func (inv *invocation) taskRun(ctx context.Context, words []string) error {
 
 // adHoc runs one step on --targets, and prints its results.
 func (inv *invocation) adHoc(ctx context.Context, kind string, inputs *value.Hash) error {
-	e, err := inv.start(ctx)
+	e, err := inv.startEngine(ctx)
 	if err != nil {
 		return err
 	}
@@ -73,12 +73,12 @@ func (inv *invocation) adHoc(ctx context.Context, kind string, inputs *value.Has
 	if err != nil {
 		return err
 	}
-	targets, err := supportedMachines{e}.Resolve(ctx, value.Strings(words))
+	targets, err := engine.Reachable{Machines: e}.Resolve(ctx, value.Strings(words))
 	if err != nil {
 		return err
 	}
 	set, err := runner.RunAdHoc(ctx, e.Environment, runner.AdHoc{Kind: kind, Inputs: inputs, Targets: targets, Dir: inv.workDir,
-		Concurrency: cmp.Or(inv.flags.concurrency, e.project.Concurrency, defaultConcurrency),
+		Concurrency: inv.manager.Concurrency(),
 		Observer:    results{console: inv.console}, Draining: inv.console.Draining})
 	if err != nil {
 		return err
@@ -101,7 +101,7 @@ type results struct {
 func (results) Progress(string, string, string) {}
 func (results) Message(value.Value, bool)       {}
 
-// Began is runner.Watcher's.
+// Began shows the step on the board while it runs.
 func (r results) Began(ctx context.Context, step, node string) (show func(runner.Activity), end func()) {
 	return console.Progress{Console: r.console}.Began(ctx, step, node)
 }

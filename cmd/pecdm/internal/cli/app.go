@@ -1,4 +1,5 @@
-// Package cli is pecdm's command line: flags, wiring, results and exit codes.
+// Package cli is pecdm's command line. It reads the flags and the parameters, calls
+// one function, and turns the result into text, JSON and an exit code.
 package cli
 
 import (
@@ -12,6 +13,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"pecdm/cmd/pecdm/internal/console"
+	"pecdm/cmd/pecdm/internal/lifecycle"
 	"pecdm/runner/secret"
 )
 
@@ -21,6 +23,7 @@ func Main(args []string) int {
 		console: &console.Console{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Secrets: &secret.Redactor{}},
 		rawArgs: args,
 		started: time.Now(),
+		result:  &lifecycle.Result{},
 	}
 	// The originals may be blanked out, to keep a secret from the process list.
 	for _, arg := range args[1:] {
@@ -70,7 +73,8 @@ func (inv *invocation) dispatch(ctx context.Context) error {
 	if err == nil && line.wantsHelp {
 		return inv.help(ctx, app, line.command)
 	}
-	if inv.command = strings.Join(line.command, " "); err != nil {
+	inv.command = commandOf(line.command)
+	if err != nil {
 		return err
 	}
 	return inv.unlessAborted(ctx, app.RunContext(inv.ctx, line.args()))
@@ -105,41 +109,57 @@ func (inv *invocation) app() *cli.App {
 		ExitErrHandler:            func(*cli.Context, error) {},
 		OnUsageError:              func(_ *cli.Context, err error, _ bool) error { return err },
 		Commands: []*cli.Command{
-			command("provision", parameters, "Build a deployment, or verify and mend the one that is there", inv.provision, f.parameters(), f.running(), f.deciding()),
-			command("upgrade", "version=VERSION "+parameters, "Upgrade a deployment's PE, or resume that", inv.upgrade, f.parameters(), f.running(), f.deciding()),
-			command("destroy", parameters, "Destroy a deployment's machines, and forget its checkpoints", inv.destroy, f.parameters(), f.running()),
+			command("provision", parameters, "Build a deployment, or verify and repair the one that is there",
+				inv.provision, f.parameters(), f.running(), f.deciding()),
+			command("upgrade", "version=VERSION "+parameters, "Upgrade a deployment's PE, or resume that",
+				inv.upgrade, f.parameters(), f.running(), f.deciding()),
+			command("destroy", parameters, "Destroy a deployment's machines, and forget its checkpoints",
+				inv.destroy, f.parameters(), f.running()),
 			command("status", parameters, "Tell how each node stands, and change nothing", inv.status, f.parameters(), f.running()),
-			command("list", "", "List your deployments in every folder, with their age and the machines still running", inv.listDeployments),
+			command("list", "", "List your deployments in every folder, with their age and the machines still running",
+				inv.listDeployments),
 			command("logs", "[STEP[@NODE]]", "Show the last run, or a step with its output", inv.logs, f.following()),
 			command("output", "[NAME]", "Print a deployment's outputs, such as console_url and console_password", inv.output, f.folder()),
 			command("doctor", parameters, "Check for Terraform, credentials, keys and sandbox support", inv.doctor, f.parameters()),
-			command("adopt", "DIR "+parameters, "Take over a deployment that the original pecdm made", inv.adopt, f.parameters(), f.running()),
-			command("ssh", "NODE [-- COMMAND]", "Log in to a node: its name, or primary, replica, database-N, compiler-N or agent-N", inv.ssh),
+			command("adopt", "DIR "+parameters, "Take over a deployment that the original pecdm made",
+				inv.adopt, f.parameters(), f.running()),
+			command("ssh", "NODE [-- COMMAND]", "Log in to a node: its name, or primary, replica, database-N, compiler-N or agent-N",
+				inv.ssh),
 			group("plan", "Run, show, check or draw a YAML plan",
-				command("run", "NAME|FILE "+parameters, "Run a plan, or resume it", inv.planRun, f.parameters(), f.running(), f.deciding(), f.project(), f.connecting()),
+				command("run", "NAME|FILE "+parameters, "Run a plan, or resume it",
+					inv.planRun, f.parameters(), f.running(), f.deciding(), f.project(), f.connecting()),
 				command("show", "[NAME|FILE]", "List the plans, or describe one", inv.planShow, f.project()),
-				command("validate", "NAME|FILE "+parameters, "Report all that is wrong with a plan, and run nothing", inv.planValidate, f.parameters(), f.project(), f.connecting()),
+				command("validate", "NAME|FILE "+parameters, "Report all that is wrong with a plan, and run nothing",
+					inv.planValidate, f.parameters(), f.project(), f.connecting()),
 				command("graph", "NAME|FILE", "Draw the order of a plan's steps, with --format mermaid or dot", inv.planGraph, f.project()),
 				command("schema", "", "Print the JSON Schema of plans, for an editor", inv.planSchema)),
 			group("task", "Run or show a task, with no checkpoint",
-				command("run", "NAME "+parameters, "Run a task on targets", inv.taskRun, f.parameters(), f.adHoc(), f.noop(), f.project(), f.connecting()),
+				command("run", "NAME "+parameters, "Run a task on targets",
+					inv.taskRun, f.parameters(), f.adHoc(), f.noop(), f.project(), f.connecting()),
 				command("show", "[NAME]", "List the tasks, or describe one", inv.taskShow, f.project())),
 			group("command", "Run a command, with no checkpoint",
-				command("run", "COMMAND|@FILE|-", "Run a command on targets", inv.commandRun, f.adHoc(), f.environment(), f.project(), f.connecting())),
+				command("run", "COMMAND|@FILE|-", "Run a command on targets",
+					inv.commandRun, f.adHoc(), f.environment(), f.project(), f.connecting())),
 			group("state", "Look at and mend what a deployment has stored, so that nobody edits it by hand",
 				command("show", "", "List Terraform's resources, and the checkpoints", inv.stateShow, f.folder()),
 				command("history", "", "List the backups of Terraform's state", inv.stateHistory, f.folder()),
-				command("import", "ADDRESS ID", "Take an existing object into Terraform's state", inv.stateImport, f.folder(), f.replacing()),
-				command("forget", "ADDRESS", "Drop a resource or a module from Terraform's state, and leave what it made", inv.stateForget, f.folder()),
+				command("import", "ADDRESS ID", "Take an existing object into Terraform's state",
+					inv.stateImport, f.folder(), f.replacing()),
+				command("forget", "ADDRESS", "Drop a resource or a module from Terraform's state, and leave what it made",
+					inv.stateForget, f.folder()),
 				command("unlock", "[LOCK-ID]", "Release the lock that a dead run left in Terraform's backend", inv.stateUnlock, f.folder()),
-				command("migrate", "FOLDER|s3://BUCKET/PREFIX", "Move the deployment to another state, and leave a pointer", inv.stateMigrate),
-				command("rekey", "[FILE]", "Encrypt a shared deployment's secrets to the public keys in a file, or to a new passphrase", inv.stateRekey),
-				command("restore", "[BACKUP|errored|current]", "Put a backup or errored.tfstate in place of Terraform's state, or accept it as it is", inv.stateRestore, f.folder())),
+				command("migrate", "FOLDER|s3://BUCKET/PREFIX", "Move the deployment to another state, and leave a pointer",
+					inv.stateMigrate),
+				command("rekey", "[FILE]", "Encrypt a shared deployment's secrets to the public keys in a file, or to a new passphrase",
+					inv.stateRekey),
+				command("restore", "[BACKUP|errored|current]", "Put a backup or errored.tfstate in place of Terraform's state, or accept it as it is",
+					inv.stateRestore, f.folder())),
 			group("sandbox", "Do to a provider=local node what can happen to a machine in a cloud",
 				command("stop", "NODE", "Stop a node, and keep its disk", inv.sandboxStop),
 				command("start", "NODE", "Start a stopped node, at a new address", inv.sandboxStart),
 				command("delete", "NODE", "Delete a node behind Terraform's back", inv.sandboxDelete)),
-			command("completion", "bash|zsh|fish", "Print the script that completes commands, flags and parameters in a shell", inv.completion),
+			command("completion", "bash|zsh|fish", "Print the script that completes commands, flags and parameters in a shell",
+				inv.completion),
 		},
 	}
 }

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"os"
-	"slices"
 
 	"pecdm/tasks/project"
 )
@@ -45,7 +43,7 @@ func findBoltFlag(name string) (flag boltFlag, found bool) {
 
 // isBolts reports whether the command is one that Bolt has too.
 func (l *commandLine) isBolts() bool {
-	return slices.Contains([]string{"plan", "task", "command"}, l.command[0])
+	return command(l.command[0]).usesProject()
 }
 
 // fromBolt gives a flag of Bolt's as ours, or nothing if it has no effect here.
@@ -78,9 +76,7 @@ func insteadOfBoltCommand(name string) string {
 
 // useProjectFormat lets bolt-project.yaml choose JSON, unless --format was given.
 func (inv *invocation) useProjectFormat(given bool) {
-	if given || !inv.usesProject() {
-		return
+	if !given && inv.command.usesProject() {
+		inv.console.JSON = project.WantsJSON(inv.projectOptions())
 	}
-	home, _ := os.UserHomeDir() // without one there is no default project
-	inv.console.JSON = project.WantsJSON(project.Options{WorkDir: inv.workDir, Dir: inv.flags.projectDir, EnvDir: os.Getenv("BOLT_PROJECT"), Home: home})
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-
 	"errors"
 	"maps"
 	"os"
@@ -86,7 +85,8 @@ func (inv *invocation) candidates(ctx context.Context, app *cli.App, before []st
 		case awaited != "":
 			values[awaited], awaited = word, ""
 		case strings.HasPrefix(word, "-"):
-			if values[name] = inline; flag != nil && flag.TakesValue() && !hasValue {
+			values[name] = inline
+			if flag != nil && flag.TakesValue() && !hasValue {
 				awaited = name
 			}
 		case command.Command(word) != nil:
@@ -95,7 +95,7 @@ func (inv *invocation) candidates(ctx context.Context, app *cli.App, before []st
 			arguments = append(arguments, word)
 		}
 	}
-	inv.command = strings.Join(path, " ")
+	inv.command = commandOf(path)
 	switch {
 	case awaited == "format":
 		return inv.formats()
@@ -130,30 +130,30 @@ func (inv *invocation) candidates(ctx context.Context, app *cli.App, before []st
 }
 
 func (inv *invocation) argumentCandidates(ctx context.Context, arguments []string, last string) []string {
-	e, err := inv.start(ctx)
+	e, err := inv.startEngine(ctx)
 	if err != nil {
 		return nil
 	}
 	var parameters []*plan.Parameter
-	switch group, _, _ := strings.Cut(inv.command, " "); {
+	switch group := inv.command.group(); {
 	case inv.command == "completion":
 		return []string{"bash", "zsh", "fish"}
 	case inv.command == "output":
 		return []string{passwordOutput, "console_url", "pool", "nodes"}
 	case group == "plan" && len(arguments) == 0:
-		return e.project.PlanNames()
+		return e.Project.PlanNames()
 	case group == "task" && len(arguments) == 0:
-		return e.project.TaskNames()
+		return e.Project.TaskNames()
 	case group == "task":
-		if t, err := e.project.Task(arguments[0]); err == nil {
+		if t, err := e.Project.Task(arguments[0]); err == nil {
 			parameters = t.Parameters
 		}
 	case group == "plan":
 		if p, err := inv.namedPlan(ctx, arguments[0]); err == nil {
 			parameters = p.Parameters
 		}
-	case group == "provision" || group == "upgrade":
-		if p, err := e.Library.Plan("pecdm::"+group, nil); err == nil {
+	case inv.command.builds():
+		if p, err := e.Library.Plan(inv.command.planName(), nil); err == nil {
 			parameters = p.Parameters
 		}
 	}

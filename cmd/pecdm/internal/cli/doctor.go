@@ -2,38 +2,35 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"pecdm/cmd/pecdm/internal/doctor"
 	"pecdm/runner/value"
+	"pecdm/tasks/spec"
 )
 
 // doctor fails for what the provider that is given or remembered needs, and with none for Terraform alone.
 func (inv *invocation) doctor(ctx context.Context, words []string) error {
-	provision, err := inv.builtinPlan(ctx, provisionPlan)
-	if err != nil {
+	given := inv.deploymentParameters(words)
+	if err := given.CheckNames(); err != nil {
 		return err
 	}
-	g, err := inv.parameters(words, provision.Parameters)
-	if err := errors.Join(err, checkNamed(provision.Parameters, g.Hash)); err != nil {
-		return err
+	parameters := given.Parameters
+	err := inv.openDeployment(false)
+	if err == nil {
+		err = inv.deployment.CheckKey()
 	}
-	state := doctor.Finding{Check: "state", OK: true}
-	if err := inv.openDeployment(false); err != nil {
-		state.OK, state.Text = false, err.Error()
-	} else if err := inv.deployment.CheckKey(); err != nil {
-		state.OK, state.Text = false, err.Error()
-	} else {
-		state.Text, g.Hash = "deployments are kept in "+inv.deployment.State(), inv.deployment.Parameters().Merge(g.Hash)
+	state := doctor.Finding{Check: "state", OK: err == nil, Text: fmt.Sprint(err)}
+	if state.OK {
+		state.Text, parameters = "deployments are kept in "+inv.deployment.State(), inv.deployment.Parameters().Merge(parameters)
 	}
-	provider := g.Text("provider")
+	provider := spec.ShapeOf(parameters).Provider
 	var rows [][]string
 	var lacking []string
 	checks := value.Array{}
-	for _, f := range append(doctor.Examine(ctx, g.Text("ssh_pub_key_file")), state) {
+	for _, f := range append(doctor.Examine(ctx, parameters.Text("ssh_pub_key_file")), state) {
 		needed := f.Providers == nil || slices.Contains(f.Providers, provider) || provider == "" && f.Check == "terraform"
 		verdict := "ok"
 		switch {
@@ -45,7 +42,8 @@ func (inv *invocation) doctor(ctx context.Context, words []string) error {
 		default:
 			verdict, f.Text = "optional", "for provider="+strings.Join(f.Providers, ", ")+": "+f.Text
 		}
-		rows, checks = append(rows, []string{verdict, f.Check, strings.ReplaceAll(f.Text, "\n", " ")}), append(checks, texts("check", f.Check, "verdict", verdict, "text", f.Text))
+		rows = append(rows, []string{verdict, f.Check, strings.ReplaceAll(f.Text, "\n", " ")})
+		checks = append(checks, texts("check", f.Check, "verdict", verdict, "text", f.Text))
 	}
 	inv.console.Table(rows)
 	inv.printResult(value.NewHash().Set("ok", value.Boolean(lacking == nil)).Set("checks", checks))

@@ -18,7 +18,7 @@ func (inv *invocation) planGraph(ctx context.Context, words []string) error {
 	if err != nil {
 		return err
 	}
-	if drawn := graph.Of(p, inv.engine.Library); inv.flags.format == "dot" {
+	if drawn := graph.Of(p, inv.manager.Engine.Library); inv.flags.format == "dot" {
 		inv.console.Reveal(drawn.DOT())
 	} else {
 		inv.console.Reveal(drawn.Mermaid())
@@ -31,7 +31,7 @@ func (inv *invocation) planSchema(ctx context.Context, words []string) error {
 	if len(words) > 0 {
 		return errors.New("'pecdm plan schema' takes no arguments; 'pecdm plan validate' checks a plan")
 	}
-	e, err := inv.start(ctx)
+	e, err := inv.startEngine(ctx)
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,8 @@ func (inv *invocation) planSchema(ctx context.Context, words []string) error {
 		steps = append(steps, e.Actions[kind].Syntax())
 	}
 	schema, err := plan.Schema(steps)
-	if inv.printed = err == nil; inv.printed {
+	if err == nil {
+		inv.printed = true
 		inv.console.Reveal(string(schema))
 	}
 	return err

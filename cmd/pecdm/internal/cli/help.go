@@ -11,7 +11,6 @@ import (
 
 	"pecdm/cmd/pecdm/internal/console"
 	"pecdm/cmd/pecdm/internal/deployment"
-	"pecdm/runner/plan"
 )
 
 // examples gives each command's, one to a line.
@@ -90,22 +89,16 @@ func (inv *invocation) help(ctx context.Context, app *cli.App, path []string) er
 		}
 		c.Table(rows)
 	}
-	if name != "provision" && name != "upgrade" {
+	if !commandOf(path).builds() {
 		return nil
 	}
-	p, err := inv.builtinPlan(ctx, "pecdm::"+name)
+	// Without the user's deployment, so that nothing stored can stand in the way.
+	inv.deployment = deployment.None()
+	p, err := inv.namedPlan(ctx, commandOf(path).planName())
 	if err == nil {
 		inv.describeParameters(p.Parameters)
 	}
 	return err
-}
-
-// builtinPlan reads one without the user's deployment, so that nothing stored can stand in the way.
-func (inv *invocation) builtinPlan(ctx context.Context, name string) (*plan.Plan, error) {
-	blank := &invocation{console: inv.console, deployment: deployment.None()}
-	defer blank.close(ctx)
-	job, err := blank.job(ctx, name)
-	return job.Plan, err
 }
 
 // version is the tag or commit that Go stamped on the build.

@@ -17,7 +17,7 @@ import (
 	"pecdm/cmd/pecdm/internal/store"
 	"pecdm/runner/secret"
 	"pecdm/runner/value"
-	"pecdm/tasks/machines"
+	"pecdm/tasks/spec"
 )
 
 const (
@@ -34,7 +34,7 @@ func register(d *deployment.Deployment) {
 	if d == nil {
 		return
 	}
-	entry := registry.Entry{State: d.State(), Name: d.Name, Provider: d.Parameters().Text("provider")}
+	entry := registry.Entry{State: d.State(), Name: d.Name, Provider: spec.ShapeOf(d.Parameters()).Provider}
 	switch {
 	case !d.Locked() || !d.Exists():
 	case !d.Destroyed().IsZero() || d.Moved():
@@ -81,7 +81,8 @@ func (inv *invocation) listDeployments(ctx context.Context, words []string) erro
 		if d == nil {
 			continue
 		}
-		listed, rows = append(listed, d), append(rows, []string{d.Text("name"), cmp.Or(d.Text("provider"), "-"), age(d.Text("created")), tallyMachines(d), d.Text("state")})
+		listed = append(listed, d)
+		rows = append(rows, []string{d.Text("name"), cmp.Or(d.Text("provider"), "-"), age(d.Text("created")), tallyMachines(d), d.Text("state")})
 		if problem := d.Text("error"); problem != "" {
 			inv.console.Warn(fmt.Sprintf("'%s' in %s: %s", d.Text("name"), d.Text("state"), problem))
 		}
@@ -120,7 +121,7 @@ func (inv *invocation) describeDeployment(ctx context.Context, entry registry.En
 		return failed(err)
 	}
 	switch {
-	case !d.Exists() && entry.Provider != "" && entry.Provider != machines.Existing:
+	case !d.Exists() && entry.Provider != "" && entry.Provider != spec.Existing:
 		path, _ := entry.Path() // it was read from there
 		return failed(fmt.Errorf("it is gone from there, and was never destroyed; if it was moved, or its machines are gone too, delete %s", path))
 	case !d.Destroyed().IsZero() && hasNodes:
@@ -129,7 +130,8 @@ func (inv *invocation) describeDeployment(ctx context.Context, entry registry.En
 		_ = registry.Remove(entry) // it is left out either way
 		return nil
 	}
-	described = described.Merge(texts("provider", d.Parameters().Text("provider"), "created", d.Created().Format(time.RFC3339)))
+	shape := spec.ShapeOf(d.Parameters())
+	described = described.Merge(texts("provider", shape.Provider, "created", d.Created().Format(time.RFC3339)))
 	if err := d.CheckVariables(); err != nil {
 		return failed(err)
 	}
@@ -137,15 +139,15 @@ func (inv *invocation) describeDeployment(ctx context.Context, entry registry.En
 		return described.Set("machines", value.Integer(0)).Set("running", value.Integer(0))
 	}
 	described.Set("machines", value.Integer(len(d.Aliases())))
-	if d.Parameters().Text("provider") == machines.Existing {
+	if shape.Existing {
 		return described
 	}
-	found, _, err := other.findMachines(ctx)
+	found, err := other.findMachines(ctx)
 	if err != nil {
 		return failed(err)
 	}
 	presence := map[value.Presence]value.Integer{}
-	for _, target := range machines.Targets(found) {
+	for _, target := range found.Targets {
 		presence[target.Presence]++
 	}
 	return described.Set("machines", presence[value.Running]+presence[value.Stopped]).Set("running", presence[value.Running])

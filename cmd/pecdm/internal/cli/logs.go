@@ -18,8 +18,8 @@ import (
 )
 
 // observer shows a run and, if it holds the deployment, keeps its log.
-func (inv *invocation) observer(dryRun bool) runner.Observer {
-	progress := console.Progress{Console: inv.console, Foreseeing: dryRun}
+func (inv *invocation) observer() runner.Observer {
+	progress := console.Progress{Console: inv.console, DryRun: inv.flags.dryRun}
 	if inv.log == nil && inv.deployment.Locked() {
 		// A reader that goes away, as head does, is no reason to leave the work half done.
 		inv.console.OutliveReaders()
@@ -88,7 +88,8 @@ func (inv *invocation) logs(ctx context.Context, words []string) error {
 func texts(pairs ...string) *value.Hash {
 	hash := value.NewHash()
 	for pair := range slices.Chunk(pairs, 2) {
-		if hash.Set(pair[0], nil); pair[1] != "" {
+		hash.Set(pair[0], nil)
+		if pair[1] != "" {
 			hash.Set(pair[0], value.String(pair[1]))
 		}
 	}
@@ -115,7 +116,8 @@ func lastToRun(ctx context.Context, logs []runlog.Log, selector string, wanted f
 	for _, log := range slices.Backward(logs) {
 		worked := false
 		err := log.Read(ctx, false, nil, func(runlog.Header) {}, func(l console.Line) {
-			if steps[l.Step] = true; wanted(l) {
+			steps[l.Step] = true
+			if wanted(l) {
 				named, worked = cmp.Or(named, log), worked || l.Outcome != runner.Verified && l.Outcome != runner.Skipped
 			}
 		})

@@ -18,7 +18,7 @@ func (inv *invocation) commandFor(choice runner.Choice) string {
 	}
 	var commands []string
 	if choice.First != nil {
-		commands = append(commands, "pecdm "+quoted(choice.First)+inv.whichDeployment())
+		commands = append(commands, inv.spell(quoted(choice.First)))
 	}
 	for _, mend := range choice.Mends {
 		commands = append(commands, inv.onMachine(mend))
@@ -48,7 +48,8 @@ func (inv *invocation) reachingFlags() (words []string) {
 		case "--no-host-key-check":
 			words = append(words, word)
 		case "--inventoryfile", "-i", "--project", "--user", "-u", "--private-key", "--run-as":
-			if words = append(words, word); !inline && i+1 < len(inv.typed) {
+			words = append(words, word)
+			if !inline && i+1 < len(inv.typed) {
 				words = append(words, inv.typed[i+1])
 			}
 		}
@@ -69,15 +70,15 @@ func (inv *invocation) sayWhatToSupply() {
 // rerun is the command that is running, with a choice's arguments. It leaves out what this
 // run has already acted on, and would do again: --fresh, and --redo and --assume-done of steps that it came to.
 func (inv *invocation) rerun(choice runner.Choice) string {
-	// A leave to replace lasts in the journal, and typed again it could cover a second loss.
-	acted := inv.report != nil && len(choice.Args) == 0 && slices.ContainsFunc(inv.report.Entries, func(e runner.Entry) bool { return e.Outcome == runner.Ran })
+	// The journal keeps an --allow-replace that has been acted on. If it were typed again, it could cover a second loss.
+	acted := len(choice.Args) == 0 && slices.ContainsFunc(inv.result.Steps(), func(e runner.Entry) bool { return e.Outcome == runner.Ran })
 	var words []string
 	for i := 0; i < len(inv.typed); i++ {
 		word := inv.typed[i]
 		flag, selector, inline := strings.Cut(word, "=")
 		selects := flag == "--redo" || flag == "--assume-done"
 		switch {
-		case word == "--fresh" && inv.report != nil && !inv.flags.dryRun, selects && inline && inv.tried(selector):
+		case word == "--fresh" && inv.resumable(), selects && inline && inv.tried(selector):
 		case selects && !inline && i+1 < len(inv.typed) && inv.tried(inv.typed[i+1]):
 			i++
 		case word == "--allow-replace" && acted:
@@ -92,17 +93,17 @@ func (inv *invocation) rerun(choice runner.Choice) string {
 
 // tried reports whether the steps that a selector names have all been tried.
 func (inv *invocation) tried(selector string) bool {
-	if inv.report == nil || inv.flags.dryRun {
+	if !inv.resumable() {
 		return false
 	}
-	named := slices.DeleteFunc(slices.Clone(inv.report.Entries), func(e runner.Entry) bool { return !runner.Selects(selector, e.Step) })
+	named := slices.DeleteFunc(inv.result.Steps(), func(e runner.Entry) bool { return !runner.Selects(selector, e.Step) })
 	return len(named) > 0 && !slices.ContainsFunc(named, func(e runner.Entry) bool { return e.Outcome == runner.Blocked })
 }
 
 // isRemembered reports whether a word is a concealed secret that need not be typed again.
 func (inv *invocation) isRemembered(word string) bool {
 	name, concealed := strings.CutSuffix(word, "="+secretPlaceholder)
-	return concealed && inv.command == "provision" && inv.report != nil && inv.deployment.Parameters().Has(name)
+	return concealed && inv.command == provisionCommand && inv.result.Began && inv.deployment.Parameters().Has(name)
 }
 
 func quoted(words []string) string {
@@ -114,6 +115,9 @@ func quoted(words []string) string {
 	}
 	return strings.Join(shown, " ")
 }
+
+// spell gives a pecdm command that means this deployment.
+func (inv *invocation) spell(words string) string { return "pecdm " + words + inv.whichDeployment() }
 
 // whichDeployment is the flags that make another command mean this deployment.
 func (inv *invocation) whichDeployment() string {

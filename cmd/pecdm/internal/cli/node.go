@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"pecdm/runner"
+	"pecdm/cmd/pecdm/internal/lifecycle"
 	"pecdm/runner/suggest"
 	"pecdm/runner/value"
-	"pecdm/tasks/machines"
 	"pecdm/tasks/sandbox"
 )
 
@@ -19,32 +17,34 @@ func (inv *invocation) ssh(ctx context.Context, words []string) error {
 	if len(words) == 0 {
 		return errors.New("which node? For example: pecdm ssh primary")
 	}
-	found, _, err := inv.findMachines(ctx)
+	found, err := inv.findMachines(ctx)
 	if err != nil {
 		return err
 	}
 	var names []string
-	for _, target := range machines.Targets(found) {
-		if names = append(names, target.Names()...); slices.Contains(target.Names(), words[0]) {
+	for _, target := range found.Targets {
+		if slices.Contains(target.Names(), words[0]) {
 			return inv.logIn(ctx, target, strings.Join(words[1:], " "))
 		}
+		names = append(names, target.Names()...)
 	}
 	return fmt.Errorf("there is no node '%s'%s", words[0], suggest.Hint(words[0], names))
 }
 
-// unchecked is a kind of step whose needs are not asked for before the run.
-type unchecked struct{ runner.Action }
-
-func (unchecked) Validate(runner.Call) error { return nil }
-
-// spareTerraform lets a deployment of existing machines do without Terraform.
-// Its plans have terraform steps, but never get to them.
-func (inv *invocation) spareTerraform(ctx context.Context, parameters *value.Hash) error {
-	e, err := inv.start(ctx)
-	if err == nil && parameters.Text("provider") == machines.Existing {
-		e.Actions["terraform"] = unchecked{e.Actions["terraform"]}
+// startExisting is start for a command that needs a deployment, and does not take it.
+func (inv *invocation) startExisting(ctx context.Context) (*lifecycle.Manager, error) {
+	if err := inv.requireDeployment(false); err != nil {
+		return nil, err
 	}
-	return err
+	return inv.start(ctx)
+}
+
+func (inv *invocation) findMachines(ctx context.Context) (lifecycle.Found, error) {
+	manager, err := inv.startExisting(ctx)
+	if err != nil {
+		return lifecycle.Found{}, err
+	}
+	return manager.Find(ctx)
 }
 
 func (inv *invocation) logIn(ctx context.Context, target *value.Target, command string) (err error) {
@@ -65,16 +65,12 @@ func (inv *invocation) logIn(ctx context.Context, target *value.Target, command 
 		}
 	}()
 	inv.printed = true
-	inv.exit, err = inv.engine.remote.Pool.Node(target).Interact(ctx, command, inv.console.In, inv.console.Relay(cancel), inv.console.Err)
+	inv.exit, err = inv.manager.Engine.Remote.Pool.Node(target).Interact(ctx, command, inv.console.In, inv.console.Relay(cancel), inv.console.Err)
 	if inv.console.Unwritten() != nil {
 		// That is what ended the session, and it is reported last.
 		inv.exit, err = exitFailed, nil
 	}
 	return err
-}
-
-func (inv *invocation) sandbox() *sandbox.Sandbox {
-	return sandbox.Open(filepath.Join(inv.deployment.Dir(), "sandbox"))
 }
 
 func (inv *invocation) sandboxStop(ctx context.Context, words []string) error {
@@ -94,13 +90,15 @@ func (inv *invocation) onSandbox(ctx context.Context, words []string, act func(*
 	if len(words) != 1 {
 		return fmt.Errorf("name one node, as in: pecdm %s primary", inv.command)
 	}
-	if err := inv.requireMachines(); err != nil {
+	manager, err := inv.startExisting(ctx)
+	if err != nil {
 		return err
 	}
-	if provider := inv.deployment.Parameters().Text("provider"); provider != "local" {
-		return fmt.Errorf("'pecdm sandbox' is for provider=local, and this deployment is on %s", provider)
+	nodes, err := manager.Sandbox()
+	if err != nil {
+		return err
 	}
-	if err := act(inv.sandbox(), ctx, words[0]); err != nil {
+	if err := act(nodes, ctx, words[0]); err != nil {
 		return err
 	}
 	inv.console.Print("%s is %s.", words[0], state)

@@ -7,21 +7,18 @@ import (
 
 	"pecdm/cmd/pecdm/internal/console"
 	"pecdm/runner"
-	"pecdm/runner/value"
-	"pecdm/tasks/pe"
 )
 
-// operator asks the questions that a run cannot answer for itself.
-type operator struct {
-	*invocation
-	destroyConfirmed bool
-	chosenPassword   string
-}
+// operator is lifecycle.Operator at a terminal. With --yes it agrees, and without a terminal it stops the run.
+type operator struct{ *invocation }
+
+func (o operator) Observer() runner.Observer   { return o.observer() }
+func (o operator) Command(words string) string { return o.spell(words) }
 
 func asQuestion(message string) string { return strings.TrimRight(message, ": ") + ": " }
 
 // confirm shows what is at stake, and goes on only on --yes or the right answer.
-func (o *operator) confirm(ctx context.Context, stakes string, items []string, question, expected string, accepts func(string) bool) error {
+func (o operator) confirm(ctx context.Context, stakes string, items []string, question, expected string, accepts func(string) bool) error {
 	text := stakes
 	if len(items) > 0 {
 		text += "\n" + console.Indent("  ", strings.Join(items, "\n"))
@@ -31,7 +28,8 @@ func (o *operator) confirm(ctx context.Context, stakes string, items []string, q
 		stop.Msg = text + "\nThat needs a yes, and there is no terminal to ask on."
 		return stop
 	}
-	if o.console.Say("%s", text); o.flags.yes {
+	o.console.Say("%s", text)
+	if o.flags.yes {
 		return nil
 	}
 	answer, err := o.console.Ask(ctx, question)
@@ -42,57 +40,58 @@ func (o *operator) confirm(ctx context.Context, stakes string, items []string, q
 	return stop
 }
 
-func (o *operator) confirmYes(ctx context.Context, stakes string, items []string) error {
+func (o operator) confirmYes(ctx context.Context, stakes string, items []string) error {
 	return o.confirm(ctx, stakes, items, "Go ahead? [y/N] ", "yes", func(answer string) bool {
 		return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
 	})
 }
 
-// ConfirmDeletions is terraform.Operator's.
-func (o *operator) ConfirmDeletions(ctx context.Context, changes []string) error {
+func (o operator) ConfirmDeletions(ctx context.Context, changes []string) error {
 	return o.confirmYes(ctx, "Terraform would delete or replace:", changes)
 }
 
-// ConfirmDestroy is terraform.Operator's.
-func (o *operator) ConfirmDestroy(ctx context.Context, changes []string) error {
+func (o operator) ConfirmDestroy(ctx context.Context, changes []string) error {
 	name := o.deployment.Name
-	err := o.confirm(ctx, fmt.Sprintf("Destroying in deployment '%s', with no way back:", name), changes,
+	return o.confirm(ctx, fmt.Sprintf("Destroying in deployment '%s', with no way back:", name), changes,
 		"Type the deployment's name to go ahead: ", name, func(answer string) bool { return answer == name })
-	o.destroyConfirmed = err == nil
-	return err
 }
 
-// password is the console's when none was given: the one remembered, else one
-// that the operator types, else a new one.
-func (o *operator) password(ctx context.Context) (string, error) {
-	if remembered := o.deployment.Parameters().Get("console_password"); remembered != nil {
-		return value.Text(value.Reveal(remembered)), nil
+func (o operator) ConfirmChanges(ctx context.Context, changes []string) error {
+	stakes := fmt.Sprintf("This changes the finished deployment '%s':", o.deployment.Name)
+	if o.flags.dryRun {
+		o.console.Say("%s\n  %s", stakes, strings.Join(changes, "\n  "))
+		return nil
 	}
-	for o.chosenPassword == "" && o.console.Interactive() && !o.flags.dryRun && !o.flags.yes && o.command != "status" {
-		typed, err := o.console.AskSecret(ctx, "Password for the console's admin, of 12 or more with both cases, a digit and a symbol (Enter makes one up): ")
-		if err != nil {
+	return o.confirmYes(ctx, stakes, changes)
+}
+
+func (o operator) mayAskPassword() bool {
+	return o.console.Interactive() && !o.flags.dryRun && !o.flags.yes && o.command != statusCommand
+}
+
+func (o operator) PresentPassword(ctx context.Context) (string, error) {
+	if !o.mayAskPassword() {
+		return "", nil
+	}
+	return o.console.AskSecret(ctx, "The present password of the console's admin: ")
+}
+
+func (o operator) NewPassword(ctx context.Context, check func(string) error) (string, error) {
+	const question = "Password for the console's admin, of 12 or more with both cases, a digit and a symbol (Enter makes one up): "
+	for o.mayAskPassword() {
+		typed, err := o.console.AskSecret(ctx, question)
+		if err != nil || typed == "" {
 			return "", err
 		}
-		if typed == "" {
-			break
-		}
-		if err := pe.CheckPassword(typed); err != nil {
+		if err := check(typed); err != nil {
 			o.console.Say("That password %v.", err)
 			continue
 		}
 		again, err := o.console.AskSecret(ctx, "Once more: ")
-		if err != nil {
-			return "", err
+		if err != nil || again == typed {
+			return typed, err
 		}
-		if again == typed {
-			o.chosenPassword = typed
-		} else {
-			o.console.Say("They differ.")
-		}
+		o.console.Say("They differ.")
 	}
-	if o.chosenPassword == "" {
-		o.chosenPassword = pe.GeneratePassword()
-	}
-	o.console.Secrets.Add(o.chosenPassword)
-	return o.chosenPassword, nil
+	return "", nil
 }

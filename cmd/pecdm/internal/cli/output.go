@@ -5,34 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 
 	"pecdm/runner/suggest"
 	"pecdm/runner/value"
 )
 
 const passwordOutput = "console_password"
-
-// findMachines asks Terraform how the machines are now, and returns them with the module's outputs.
-func (inv *invocation) findMachines(ctx context.Context) (found, outputs *value.Hash, err error) {
-	if err := inv.requireMachines(); err != nil {
-		return nil, nil, err
-	}
-	if err := inv.spareTerraform(ctx, inv.deployment.Parameters()); err != nil {
-		return nil, nil, err
-	}
-	report, err := inv.look(ctx, "pecdm::find", nil)
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, entry := range report.Entries {
-		if path.Base(entry.Step) == "terraform" {
-			outputs = entry.Result.Hash("outputs")
-		}
-	}
-	found, _ = report.Value.(*value.Hash)
-	return found, outputs, nil
-}
 
 func (inv *invocation) output(ctx context.Context, words []string) error {
 	if len(words) > 1 {
@@ -87,8 +65,8 @@ func (inv *invocation) output(ctx context.Context, words []string) error {
 // terraformOutputs are those of the deployment's module as they are now, or else those stored for a user's own folder.
 func (inv *invocation) terraformOutputs(ctx context.Context) (*value.Hash, error) {
 	if inv.deployment.Variables() != nil && inv.flags.dir == "" || !inv.deployment.Destroyed().IsZero() {
-		found, outputs, err := inv.findMachines(ctx)
-		return outputs.Merge(texts("console_url", found.Text("console_url"), "pool", found.Text("pool"))), err
+		found, err := inv.findMachines(ctx)
+		return found.Outputs.Merge(texts("console_url", found.ConsoleURL, "pool", found.Pool)), err
 	}
 	state, _, err := inv.oneState(ctx, false)
 	if err != nil {

@@ -8,35 +8,43 @@ import (
 	"strings"
 	"unsafe"
 
+	"pecdm/cmd/pecdm/internal/lifecycle"
 	"pecdm/runner/document"
 	"pecdm/runner/plan"
 	"pecdm/runner/value"
+	"pecdm/tasks/spec"
 )
 
 var assignment = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*=`)
 
-// given is the parameters on a command line.
-type given struct {
-	*value.Hash
-	// whole is set for a --params document, which stands for all parameters.
-	whole bool
+// deploymentParameters reads provision's parameters, and any more. Bolt refuses words beside
+// --params, but for a deployment one file and stage=true is too useful. NAME=null resets one.
+func (inv *invocation) deploymentParameters(words []string, more ...spec.Parameter) lifecycle.Given {
+	given := lifecycle.Given{Whole: inv.flags.params != ""}
+	given.Parameters, given.Problems = inv.readParameters(words, spec.Declare(append(spec.All(), more...)), true)
+	inv.conceal(given.Secrets())
+	return given
 }
 
-// parameters reads key=value words or --params. Beside an error it returns
-// what it could read.
-func (inv *invocation) parameters(words []string, declared []*plan.Parameter) (given, error) {
-	g := given{Hash: value.NewHash(), whole: inv.flags.params != ""}
-	var problems []error
-	if g.whole {
-		// Bolt refuses both. For a deployment, one file and stage=true is too useful.
-		if len(words) > 0 && !inv.isDeploymentCommand() {
-			return g, errors.New("give parameters either as key=value or with --params, not both")
-		}
-		var err error
-		if g.Hash, err = inv.paramsDocument(); err != nil {
-			return g, err
-		}
+// parameters reads a plan's or a task's, as Bolt does.
+func (inv *invocation) parameters(words []string, declared []*plan.Parameter) (*value.Hash, error) {
+	if inv.flags.params != "" && len(words) > 0 {
+		return value.NewHash(), errors.New("give parameters either as key=value or with --params, not both")
 	}
+	return inv.readParameters(words, declared, false)
+}
+
+// readParameters lays key=value words over --params. Beside an error it returns what it could read.
+func (inv *invocation) readParameters(words []string, declared []*plan.Parameter, nullResets bool) (*value.Hash, error) {
+	given := value.NewHash()
+	if inv.flags.params != "" {
+		document, err := inv.paramsDocument()
+		if err != nil {
+			return given, err
+		}
+		given = document
+	}
+	var problems []error
 	for i, word := range words {
 		name, text, _ := strings.Cut(word, "=")
 		switch parameter := plan.Find(declared, name); {
@@ -49,21 +57,21 @@ func (inv *invocation) parameters(words []string, declared []*plan.Parameter) (g
 			problems = append(problems, fmt.Errorf("parameter '%s': give the secret itself in place of %s", name, secretPlaceholder))
 		case slices.ContainsFunc(words[:i], func(earlier string) bool { return strings.HasPrefix(earlier, name+"=") }):
 			problems = append(problems, fmt.Errorf("parameter '%s' is given twice", name))
-		case text == "null" && inv.isDeploymentCommand():
-			g.Set(name, nil)
+		case text == "null" && nullResets:
+			given.Set(name, nil)
 		case parameter != nil:
-			g.Set(name, parameter.Type.Coerce(text))
+			given.Set(name, parameter.Type.Coerce(text))
 		default:
-			g.Set(name, (&plan.Parameter{}).Type.Coerce(text))
+			given.Set(name, (&plan.Parameter{}).Type.Coerce(text))
 		}
 	}
-	for name, v := range g.All() {
+	for name, v := range given.All() {
 		if parameter := plan.Find(declared, name); parameter != nil && parameter.Type.IsSensitive() && v != nil {
-			g.Set(name, value.Sensitive{Secret: v})
+			given.Set(name, value.Sensitive{Secret: v})
 		}
 	}
-	inv.conceal(g.Hash)
-	return g, errors.Join(problems...)
+	inv.conceal(given)
+	return given, errors.Join(problems...)
 }
 
 func (inv *invocation) paramsDocument() (*value.Hash, error) {

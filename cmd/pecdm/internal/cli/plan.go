@@ -5,32 +5,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
+	"pecdm/cmd/pecdm/internal/engine"
 	"pecdm/runner"
 	"pecdm/runner/document"
 	"pecdm/runner/expr"
 	"pecdm/runner/plan"
 	"pecdm/runner/value"
-	"pecdm/tasks/remote"
 )
 
-// commandPlan is the full name of a plan that one of the commands runs, which may go by the command's.
-func commandPlan(name string) (full string, isCommand bool) {
-	if short := strings.TrimPrefix(name, "pecdm::"); slices.Contains([]string{"provision", "upgrade", "destroy", "status"}, short) {
-		return "pecdm::" + short, true
-	}
-	return name, false
-}
-
 func (inv *invocation) planRun(ctx context.Context, words []string) error {
-	// As users of the original pecdm type it. Those plans need their commands around them.
+	// Users of the original pecdm type the operations this way.
 	if len(words) > 0 && strings.HasPrefix(words[0], "pecdm::") {
-		if _, isCommand := commandPlan(words[0]); isCommand {
-			inv.command = strings.TrimPrefix(words[0], "pecdm::")
-			commands := map[string]func(context.Context, []string) error{"provision": inv.provision, "upgrade": inv.upgrade, "destroy": inv.destroy, "status": inv.status}
-			return commands[inv.command](ctx, words[1:])
+		if operation, found := operationOf(words[0]); found {
+			inv.command = operation
+			return map[command]func(context.Context, []string) error{
+				provisionCommand: inv.provision, upgradeCommand: inv.upgrade, destroyCommand: inv.destroy, statusCommand: inv.status,
+			}[operation](ctx, words[1:])
 		}
 	}
 	if err := inv.openDeployment(true); err != nil {
@@ -40,16 +32,14 @@ func (inv *invocation) planRun(ctx context.Context, words []string) error {
 	if err != nil {
 		return err
 	}
-	if err := inv.begin(); err != nil {
+	inv.result, err = inv.manager.RunPlan(ctx, job)
+	if err != nil || job.DryRun {
 		return err
 	}
-	if err := inv.forThisDeployment(inv.execute(ctx, job)); err != nil || job.DryRun {
-		return err
+	if inv.result.Value != nil {
+		inv.console.PrintValue(inv.result.Value)
 	}
-	if inv.report.Value != nil {
-		inv.console.PrintValue(inv.report.Value)
-	}
-	inv.printResult(inv.report.Value)
+	inv.printResult(inv.result.Value)
 	return nil
 }
 
@@ -69,19 +59,26 @@ func (inv *invocation) planJob(ctx context.Context, words []string, lenient bool
 	if len(words) == 0 {
 		return runner.Job{}, errors.New("which plan? Give its name or its file; 'pecdm plan show' lists the names")
 	}
-	name := words[0]
-	if lenient {
-		name, _ = commandPlan(name)
+	manager, err := inv.start(ctx)
+	if err != nil {
+		return runner.Job{}, invalidPlan(err)
 	}
-	job, parseErr := inv.job(ctx, name)
+	name := words[0]
+	if operation, found := operationOf(name); found && lenient {
+		name = operation.planName()
+	}
+	job, parseErr := manager.Job(name)
 	if job.Plan == nil {
 		return job, invalidPlan(parseErr)
 	}
-	g, err := inv.parameters(words[1:], job.Plan.Parameters)
-	if err != nil && g.whole {
+	if !lenient && !job.Fresh {
+		parseErr = errors.Join(parseErr, manager.Engine.CheckSameProject(job.Plan))
+	}
+	given, err := inv.parameters(words[1:], job.Plan.Parameters)
+	if err != nil && inv.flags.params != "" {
 		return job, errors.Join(invalidPlan(parseErr), err)
 	}
-	arguments, options := splitOptions(g.Hash)
+	arguments, options := splitOptions(given)
 	job.Arguments = arguments
 	problems := []error{invalidPlan(parseErr), err, inv.passTargets(ctx, job.Plan, job.Arguments, parseErr != nil)}
 	for _, parameter := range job.Plan.Parameters {
@@ -93,18 +90,9 @@ func (inv *invocation) planJob(ctx context.Context, words []string, lenient bool
 		job.Plan, err = inv.calledWith(job.Plan, name, job.Arguments, options)
 		problems = append(problems, err)
 	}
-	env := inv.engine.Environment
-	env.Machines = supportedMachines{env.Machines}
+	env := manager.Engine.Environment
+	env.Machines = engine.Reachable{Machines: env.Machines}
 	return job, errors.Join(append(problems, runner.Validate(ctx, env, job))...)
-}
-
-// supportedMachines refuses the targets that no step can reach. It suits
-// validation, which resolves only steps' targets.
-type supportedMachines struct{ runner.Machines }
-
-func (m supportedMachines) Resolve(ctx context.Context, spec value.Value) ([]*value.Target, error) {
-	targets, err := m.Machines.Resolve(ctx, spec)
-	return targets, errors.Join(err, remote.Supported(targets...))
 }
 
 // splitOptions parts parameters from Bolt's options, such as _run_as.
@@ -136,7 +124,7 @@ func (inv *invocation) calledWith(p *plan.Plan, ref string, parameters, options 
 	if err := checkOptions(options); err != nil {
 		return p, err
 	}
-	call := &plan.Step{Name: plan.KindPlan, Label: plan.KindPlan, Key: plan.KindPlan, Kind: plan.KindPlan, File: "pecdm " + inv.command,
+	call := &plan.Step{Name: plan.KindPlan, Label: plan.KindPlan, Key: plan.KindPlan, Kind: plan.KindPlan, File: inv.holder(),
 		Inputs: []plan.Field{
 			{Key: plan.KindPlan, Expr: expr.Literal(value.String(ref))},
 			{Key: "parameters", Expr: expr.Literal(parameters.Merge(options))},
@@ -199,7 +187,7 @@ func (inv *invocation) targetWords(ctx context.Context) ([]string, error) {
 	if strings.Trim(strings.Join(words, ""), ", \t\n") == "" {
 		return nil, fmt.Errorf("--targets '%s' names no target", strings.Join(inv.flags.targets.Value(), " "))
 	}
-	loaded, err := inv.engine.inventory()
+	loaded, err := inv.manager.Engine.Inventory()
 	if err != nil {
 		return nil, err
 	}

@@ -5,14 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
 	"pecdm/cmd/pecdm/internal/deployment"
+	"pecdm/cmd/pecdm/internal/lifecycle"
 	"pecdm/cmd/pecdm/internal/store"
 	"pecdm/runner"
 	"pecdm/runner/value"
@@ -49,9 +48,11 @@ func (inv *invocation) openIn(chosen string) (*deployment.Deployment, error) {
 	if err != nil || lease < time.Second || lease > time.Hour {
 		return nil, fmt.Errorf("PECDM_LEASE must be a duration from 1s to 1h, not '%s'", text)
 	}
-	return deployment.Open(inv.ctx, state, inv.flags.name, deployment.Options{WorkDir: inv.workDir, Warn: inv.console.Warn,
-		Say:    func(text string) { inv.console.Say("%s", text) },
-		Moving: inv.command == "state migrate", Keyless: inv.command == "destroy" || inv.command == "list", Keyring: inv.keys, Lease: lease, Stop: inv.abort})
+	return deployment.Open(inv.ctx, state, inv.flags.name, deployment.Options{
+		WorkDir: inv.workDir, Warn: inv.console.Warn, Say: func(text string) { inv.console.Say("%s", text) },
+		Moving: inv.command == "state migrate", Keyless: inv.command.needsNoKey(),
+		Inline: lifecycle.Inline, Keyring: inv.keys, Lease: lease, Stop: inv.abort,
+	})
 }
 
 // unlessAborted gives the loss of the deployment as the reason for whatever followed from it.
@@ -67,33 +68,11 @@ func (inv *invocation) requireNodesHere() error {
 	site := inv.deployment.NodesElsewhere()
 	text := fmt.Sprintf("deployment '%s' has provider=local nodes, which exist only on %s", inv.deployment.Name, site)
 	switch {
-	case site == "" || slices.Contains([]string{"state show", "state history", "logs", "state rekey", "state unlock"}, inv.command):
-	case inv.command == "destroy":
+	case site == "" || inv.command.needsNoNodes():
+	case inv.command == destroyCommand:
 		inv.console.Warn(text + "; they go on running until 'pecdm destroy' is run there too")
 	default:
 		return &value.Error{Kind: "pecdm/nodes-elsewhere", Msg: text + "; run this there"}
-	}
-	return nil
-}
-
-// checkSameProject stops a plan file from passing for a new plan, and running
-// all over again, only because a colleague ran it from another folder.
-func (inv *invocation) checkSameProject(root string, isFile bool) error {
-	d := inv.deployment
-	if !isFile || !d.Shared() || inv.flags.fresh || inv.command != "plan run" {
-		return nil
-	}
-	plans, err := runner.Plans(d.Journal())
-	_, isKnown := plans[root]
-	if err != nil || isKnown {
-		return err
-	}
-	for _, known := range slices.Sorted(maps.Keys(plans)) {
-		_, gone := os.Stat(inv.fileOf(known))
-		if filepath.Base(known) == filepath.Base(root) && gone != nil {
-			return fmt.Errorf("this deployment knows a plan %s, and from here this one is %s; if they are the same, run it from where it has the first name, "+
-				"and if not, add --fresh", known, root)
-		}
 	}
 	return nil
 }
@@ -113,12 +92,12 @@ func (inv *invocation) stateMigrate(ctx context.Context, words []string) error {
 	if err != nil {
 		return err
 	}
-	e, err := inv.start(ctx)
+	e, err := inv.startEngine(ctx)
 	if err == nil && !from.Moved() {
-		err = e.terraform.CheckMove(to.Shared())
+		err = e.Terraform.CheckMove(to.Shared())
 	}
 	if err == nil {
-		err = from.MoveTo(ctx, to, "pecdm "+inv.command)
+		err = from.MoveTo(ctx, to, inv.holder())
 	}
 	if err != nil {
 		return err

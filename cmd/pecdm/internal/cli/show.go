@@ -34,14 +34,14 @@ func (inv *invocation) list(key string, names []string, describe describer) {
 }
 
 func (inv *invocation) planShow(ctx context.Context, words []string) error {
-	e, err := inv.start(ctx)
+	e, err := inv.startEngine(ctx)
 	switch {
 	case err != nil:
 		return err
 	case len(words) > 1:
 		return errors.New("name one plan, or none to list them")
 	case len(words) == 0:
-		inv.list("plans", e.project.PlanNames(), func(name string) (string, bool, error) {
+		inv.list("plans", e.Project.PlanNames(), func(name string) (string, bool, error) {
 			p, err := e.Library.Plan(name, nil)
 			if err != nil {
 				return "", false, err
@@ -71,18 +71,18 @@ func (inv *invocation) planShow(ctx context.Context, words []string) error {
 		inv.console.Table(rows)
 	}
 	inv.printResult(value.NewHash().Set("name", value.String(p.Name)).Set("description", value.String(p.Description)).
-		Set("parameters", parameters).Set("module_dir", e.project.ModuleDir(p.Name)).Set("steps", steps))
+		Set("parameters", parameters).Set("module_dir", e.Project.ModuleDir(p.Name)).Set("steps", steps))
 	return nil
 }
 
 // namedPlan reads a plan by its name, its file, or the name of the command that runs it.
 func (inv *invocation) namedPlan(ctx context.Context, name string) (*plan.Plan, error) {
-	e, err := inv.start(ctx)
+	e, err := inv.startEngine(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if !slices.Contains(e.project.PlanNames(), name) {
-		name, _ = commandPlan(name)
+	if operation, found := operationOf(name); found && !slices.Contains(e.Project.PlanNames(), name) {
+		name = operation.planName()
 	}
 	p, err := e.Library.Plan(name, nil)
 	return p, invalidPlan(err)
@@ -104,15 +104,15 @@ func stepNotes(step *plan.Step, needs []string) string {
 }
 
 func (inv *invocation) taskShow(ctx context.Context, words []string) error {
-	e, err := inv.start(ctx)
+	e, err := inv.startEngine(ctx)
 	switch {
 	case err != nil:
 		return err
 	case len(words) > 1:
 		return errors.New("name one task, or none to list them")
 	case len(words) == 0:
-		inv.list("tasks", e.project.TaskNames(), func(name string) (string, bool, error) {
-			t, err := e.project.Task(name)
+		inv.list("tasks", e.Project.TaskNames(), func(name string) (string, bool, error) {
+			t, err := e.Project.Task(name)
 			if err != nil {
 				return "", false, err
 			}
@@ -120,7 +120,7 @@ func (inv *invocation) taskShow(ctx context.Context, words []string) error {
 		})
 		return nil
 	}
-	t, err := e.project.Task(words[0])
+	t, err := e.Project.Task(words[0])
 	if err != nil {
 		return err
 	}
@@ -128,7 +128,7 @@ func (inv *invocation) taskShow(ctx context.Context, words []string) error {
 	if t.SupportsNoop {
 		inv.console.Print("\nIt supports --noop.")
 	}
-	inv.printResult(value.NewHash().Set("name", value.String(t.Name)).Set("metadata", t.Metadata.Merge(nil)).Set("module_dir", e.project.ModuleDir(t.Name)))
+	inv.printResult(value.NewHash().Set("name", value.String(t.Name)).Set("metadata", t.Metadata.Merge(nil)).Set("module_dir", e.Project.ModuleDir(t.Name)))
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,18 +23,18 @@ func (inv *invocation) stateFolders(ctx context.Context, changes bool) ([]string
 	if d := inv.deployment; changes && !d.Destroyed().IsZero() {
 		return nil, fmt.Errorf("deployment '%s' was destroyed at %s, and has no state to change", d.Name, d.Destroyed().Format(time.RFC3339))
 	}
-	e, err := inv.start(ctx)
+	e, err := inv.startEngine(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// On a colleague's machine, no run may have put the module in place yet.
-	if err := e.machines.CheckOutSaved(); err != nil {
+	if err := e.Module.CheckOutSaved(); err != nil {
 		return nil, err
 	}
 	if inv.flags.dir != "" {
 		return []string{filepath.Clean(inv.absolute(inv.flags.dir))}, nil
 	}
-	return e.terraform.ListFolders()
+	return e.Terraform.ListFolders()
 }
 
 // oneState opens the state of the one Terraform folder that is meant.
@@ -47,12 +48,12 @@ func (inv *invocation) oneState(ctx context.Context, changes bool) (state *terra
 	case len(folders) > 1:
 		return nil, "", fmt.Errorf("this deployment has several Terraform folders; name one with --dir: %s", strings.Join(folders, ", "))
 	}
-	state, err = inv.engine.terraform.State(folders[0])
+	state, err = inv.manager.Engine.Terraform.State(folders[0])
 	return state, folders[0], err
 }
 
-// mendState runs a change on that state.
-func (inv *invocation) mendState(ctx context.Context, change func(*terraform.State) (done string, err error)) error {
+// changeState runs a change on that state.
+func (inv *invocation) changeState(ctx context.Context, change func(*terraform.State) (done string, err error)) error {
 	state, folder, err := inv.oneState(ctx, true)
 	if err != nil {
 		return err
@@ -70,7 +71,7 @@ func (inv *invocation) stateImport(ctx context.Context, words []string) error {
 	if len(words) != 2 {
 		return errors.New("give the resource's address and its id, as in: pecdm state import aws_key_pair.pe my-key")
 	}
-	return inv.mendState(ctx, func(state *terraform.State) (string, error) {
+	return inv.changeState(ctx, func(state *terraform.State) (string, error) {
 		return fmt.Sprintf("%s is in state as %s.", words[1], words[0]), state.Import(ctx, words[0], words[1], inv.flags.replace)
 	})
 }
@@ -79,8 +80,8 @@ func (inv *invocation) stateForget(ctx context.Context, words []string) error {
 	if len(words) != 1 {
 		return errors.New("give one resource's or module's address; 'pecdm state show' lists them")
 	}
-	return inv.mendState(ctx, func(state *terraform.State) (string, error) {
-		if err := inv.engine.operator.confirmYes(ctx, "Terraform would lose track of "+words[0]+", and nothing would delete it.", nil); err != nil {
+	return inv.changeState(ctx, func(state *terraform.State) (string, error) {
+		if err := (operator{inv}).confirmYes(ctx, "Terraform would lose track of "+words[0]+", and nothing would delete it.", nil); err != nil {
 			return "", err
 		}
 		return words[0] + " is forgotten; 'pecdm state restore' can undo that.", state.Forget(ctx, words[0])
@@ -100,8 +101,8 @@ func (inv *invocation) stateUnlock(ctx context.Context, words []string) error {
 		inv.printResult(value.NewHash().Set("ok", value.Boolean(true)))
 		return nil
 	}
-	return inv.mendState(ctx, func(state *terraform.State) (string, error) {
-		if err := inv.engine.operator.confirmYes(ctx, "If the run that holds this lock is alive, releasing it can corrupt the state.", nil); err != nil {
+	return inv.changeState(ctx, func(state *terraform.State) (string, error) {
+		if err := (operator{inv}).confirmYes(ctx, "If the run that holds this lock is alive, releasing it can corrupt the state.", nil); err != nil {
 			return "", err
 		}
 		return "The lock is released.", state.Unlock(ctx, words[0])
@@ -112,10 +113,10 @@ func (inv *invocation) stateRestore(ctx context.Context, words []string) error {
 	if len(words) > 1 {
 		return errors.New("name one backup; 'pecdm state history' lists them")
 	}
-	return inv.mendState(ctx, func(state *terraform.State) (string, error) {
+	return inv.changeState(ctx, func(state *terraform.State) (string, error) {
 		name, err := state.Resolve(strings.Join(words, ""))
 		if err == nil {
-			err = inv.engine.operator.confirmYes(ctx, "From here on, Terraform's state would be the one called '"+name+"'. The present one is kept among the backups.", nil)
+			err = operator{inv}.confirmYes(ctx, "From here on, Terraform's state would be the one called '"+name+"'. The present one is kept among the backups.", nil)
 		}
 		if err != nil {
 			return "", err
@@ -132,7 +133,7 @@ func (inv *invocation) listState(ctx context.Context, key string, list func(*ter
 	}
 	all := value.Array{}
 	for _, folder := range folders {
-		state, err := inv.engine.terraform.State(folder)
+		state, err := inv.manager.Engine.Terraform.State(folder)
 		if err != nil {
 			return nil, err
 		}
@@ -209,8 +210,15 @@ func (inv *invocation) stateShow(ctx context.Context, _ []string) error {
 	for _, c := range checkpoints {
 		rows = append(rows, value.NewHash().Set("step", value.String(c.Step)).Set("target", value.String(c.Target)).Set("status", value.String(c.Status)))
 	}
+	d, roles := inv.deployment, value.NewHash()
+	for _, slot := range slices.Sorted(maps.Keys(d.Roles())) {
+		roles.Set(string(slot), value.String(d.Roles()[slot].String()))
+	}
+	if d.Phase() != "" {
+		inv.console.Print("Phase: %s", d.Phase())
+	}
 	inv.console.Print("Checkpoints: %d", len(rows))
-	inv.printResult(value.NewHash().Set("id", value.String(inv.deployment.ID())).Set("parameters", inv.deployment.Parameters()).
+	inv.printResult(texts("id", d.ID(), "phase", string(d.Phase())).Set("roles", roles).Set("parameters", d.Parameters()).
 		Set("terraform", folders).Set("checkpoints", inv.printRows(rows)))
 	return nil
 }

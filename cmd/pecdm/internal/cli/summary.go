@@ -14,7 +14,8 @@ import (
 const mostNamed = 8
 
 // summarise says how a run went, and what it took on the journal's word.
-func (inv *invocation) summarise(entries []runner.Entry, err error) {
+func (inv *invocation) summarise(err error) {
+	entries := inv.result.Steps()
 	if len(entries) > 0 && !inv.flags.quiet {
 		inv.tally(entries, err)
 	}
@@ -79,10 +80,10 @@ func someOf(steps []string) string {
 // waysPastSavedResults offers the ways on from a run that failed with nothing
 // new done. What it was told by saved results may be why, and would be again.
 func (inv *invocation) waysPastSavedResults() [][2]string {
-	if inv.report == nil || inv.command != "plan run" || inv.flags.dryRun {
+	if inv.command != planRunCommand || !inv.resumable() {
 		return nil
 	}
-	entries := inv.report.Entries
+	entries := inv.result.Steps()
 	if slices.ContainsFunc(entries, func(e runner.Entry) bool { return e.Outcome == runner.Ran || e.Outcome == runner.Repaired }) {
 		return nil
 	}

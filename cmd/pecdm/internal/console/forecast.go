@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"pecdm/runner"
+	"pecdm/runner/plan"
 	"pecdm/runner/value"
 )
 
@@ -72,8 +73,10 @@ func (c *Console) Forecast(entries []runner.Entry) {
 			c.Say("%s:\n%s", where(e.Step, e.Node), Indent("  ", more))
 		}
 	}
-	if len(entries) > 0 {
-		c.Print("\n%s", bottomLine(entries))
+	// Chores only write pecdm's own files, so they are no work for the operator to approve.
+	steps := slices.DeleteFunc(slices.Clone(entries), func(e runner.Entry) bool { return e.Kind == plan.KindChore })
+	if len(steps) > 0 {
+		c.Print("\n%s", bottomLine(steps))
 	}
 }
 

@@ -22,8 +22,8 @@ const (
 // Progress shows a run as it goes.
 type Progress struct {
 	*Console
-	// Foreseeing leaves out the outcomes, for a dry run, which lists them at its end.
-	Foreseeing bool
+	// DryRun leaves out the outcomes, which a dry run lists at its end.
+	DryRun bool
 	// Log, if set, keeps each line.
 	Log func(Line)
 }
@@ -94,7 +94,7 @@ func (p Progress) Progress(step, target, text string) {
 
 // Finished is runner.Observer's. Steps that do not apply, or never got their turn, show only with Verbose.
 func (p Progress) Finished(e runner.Entry) {
-	if p.Foreseeing || !p.Verbose && (e.Needless() || neverBegan(e)) {
+	if p.DryRun || !p.Verbose && (e.Needless() || neverBegan(e)) {
 		return
 	}
 	l := Line{Time: time.Now(), Outcome: e.Outcome, Step: e.Step, Node: e.Node, Text: e.Reason}
@@ -209,7 +209,7 @@ func Tally(entries []runner.Entry) string {
 		// These go uncounted, since many of them would turn out not to apply.
 		if neverBegan(e) {
 			unreached = true
-		} else {
+		} else if !e.Needless() {
 			counts[e.Outcome]++
 		}
 	}

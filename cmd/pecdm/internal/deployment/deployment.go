@@ -135,11 +135,11 @@ func (d *Deployment) Begin() error {
 	if err := d.saveRecord(); err != nil || !d.held {
 		return err
 	}
-	return d.settleIn()
+	return d.prepareFolder()
 }
 
-// Bury leaves a tombstone, unless there is one, and then clears away all else.
-func (d *Deployment) Bury() error {
+// MarkDestroyed leaves a tombstone, unless there is one, and then clears away all else.
+func (d *Deployment) MarkDestroyed() error {
 	if d.record.Destroyed.IsZero() {
 		d.record = record{versioned: d.record.versioned, ID: d.record.ID, Created: d.record.Created, Destroyed: time.Now().UTC().Truncate(time.Second)}
 	}

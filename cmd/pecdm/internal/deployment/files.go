@@ -9,6 +9,7 @@ import (
 
 	"pecdm/cmd/pecdm/internal/store"
 	"pecdm/runner/value"
+	"pecdm/tasks/spec"
 )
 
 // The files of a deployment; docs/state.md describes them.
@@ -41,6 +42,9 @@ type record struct {
 	Created time.Time `json:"created"`
 	// Destroyed makes the record a tombstone.
 	Destroyed time.Time `json:"destroyed,omitzero"`
+	// Phase and Roles are missing from a deployment that an earlier release made.
+	Phase spec.Phase `json:"phase,omitempty"`
+	Roles spec.Roles `json:"roles,omitempty"`
 	// Finished is set once a provision has gone all the way.
 	Finished   bool        `json:"finished,omitempty"`
 	Parameters *value.Hash `json:"parameters,omitempty"`

@@ -1,19 +1,21 @@
 package deployment
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	"pecdm/runner/value"
+	"pecdm/tasks/spec"
 )
-
-const extraVariables = "extra_terraform_vars"
 
 // proposal is what a run would have the deployment remember.
 type proposal struct {
 	parameters, variables *value.Hash
 	module                string
 	aliases               map[string]string
+	roles                 spec.Roles
+	phase                 spec.Phase
 }
 
 // Parameters are those remembered, with the secret ones wrapped.
@@ -28,11 +30,13 @@ func (d *Deployment) parameters() *value.Hash {
 	if d.Shared() {
 		all = d.withPaths(all)
 	}
-	secret := d.secrets.Parameters
-	if extra := secret.Hash(extraVariables); extra != nil {
-		all.Set(extraVariables, withSecrets(all.Hash(extraVariables), extra))
+	secret, inParts := d.secrets.Parameters, spec.Names(spec.SecretEntries)
+	for _, name := range inParts {
+		if entries := secret.Hash(name); entries != nil {
+			all.Set(name, withSecrets(all.Hash(name), entries))
+		}
 	}
-	return withSecrets(all, secret.Without(extraVariables))
+	return withSecrets(all, secret.Without(inParts...))
 }
 
 // splitSecrets sorts a hash's entries by whether they hold a secret.
@@ -137,11 +141,14 @@ func (d *Deployment) Remember(heldBack ...string) error {
 		}
 	}
 	if d.proposal.variables != nil {
+		if d.record.Variables == nil {
+			d.record.Phase = cmp.Or(d.proposal.phase, spec.Staged)
+		}
 		d.record.Variables, d.secrets.Variables = splitSecrets(d.proposal.variables)
 		d.record.SecretVariables, d.record.Module = d.secrets.Variables.Keys(), d.proposal.module
 	}
 	if d.proposal.aliases != nil {
-		d.record.Aliases = maps.Clone(d.proposal.aliases)
+		d.record.Aliases, d.record.Roles = maps.Clone(d.proposal.aliases), maps.Clone(d.proposal.roles)
 	}
 	return d.keep(remembered.Merge(proposed))
 }
@@ -152,7 +159,7 @@ func (d *Deployment) keep(parameters *value.Hash) (err error) {
 		if parameters, err = d.withoutPaths(parameters); err != nil {
 			return err
 		}
-		if d.record.Sandbox == "" && d.record.Variables != nil && parameters.Text("provider") == "local" {
+		if d.record.Sandbox == "" && d.record.Variables != nil && spec.ShapeOf(parameters).Sandbox {
 			d.record.Sandbox = d.Site()
 		}
 		if err := d.savePersonal(); err != nil {
@@ -166,10 +173,12 @@ func (d *Deployment) keep(parameters *value.Hash) (err error) {
 	}
 	plain, secret := splitSecrets(parameters)
 	// Were the whole of it secret, every tag would be masked in all output.
-	if secret.Has(extraVariables) {
-		plainExtra, secretExtra := splitSecrets(parameters.Hash(extraVariables))
-		plain.Set(extraVariables, plainExtra)
-		secret.Set(extraVariables, secretExtra)
+	for _, name := range spec.Names(spec.SecretEntries) {
+		if secret.Has(name) {
+			plainEntries, secretEntries := splitSecrets(parameters.Hash(name))
+			plain.Set(name, plainEntries)
+			secret.Set(name, secretEntries)
+		}
 	}
 	d.record.Parameters, d.secrets.Parameters = plain, secret
 	if err := write(d, secretsFile, d.secrets); err != nil {
@@ -190,65 +199,4 @@ func (d *Deployment) Finish() error {
 	defer d.mu.Unlock()
 	d.record.Finished = true
 	return d.saveRecord()
-}
-
-// Secret is runner.Vault's.
-func (d *Deployment) Secret(name string, generate func() (string, error)) (string, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if secret, ok := d.secrets.Entries[name]; ok {
-		return secret, nil
-	}
-	secret, err := generate()
-	if err != nil {
-		return "", err
-	}
-	d.secrets.Entries[name] = secret
-	// Where the file has been lost, a new one must not hide that.
-	if !d.hasSecrets {
-		return secret, nil
-	}
-	return secret, write(d, secretsFile, d.secrets)
-}
-
-// Lookup is runner.Vault's.
-func (d *Deployment) Lookup(name string) (string, bool) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	secret, ok := d.secrets.Entries[name]
-	return secret, ok
-}
-
-// Store is runner.Vault's.
-func (d *Deployment) Store(name, secret string) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.secrets.Entries[name] = secret
-	return write(d, secretsFile, d.secrets)
-}
-
-// Forget drops secrets, as when the engine has moved them elsewhere.
-func (d *Deployment) Forget(names []string) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, name := range names {
-		delete(d.secrets.Entries, name)
-	}
-	return write(d, secretsFile, d.secrets)
-}
-
-// Pinned is transport.Pins's.
-func (d *Deployment) Pinned(machine string) (string, bool) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	key, ok := d.hostKeys.Keys[machine]
-	return key, ok
-}
-
-// Pin is transport.Pins's.
-func (d *Deployment) Pin(machine, key string) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.hostKeys.Keys[machine] = key
-	return write(d, hostKeysFile, d.hostKeys)
 }

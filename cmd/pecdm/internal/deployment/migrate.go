@@ -122,7 +122,7 @@ func (d *Deployment) copyTo(to *Deployment) error {
 	if err := to.saveRecord(); err != nil {
 		return err
 	}
-	if err := errors.Join(to.clear(), to.settleIn()); err != nil {
+	if err := errors.Join(to.clear(), to.prepareFolder()); err != nil {
 		return err
 	}
 	for name, file := range files {
@@ -131,8 +131,8 @@ func (d *Deployment) copyTo(to *Deployment) error {
 		}
 	}
 	parameters := d.parameters()
-	if inside := d.inFolder(parameters.Text(moduleDir)); inside != "" {
-		parameters.Set(moduleDir, value.String(to.here.Where(inside)))
+	if inside := d.inFolder(parameters.Text(modulePath())); inside != "" {
+		parameters.Set(modulePath(), value.String(to.here.Where(inside)))
 	}
 	if err := errors.Join(to.keep(parameters), to.push(), d.Results().copyTo(to.Results())); err != nil {
 		return err

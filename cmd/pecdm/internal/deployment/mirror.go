@@ -20,13 +20,13 @@ import (
 
 	"pecdm/cmd/pecdm/internal/store"
 	"pecdm/runner/journal"
-	"pecdm/tasks/machines"
+	"pecdm/tasks/spec"
 	"pecdm/tasks/terraform"
 )
 
 const (
 	providerLock = workFolder + "/.terraform.lock.hcl"
-	backendFile  = workFolder + "/" + machines.BackendFile
+	backendFile  = workFolder + "/" + spec.BackendFile
 )
 
 // Terraform and its worker need real files, so for a shared deployment these
@@ -46,7 +46,7 @@ var moduleCode = regexp.MustCompile(`\.(tf|tofu)(\.json)?$|/\.terraform\.lock\.h
 func isSealed(name string) bool {
 	switch folder, _, _ := strings.Cut(name, "/"); folder {
 	case modulesFolder, adoptedFolder:
-		return !moduleCode.MatchString(name) && !machines.IsStamp(path.Base(name))
+		return !moduleCode.MatchString(name) && path.Base(name) != spec.StampFile && path.Base(name) != spec.ListFile
 	default:
 		return folder == secretsFile || folder == backupsFolder
 	}
@@ -116,7 +116,7 @@ func (d *Deployment) pull() error {
 	if err != nil {
 		return err
 	}
-	if err := d.settleIn(); err != nil {
+	if err := d.prepareFolder(); err != nil {
 		return err
 	}
 	if _, err := read(d, d.store, indexFile, &d.index); err != nil {
@@ -229,8 +229,8 @@ func (d *Deployment) push() error {
 	return nil
 }
 
-// settleIn readies this machine's folder for a shared deployment.
-func (d *Deployment) settleIn() error {
+// prepareFolder readies this machine's folder for a shared deployment.
+func (d *Deployment) prepareFolder() error {
 	if !d.Shared() {
 		return nil
 	}

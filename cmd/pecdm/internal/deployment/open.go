@@ -24,6 +24,8 @@ type Options struct {
 
 	// The rest is for a shared deployment. Keyless lets a user who cannot
 	// decrypt its secrets do without them, and Stop ends a run that has lost its lease.
+	// Inline turns parameters that name files into ones that hold their content.
+	Inline  func(*value.Hash) (*value.Hash, error)
 	Keyring *store.Keyring
 	Keyless bool
 	Lease   time.Duration
@@ -42,7 +44,8 @@ func Open(ctx context.Context, state, name string, options Options) (*Deployment
 		}
 	}
 	d.here = store.NewFolder(d.dir)
-	if d.store = d.here; d.Shared() {
+	d.store = d.here
+	if d.Shared() {
 		d.store = d.bucket
 	}
 	return d, d.load()

@@ -6,47 +6,48 @@ import (
 
 	"pecdm/runner"
 	"pecdm/runner/value"
+	"pecdm/tasks/spec"
 )
 
-// Sight is what the plan pecdm::look saw of a deployment, before Terraform may change it.
-type Sight struct{ seen *topology }
+// Inspection is what the plan pecdm::inspect found of a deployment, before Terraform may change it.
+type Inspection struct{ seen *topology }
 
-// ReadSight takes what that plan returned.
-func ReadSight(returned value.Value) (Sight, error) {
+// ReadInspection takes what that plan returned.
+func ReadInspection(returned value.Value) (Inspection, error) {
 	both, _ := returned.(*value.Hash)
 	seen, err := readTopology(both.Hash("machines"), both.Get("survey"))
-	return Sight{seen}, err
+	return Inspection{seen}, err
 }
 
 // Unseen names the servers that run, and did not answer.
-func (s Sight) Unseen() []string {
-	return s.seen.in(primary, replica).where(func(n *node) bool { return n.found == nil && n.Presence == value.Running }).names()
+func (i Inspection) Unseen() []string {
+	return i.seen.in(primary, replica).where(func(n *node) bool { return n.found == nil && n.Presence == value.Running }).names()
 }
 
 // Failover reports that the primary and the replica are not the nodes that the deployment takes them for.
-func (s Sight) Failover() error { return s.seen.failover() }
+func (i Inspection) Failover() error { return i.seen.failover() }
 
 // PrimaryGone reports whether there is no primary left, as a machine or as an installation.
-func (s Sight) PrimaryGone() bool {
-	n := s.seen.primary
+func (i Inspection) PrimaryGone() bool {
+	n := i.seen.primary
 	return n.Presence == value.Absent || n.found != nil && n.certificate == nil && !n.is("serves")
 }
 
 // LostPrimary reports a primary that is lost, while its replica has the last copy of the CA.
-func (s Sight) LostPrimary() error {
-	if n := s.seen.lastCopyOfCA(); n != nil {
-		return primaryLost(s.seen.primary, n)
+func (i Inspection) LostPrimary() error {
+	if n := i.seen.lastCopyOfCA(); n != nil {
+		return primaryLost(i.seen.primary, n)
 	}
 	return nil
 }
 
 // PromotionFirst improves a stop that offers to replace a server. If the primary is lost, promoting
 // the replica comes first, and deleting it is not offered. If it has been promoted, nothing is.
-func (s Sight) PromotionFirst(stop *runner.Stop) error {
-	if err := s.Failover(); err != nil {
+func (i Inspection) PromotionFirst(stop *runner.Stop) error {
+	if err := i.Failover(); err != nil {
 		return err
 	}
-	n := s.seen.lastCopyOfCA()
+	n := i.seen.lastCopyOfCA()
 	if n == nil {
 		return stop
 	}
@@ -61,18 +62,18 @@ func (s Sight) PromotionFirst(stop *runner.Stop) error {
 }
 
 // Objection is what the install would refuse of parameters that differ from those remembered.
-func (s Sight) Objection(remembered, wanted *value.Hash) error {
-	staying, o := *s.seen, optionsOf(wanted)
+func (i Inspection) Objection(remembered, wanted *value.Hash) error {
+	staying, o := *i.seen, optionsOf(wanted)
 	staying.pool = o.Get(poolOption)
-	staying.nodes = s.seen.where(func(n *node) bool {
+	staying.nodes = i.seen.where(func(n *node) bool {
 		index, _ := n.Vars.Get("index").(value.Integer)
-		return n.role != compiler || int(index) < compilerCount(wanted)
+		return n.role != compiler || int(index) < spec.ShapeOf(wanted).Compilers
 	})
 	var version error
 	// A run that only makes machines has no use for the version.
 	if !staying.open && !value.Truthy(wanted.Get("stage")) {
-		version = s.seen.otherVersion(wanted.Text("version"))
+		version = i.seen.otherVersion(wanted.Text("version"))
 	}
-	pool := situation{topology: &staying, options: o}.refusedPool(remembered, "pecdm provision")
+	pool := situation{topology: &staying, options: o}.refusedPool(remembered, "provision")
 	return cmp.Or(version, pool, staying.misnamed(texts(wanted.Get("dns_alt_names"))))
 }

@@ -1,0 +1,108 @@
+// Package engine wires the runner to a project and a deployment: every kind of
+// step, every plan function, and the way to find plans and targets.
+package engine
+
+import (
+	"context"
+	"maps"
+	"sync"
+
+	"pecdm/cmd/pecdm/internal/deployment"
+	"pecdm/plans"
+	"pecdm/runner"
+	"pecdm/runner/expr"
+	"pecdm/runner/plan"
+	"pecdm/runner/secret"
+	"pecdm/runner/value"
+	"pecdm/tasks/inventory"
+	"pecdm/tasks/machines"
+	"pecdm/tasks/pe"
+	"pecdm/tasks/project"
+	"pecdm/tasks/remote"
+	"pecdm/tasks/terraform"
+	"pecdm/tasks/transport"
+)
+
+// Config is what the command line says of where things are.
+type Config struct {
+	Deployment *deployment.Deployment
+	// Project and Inventory are the user's. The built-in modules and the project's folder are added to them.
+	Project   project.Options
+	Inventory inventory.Options
+	Transport transport.Options
+	// InventoryDir is where a deployment's inventory is written.
+	InventoryDir string
+	Secrets      *secret.Redactor
+	Warn         func(string)
+	// Functions are the plan functions that print.
+	Functions expr.Functions
+}
+
+// Decisions are what steps leave to the deployment's life cycle.
+type Decisions struct {
+	Operator     terraform.Operator
+	AllowReplace []string
+	// These are as in terraform.Action, machines.Machines and pe.Functions.
+	Replacing  func(alias string) error
+	AskReplica func(ctx context.Context, servers *value.Hash) (doubt string, err error)
+	Password   func() (string, error)
+}
+
+// Engine is the runner's environment, and the parts of it that commands use by themselves.
+type Engine struct {
+	runner.Environment
+	Project   *project.Project
+	Remote    *remote.Remote
+	Terraform terraform.Action
+	// Module looks after the deployment's Terraform module.
+	Module *machines.Machines
+	// Inventory is read when a target is first named.
+	Inventory func() (*inventory.Inventory, error)
+
+	config Config
+}
+
+// New connects to nothing yet.
+func New(ctx context.Context, config Config, decide Decisions) (*Engine, error) {
+	d := config.Deployment
+	config.Project.Builtin, config.Transport.Pins = plans.Modules(), d
+	found, err := project.Open(config.Project)
+	if err != nil {
+		return nil, err
+	}
+	if !config.Project.BuiltinOnly {
+		config.Inventory.ProjectDir = found.Dir
+	}
+	e := &Engine{Project: found, config: config}
+	e.Inventory = sync.OnceValues(func() (*inventory.Inventory, error) { return inventory.Load(ctx, config.Inventory) })
+	e.Remote = &remote.Remote{Project: found, Secrets: config.Secrets, Procedures: pe.Procedures(), Pool: transport.NewPool(config.Transport)}
+	e.Module = &machines.Machines{
+		Deployment: d, Modules: plans.Terraform(), InventoryDir: config.InventoryDir, Warn: config.Warn, AskReplica: decide.AskReplica,
+	}
+	e.Terraform = terraform.Action{
+		Deployment: d, Path: found.Path, Secrets: config.Secrets,
+		Operator: decide.Operator, AllowReplace: decide.AllowReplace, Replacing: decide.Replacing,
+		Observe: e.Module.Observe, Vet: e.Module.Vet, StandsFor: e.Module.StandsFor,
+	}
+	e.Environment = runner.Environment{
+		Actions: map[string]runner.Action{}, Functions: e.ownFunctions(), Machines: e, Secrets: config.Secrets, Warn: config.Warn,
+		Hold: e.Remote.Hold, Tidy: e.Remote.Tidy, Recognise: e.Remote.Recognise, Listed: e.listed, FindRoot: e.findRoot,
+	}
+	for _, more := range []expr.Functions{config.Functions, e.Module.Functions(), pe.Functions(d, decide.Password)} {
+		maps.Copy(e.Functions, more)
+	}
+
+	language := plan.Language{Functions: e.Functions, Aliases: found.TypeAlias}
+	for _, action := range append(e.Remote.Actions(), e.Terraform) {
+		e.Actions[action.Syntax().Kind] = action
+		language.Steps = append(language.Steps, action.Syntax())
+	}
+	e.Library = project.Plans{Project: found, Language: language}
+	return e, nil
+}
+
+// Close ends its connections.
+func (e *Engine) Close(ctx context.Context) {
+	e.Remote.Close(ctx)
+	_ = e.Remote.Pool.Close() // nothing more will be sent
+}

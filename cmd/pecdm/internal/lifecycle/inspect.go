@@ -1,0 +1,187 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"pecdm/runner"
+	"pecdm/runner/expr"
+	"pecdm/runner/value"
+	"pecdm/tasks/machines"
+	"pecdm/tasks/pe"
+	"pecdm/tasks/spec"
+)
+
+// This file keeps a run from harming an installed deployment, by asking its servers first.
+
+// checkChange refuses what an installed deployment cannot be given while it keeps its primary.
+func checkChange(now picture, wanted *value.Hash) error {
+	return errors.Join(pe.CheckChange(now.parameters, wanted), machines.CheckHosts(now.parameters, wanted))
+}
+
+// refuseChange leaves the decision to inspectFirst if the primary may be replaced.
+func (m *Manager) refuseChange(now picture, wanted *value.Hash) error {
+	if !now.phase.IsInstalled() || m.mayReplace(spec.Primary) {
+		return nil
+	}
+	return checkChange(now, wanted)
+}
+
+// refusingChanges holds a user's own call of pecdm::machines to the same, before Terraform acts on it.
+func (m *Manager) refusingChanges(module expr.Function) expr.Function {
+	return func(ctx context.Context, args []value.Value) (value.Value, error) {
+		chore, err := module(ctx, args)
+		if err != nil {
+			return nil, err
+		}
+		now := pictureOf(m.deployment)
+		parameters, _ := args[0].(*value.Hash)
+		if err := m.refuseChange(now, now.parameters.Merge(spec.Only(spec.ForMachines, parameters))); err != nil {
+			return nil, value.AsError(err, "pecdm/bad-input")
+		}
+		return chore, nil
+	}
+}
+
+// inspectFirst stops a provision that would be refused only after Terraform had changed the machines.
+func (m *Manager) inspectFirst(ctx context.Context, now picture, wanted *value.Hash) error {
+	changed := len(m.changes(now, wanted)) > 0
+	switch {
+	case !now.phase.IsInstalled(), !changed && len(m.options.Job.AllowReplace) == 0:
+		return nil
+	case now.Existing:
+		return m.inspectExisting(ctx, now, wanted)
+	}
+	objection := checkChange(now, wanted)
+	found, err := m.tryInspect(ctx)
+	if err != nil {
+		return err
+	}
+	if found != nil {
+		if err := m.checkServers(found); err != nil {
+			return err
+		}
+		if objection == nil && changed {
+			objection = found.Objection(now.parameters, wanted)
+		}
+	}
+	if objection == nil || !m.mayReplace(spec.Primary) {
+		return objection
+	}
+
+	// The change is for a new primary, and so is accepted only if there will be one.
+	if found != nil && found.PrimaryGone() {
+		m.primaryGone.Store(true)
+		return nil
+	}
+	report, err := m.query(ctx, m.Engine, dryRunOf("pecdm::next_primary", value.NewHash().Set("wanted", wanted)))
+	if err != nil {
+		return err
+	}
+	if next, known := report.Value.(*value.Target); known && next.Presence != value.Absent {
+		return objection
+	}
+	return nil
+}
+
+// inspectExisting is for machines without Terraform, where nothing changes before the
+// install's own survey. That leaves only a change that needs a new primary to decide on.
+func (m *Manager) inspectExisting(ctx context.Context, now picture, wanted *value.Hash) error {
+	objection := checkChange(now, wanted)
+	// Another host is another primary.
+	if objection == nil || machines.CheckHosts(now.parameters, wanted) != nil {
+		return nil
+	}
+	found, err := m.tryInspect(ctx)
+	if err != nil || found == nil || !found.PrimaryGone() {
+		return cmp.Or(err, objection)
+	}
+	m.primaryGone.Store(true)
+	return nil
+}
+
+// checkServers refuses to go on after a failover, or to give up a replica that is all that is left.
+func (m *Manager) checkServers(found *pe.Inspection) error {
+	if unseen := found.Unseen(); len(unseen) > 0 {
+		names := strings.Join(unseen, " and ")
+		m.config.Warn(fmt.Sprintf("going on without an answer from %s, whose role and version could not be checked first", names))
+	}
+	if err := found.Failover(); err != nil {
+		return err
+	}
+	if m.mayReplace(spec.Replica) && !m.mayReplace(spec.Primary) {
+		return found.LostPrimary()
+	}
+	return nil
+}
+
+// tryInspect only warns of a failure, and gives nil. The new parameters may be the cure, as for an image that is no longer offered.
+func (m *Manager) tryInspect(ctx context.Context) (*pe.Inspection, error) {
+	found, err := m.inspect(ctx)
+	_, stopped := errors.AsType[*runner.Stop](err)
+	switch {
+	case stopped || errors.Is(err, runner.ErrInterrupted):
+		return nil, err
+	case err != nil:
+		m.config.Warn(fmt.Sprintf("cannot look at the machines before they are changed: %v", err))
+		return nil, nil
+	}
+	return &found, nil
+}
+
+// inspect asks the servers through connections of its own, since the run may have another key or bastion.
+func (m *Manager) inspect(ctx context.Context) (pe.Inspection, error) {
+	e, err := m.newEngine(ctx)
+	if err != nil {
+		return pe.Inspection{}, err
+	}
+	defer e.Close(ctx)
+	report, err := m.query(ctx, e, dryRunOf("pecdm::inspect", nil))
+	if err != nil {
+		return pe.Inspection{}, err
+	}
+	return pe.ReadInspection(report.Value)
+}
+
+// askReplica decides whether a stopped primary may start. Its plan only reads, and is
+// no dry run unless the command is, so that it waits for a replica that is still booting.
+func (m *Manager) askReplica(ctx context.Context, servers *value.Hash) (doubt string, err error) {
+	job := runner.Job{Root: "pecdm::ask_replica", Arguments: value.NewHash().Set("servers", servers), DryRun: !m.deployment.Locked()}
+	report, err := m.query(ctx, m.Engine, job)
+	// The plan's file and line are of no use to the operator.
+	if stop, stopped := errors.AsType[*runner.Stop](err); stopped {
+		return "", stop
+	}
+	if err != nil || report.Value == nil {
+		return "", err
+	}
+	return value.Text(report.Value), nil
+}
+
+// promotionFirst inspects the servers before a stop offers to replace the primary or its replica.
+func (m *Manager) promotionFirst(ctx context.Context, err error) error {
+	now := pictureOf(m.deployment)
+	stop, stopped := errors.AsType[*runner.Stop](err)
+	if !stopped || !now.hasMachines || !now.Replica || !slices.ContainsFunc(stop.Choices, m.replacesServer) {
+		return err
+	}
+	found, err := m.inspect(ctx)
+	if err != nil {
+		stop.Msg += "\nIf the primary is lost, its replica holds the last copy of the CA: promote that, and replace nothing. " +
+			"It could not be asked: " + err.Error()
+		return stop
+	}
+	return found.PromotionFirst(stop)
+}
+
+func (m *Manager) replacesServer(choice runner.Choice) bool {
+	isServer := func(node string) bool {
+		role := spec.Role(cmp.Or(m.deployment.Aliases()[node], node))
+		return role == spec.Primary || role == spec.Replica
+	}
+	return slices.Contains(choice.Args, "--allow-replace") && slices.ContainsFunc(choice.Args, isServer)
+}

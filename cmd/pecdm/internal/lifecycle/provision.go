@@ -1,0 +1,145 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+
+	"pecdm/runner"
+	"pecdm/runner/value"
+	"pecdm/tasks/machines"
+	"pecdm/tasks/pe"
+	"pecdm/tasks/spec"
+)
+
+const provisionPlan = "pecdm::provision"
+
+// Provision builds the deployment, or verifies and repairs the one that is there.
+func (m *Manager) Provision(ctx context.Context, given Given) (*Result, error) {
+	now := pictureOf(m.deployment)
+	job, err := m.provisionJob(ctx, now, given)
+	if err != nil {
+		return &Result{}, err
+	}
+	wanted := job.Arguments
+	staged := value.Truthy(wanted.Get("stage"))
+	if err := m.agree(ctx, now, wanted, staged); err != nil {
+		return &Result{}, err
+	}
+	if err := m.inspectFirst(ctx, now, wanted); err != nil {
+		result := &Result{Staged: staged}
+		m.describeNodes(ctx, result, err)
+		return result, err
+	}
+	if err := m.beginProvision(ctx, now, wanted, staged); err != nil {
+		return &Result{}, err
+	}
+
+	result, err := m.build(ctx, job)
+	result.Staged, result.Open = staged, spec.ShapeOf(wanted).Open
+	m.describeNodes(ctx, result, err)
+	if err != nil || staged || m.dryRun() {
+		return result, err
+	}
+	return result, m.deployment.Finish()
+}
+
+// provisionJob lays the given parameters over those remembered, and reports all that is wrong with the outcome.
+func (m *Manager) provisionJob(ctx context.Context, now picture, given Given) (runner.Job, error) {
+	job, err := m.Job(provisionPlan)
+	if err != nil {
+		return job, err
+	}
+	if err := m.Engine.Module.CheckRecorded(); err != nil {
+		return job, err
+	}
+	parameters := pe.Normalise(given.Parameters)
+	if m.deployment.Shared() {
+		parameters, err = Inline(parameters)
+		if err != nil {
+			return job, errors.Join(given.Problems, err)
+		}
+	}
+	job.Arguments = m.withOwnModule(now, now.parameters.Merge(parameters))
+	// An adopted deployment's own module is no parameter that a file could know of.
+	if given.Whole && !now.adopted {
+		job.Arguments = parameters.Merge(nil)
+	}
+	// Resetting the list must take the keys off the nodes, not leave them unwatched.
+	if job.Arguments.Get(machines.AuthorizedKeys) == nil && now.parameters.Get(machines.AuthorizedKeys) != nil {
+		job.Arguments.Set(machines.AuthorizedKeys, value.Array{})
+	}
+
+	wanted, unbound := job.Plan.Bind(job.Arguments)
+	wanted = machines.Complete(wanted)
+	problems := []error{given.Problems, m.validate(ctx, m.Engine, job), m.checkReplaceable(), pe.CheckGiven(parameters, wanted)}
+	if wanted.Has("provider") {
+		problems = append(problems, m.Engine.Module.Check(ctx, wanted))
+	}
+	switch {
+	case !now.phase.IsInstalled():
+		// Only until then, since a tarball may be deleted once it has been installed from.
+		problems = append(problems, pe.CheckFiles(wanted))
+	case unbound == nil:
+		problems = append(problems, pe.CheckCompilers(now.parameters, parameters, wanted), m.refuseChange(now, wanted))
+	}
+	job.Arguments = wanted
+	return job, errors.Join(append(problems, checkExisting(now, wanted))...)
+}
+
+// checkExisting has the rules for machines that the operator brings.
+func checkExisting(now picture, wanted *value.Hash) error {
+	var problems []error
+	if now.Existing && now.phase.IsInstalled() {
+		problems = append(problems, machines.CheckEdition(now.parameters, wanted))
+	}
+	shape := spec.ShapeOf(wanted)
+	if shape.Existing && !shape.Open && wanted.Get("console_password") == nil && now.parameters.Get("console_password") == nil {
+		problems = append(problems, errors.New("parameter 'console_password' is required with provider=existing, "+
+			"since PE may be there already, with a password of its own"))
+	}
+	return errors.Join(problems...)
+}
+
+// agree settles what needs the operator before anything is made: a change to
+// a finished deployment, and the console's password, which it sets in wanted.
+func (m *Manager) agree(ctx context.Context, now picture, wanted *value.Hash, staged bool) error {
+	// A password that is not given stays as it is.
+	if wanted.Get("console_password") == nil {
+		wanted.Set("console_password", now.parameters.Get("console_password"))
+	}
+	if changes := m.changes(now, wanted); len(changes) > 0 && now.finished {
+		if err := m.operator.ConfirmChanges(ctx, changes); err != nil {
+			return err
+		}
+	}
+	if staged || spec.ShapeOf(wanted).Open || wanted.Get("console_password") != nil {
+		return nil
+	}
+	password, err := m.consolePassword(ctx)
+	wanted.Set("console_password", value.Sensitive{Secret: value.String(password)})
+	return err
+}
+
+// beginProvision takes the deployment, and proposes what it is to remember at its first change.
+func (m *Manager) beginProvision(ctx context.Context, now picture, wanted *value.Hash, staged bool) error {
+	if err := m.begin(ctx); err != nil {
+		return err
+	}
+	proposed := wanted.Without(spec.Names(spec.OneRun)...)
+	if now.phase.IsInstalled() && !staged {
+		proposed = pe.WithPoolOf(now.parameters, proposed)
+	}
+	m.deployment.Propose(proposed, nil)
+	if m.mayReplace(spec.Replica) {
+		return pe.PermitForgetting(m.deployment.Journal())
+	}
+	return nil
+}
+
+// build runs a provision's or an upgrade's job. If the last one is unfinished, this one may take over a step that is still at work.
+func (m *Manager) build(ctx context.Context, job runner.Job) (*Result, error) {
+	resumes := unfinishedRun(m.deployment.Journal()) != nil
+	result, err := m.execute(ctx, job, m.session())
+	result.Changed = result.Changed || resumes
+	return result, err
+}

@@ -1,0 +1,76 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"pecdm/runner"
+	"pecdm/tasks/machines"
+	"pecdm/tasks/pe"
+	"pecdm/tasks/spec"
+)
+
+const upgradePlan = "pecdm::upgrade"
+
+// Upgrade brings the deployment's PE to another version, or resumes that.
+func (m *Manager) Upgrade(ctx context.Context, given Given) (*Result, error) {
+	now, err := m.requireMachines()
+	if err != nil {
+		return &Result{}, err
+	}
+	job, err := m.upgradeJob(ctx, now, given)
+	if err != nil {
+		return &Result{}, err
+	}
+	result, err := m.build(ctx, job)
+	m.describeNodes(ctx, result, err)
+	if err != nil || m.dryRun() {
+		return result, err
+	}
+
+	// Until now, the old version was the one that provision could count on.
+	m.deployment.Propose(job.Arguments, nil)
+	if err := m.deployment.Remember(pe.Unproven(result.Entries)...); err != nil {
+		return result, err
+	}
+	return result, pe.UpgradeEnded(m.deployment)
+}
+
+// upgradeJob lays the given parameters over those remembered. All of provision's
+// are accepted, so that one file serves both, but only an upgrade's own may differ.
+func (m *Manager) upgradeJob(ctx context.Context, now picture, given Given) (runner.Job, error) {
+	job, err := m.Job(upgradePlan)
+	provision, provisionErr := m.Job(provisionPlan)
+	parameters := pe.Normalise(given.Parameters)
+	switch {
+	case now.Open:
+		return job, errors.New("'pecdm upgrade' is only for PE, and this deployment is edition=open; " +
+			"upgrade its packages with apt, the primary's first")
+	case err != nil || provisionErr != nil || given.Problems != nil:
+		return job, errors.Join(err, provisionErr, given.Problems)
+	case parameters.Get("version") == nil:
+		return job, fmt.Errorf("which version? This deployment has %s. For example: pecdm upgrade version=2025.6.0", now.parameters.Text("version"))
+	}
+	begun := pe.BegunUpgrade(m.deployment, parameters.Text("version"))
+	wanted, err := provision.Plan.Bind(pe.ForUpgrade(now.parameters, begun, parameters))
+	if err != nil {
+		return job, err
+	}
+	wanted = machines.Complete(wanted)
+
+	// A tarball that an earlier attempt has unpacked may have been deleted since.
+	named := wanted.Merge(nil).Set("installer_tarball", parameters.Get("installer_tarball"))
+	problems := []error{pe.CheckChange(now.parameters, wanted), pe.CheckFiles(named)}
+	for name, v := range wanted.Without(spec.Names(spec.ForUpgrade)...).All() {
+		if parameters.Has(name) && now.parameters.Has(name) && !same(now.parameters.Get(name), v) {
+			problems = append(problems, fmt.Errorf("parameter '%s' differs from this deployment's, and an upgrade cannot change it; "+
+				"do that with '%s'", name, m.operator.Command("provision")))
+		}
+	}
+	if err := errors.Join(problems...); err != nil {
+		return job, err
+	}
+	job.Arguments = spec.Only(spec.ForUpgrade, wanted)
+	return job, m.validate(ctx, m.Engine, job)
+}

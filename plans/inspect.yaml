@@ -1,0 +1,21 @@
+description: Find out what a deployment's servers are, before Terraform may change them.
+private: true
+
+steps:
+  - name: machines
+    description: Find the machines as they are now.
+    plan: pecdm::find
+
+  - name: survey
+    description: Read what is on PE's nodes. One may not answer, since the change may be the very one that brings it back.
+    when: $target.facts['running'] and $target.vars['role'] != 'agent'
+    task: pecdm::survey
+    targets: |
+      pecdm::with_needs($machines)
+    readonly: true
+    catch_errors: true
+    timeout: 2m
+
+return:
+  machines: $machines
+  survey: $survey

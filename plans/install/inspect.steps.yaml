@@ -1,0 +1,30 @@
+description: Reach the nodes in $expected, and find out what they already have. Nothing is changed.
+
+steps:
+  - name: offer
+    description: Have the parameters remembered at the first change, so that a plain provision can go on from a failure.
+    eval: |
+      pecdm::offer($parameters)
+
+  - name: ssh
+    description: Wait until every machine answers SSH.
+    wait: $machines['boot_time']
+    targets: $expected
+
+  - name: preflight
+    description: Check each machine's platform, disk space, programs and name lookups.
+    task: pecdm::preflight
+    targets: $expected
+    parameters: $target.vars['preflight']
+    readonly: true
+    timeout: 2m
+
+  - name: survey
+    description: Read what is installed on each node, and its certificate. In a dry run some may not exist yet.
+    when: $target.facts['running']
+    task: pecdm::survey
+    targets: $expected
+    parameters:
+      ask_ca: $target.vars['role'] == 'primary'
+    readonly: true
+    timeout: 2m

@@ -1,0 +1,93 @@
+description: Verify the deployment and get the installer, with nothing stopped yet.
+
+steps:
+  - name: still_primary
+    description: Verify that there has been no failover since the last attempt.
+    when: $resumed
+    task: pecdm::roles
+    targets: $primary_node
+    parameters:
+      primary: $target.name
+      resumed: true
+    readonly: true
+    timeout: 2m
+
+  - name: healthy
+    description: Begin only if every node is healthy.
+    when: $resumed == false
+    task: pecdm::health
+    targets: $pe_nodes
+    parameters:
+      role: $target.vars['role']
+      units: $target.vars['all_units']
+    readonly: true
+    timeout: 5m
+
+  - name: roles
+    description: Begin only if the servers that PE has on record are this deployment's.
+    when: $resumed == false
+    task: pecdm::roles
+    targets: $primary_node
+    parameters:
+      primary: $target.name
+      replica: $replica_name
+    readonly: true
+    timeout: 2m
+
+  - name: replicating
+    description: Begin only if the replica is replicating.
+    when: $resumed == false and $replica_nodes.size > 0
+    task: pecdm::replication
+    targets: $primary_node
+    parameters:
+      replica: $replica_name
+    readonly: true
+    timeout: 10m
+
+  - name: room
+    description: If the new PE has a newer PostgreSQL, begin only if each database has room for a copy of itself.
+    when: $resumed == false and $settings['migrates_postgresql'] and $target.facts['outdated']
+    task: pecdm::migration_room
+    targets: $installer_nodes + $replica_nodes
+    readonly: true
+    timeout: 30m
+
+  - name: token
+    description: Log in as admin, so that a wrong password shows before anything is stopped.
+    when: $resumed == false
+    task: pecdm::token
+    targets: $primary_node
+    parameters:
+      login: $settings['login']
+    # A check has no use for the password.
+    check:
+      task: pecdm::token
+      parameters: {action: check}
+    timeout: 10m
+
+  - name: upload
+    description: Fetch the installer on this machine and send it, with download_mode=bolthost or installer_tarball.
+    when: $settings['source']['uploaded']
+    plan: pecdm::upload
+    parameters:
+      source: $settings['source']
+      to: $installer_nodes.filter |$node| { $node.facts['outdated'] }
+
+  - name: download
+    description: Get the new installer, verify its signature and unpack it.
+    when: $target.facts['outdated']
+    task: pecdm::download
+    targets: $installer_nodes
+    parameters: $settings['source']['task']
+    check: {with: {action: check}}
+    timeout: 1h
+
+  - name: licence
+    description: Give the primary the operator's licence first, since a newer installer may need a newer kind.
+    when: $due and $settings['licence'] != undef
+    task: pecdm::files
+    targets: $primary_node
+    parameters:
+      files: $settings['licence']
+    check: {with: {action: check}}
+    timeout: 5m
