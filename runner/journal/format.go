@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -48,35 +47,21 @@ func checksum(body []byte) []byte {
 	return append(hex.AppendEncode(make([]byte, 0, checksumWidth), sum), ' ')
 }
 
-// encode copies the values once, as they are: they are JSON already, and may be large.
+// encode gives a record's line. JSON escapes line feeds, so the one at the end is the only one.
 func encode(r record) ([]byte, error) {
-	head, err := json.Marshal(record{Clock: r.Clock, Time: r.Time, Delete: r.Delete})
+	body, err := json.Marshal(r)
 	if err != nil {
 		return nil, err
 	}
-	parts, separator := [][]byte{make([]byte, checksumWidth), head[:len(head)-1]}, `,"put":{`
-	for _, key := range slices.Sorted(maps.Keys(r.Put)) {
-		quoted, _ := json.Marshal(key) // strings always encode
-		parts, separator = append(parts, []byte(separator), quoted, []byte(":"), r.Put[key]), ","
-	}
-	if len(r.Put) > 0 {
-		parts = append(parts, []byte("}"))
-	}
-	line := bytes.Join(append(parts, []byte("}\n")), nil)
-	copy(line, checksum(line[checksumWidth:len(line)-1]))
-	return line, nil
+	return slices.Concat(checksum(body), body, []byte("\n")), nil
 }
 
 func decode(line []byte) (r record, ok bool) {
 	if len(line) < checksumWidth || !bytes.HasPrefix(line, checksum(line[checksumWidth:])) {
 		return r, false
 	}
-	if quick, ok := skim(line[checksumWidth:]); ok {
-		return quick, true
-	}
-	var slow record
-	err := json.Unmarshal(line[checksumWidth:], &slow)
-	return slow, err == nil
+	err := json.Unmarshal(line[checksumWidth:], &r)
+	return r, err == nil
 }
 
 // replay passes each complete record of a file to apply.

@@ -21,8 +21,18 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-// Whatever is written, the quick reader agrees with encoding/json, and Keys with a map.
-func TestReadingAgreesWithJSON(t *testing.T) {
+// Other releases read these bytes, so they may not change with encoding/json or with the record's fields.
+func TestRecordsKeepTheirBytes(t *testing.T) {
+	r := record{Clock: 7, Time: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), Delete: []string{"old"},
+		Put: map[string]json.RawMessage{"b": must(json.Marshal("<\n")), "a": json.RawMessage(`{"n":1}`)}}
+	const want = `b97cd785 {"clock":7,"time":"2026-01-02T03:04:05Z","delete":["old"],"put":{"a":{"n":1},"b":"\u003c\n"}}` + "\n"
+	if got := string(must(encode(r))); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+// Whatever is written is read back, and Keys agrees with a map.
+func TestRecordsAreReadBack(t *testing.T) {
 	text := rapid.StringOf(rapid.RuneFrom([]rune("ab\"\\{}[],:<é\n")))
 	rapid.Check(t, func(t *rapid.T) {
 		j := Memory()
@@ -32,11 +42,8 @@ func TestReadingAgreesWithJSON(t *testing.T) {
 				r.Put[key] = must(json.Marshal(rapid.SampledFrom([]any{v, len(v), nil, []any{v, map[string]string{v: v}}}).Draw(t, "value")))
 			}
 			line := must(encode(r))
-			if want := must(json.Marshal(r)); !bytes.Equal(line[checksumWidth:len(line)-1], want) {
-				t.Fatalf("%s was written as %s", want, line)
-			}
 			got, ok := decode(line[:len(line)-1])
-			if got.Time = r.Time; !ok || !bytes.Equal(must(json.Marshal(got)), must(json.Marshal(r))) {
+			if !ok || !bytes.Equal(must(json.Marshal(got)), must(json.Marshal(r))) {
 				t.Fatalf("%s was read as %v", line, got)
 			}
 			j.apply(got)
