@@ -4,10 +4,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/tf"
 )
 
 func write(t *testing.T, file, text string) {
@@ -36,7 +38,15 @@ func lay(t *testing.T, checkout, provider string, edits ...string) string {
 	}
 	for name, data := range overlay {
 		if stem, ok := strings.CutSuffix(name, "_override.tf"); ok {
-			write(t, filepath.Join(dir, path.Dir(name), "empty_"+path.Base(stem)+".tf"), strings.Join(headers(string(data)), " {}\n")+" {}\n")
+			var code tf.Code
+			if err := code.Add(name, data); err != nil {
+				t.Fatal(err)
+			}
+			var empty strings.Builder
+			for _, block := range code.Blocks {
+				empty.WriteString(block + " {}\n")
+			}
+			write(t, filepath.Join(dir, path.Dir(name), "empty_"+path.Base(stem)+".tf"), empty.String())
 		}
 	}
 	if provider != "azure" {
@@ -137,7 +147,9 @@ func TestCertnamesOnAWSWithADomain(t *testing.T) {
 		{"3.45.0", `{"certnames": "private_dns"}`, private},
 	} {
 		dir := lay(t, t.TempDir(), "aws", `"value": "`+private, `"value": "`+tagged)
-		write(t, filepath.Join(dir, "main.tf"), "source = \"hashicorp/aws\"\n version = \""+c.pin+"\"\n")
+		write(t, filepath.Join(dir, "main.tf"), `terraform {
+			required_providers { aws = { source = "hashicorp/aws", version = "`+c.pin+`" } }
+		}`)
 		r, err := recoverIn(t, dir, c.given)
 		if err != nil {
 			t.Fatal(err)
@@ -187,6 +199,8 @@ func TestUnfitModuleIsRefused(t *testing.T) {
 	for file, c := range map[string][2]string{
 		stateFile:            {"", "is damaged"},
 		"backend.tf":         {"terraform {\n  backend \"s3\" {}\n}\n", "has a backend"},
+		"backend.tf.json":    {`{"terraform": {"backend": {"s3": {}}}}`, "has a backend"},
+		"broken.tf":          {"terraform {\n", "broken.tf:1"},
 		"empty_pecdm_aws.tf": {"", "it has no module networking, output pool"},
 	} {
 		dir := lay(t, t.TempDir(), "aws")
@@ -242,7 +256,10 @@ func TestOverlayKeepsTheKeyAndFixesWhatTheModuleLacks(t *testing.T) {
 		t.Errorf("the key is %q", key)
 	}
 	fixed := hash(t, string(whole["pecdm.json"])).Hash("fixed")
-	if _, copied := whole[stateFile]; copied || fixed.Text("ssh_user") != "ops" || fixed.Text("lb_ip_mode") != "private" || !whole.declares("lb_ip_mode") {
+	if code, err := whole.code("."); err != nil || !slices.Contains(code.Blocks, "variable lb_ip_mode") {
+		t.Errorf("the module has %q, %v", code.Blocks, err)
+	}
+	if _, copied := whole[stateFile]; copied || fixed.Text("ssh_user") != "ops" || fixed.Text("lb_ip_mode") != "private" {
 		t.Errorf("state copied: %t; fixed: %s", copied, value.JSON(fixed))
 	}
 }

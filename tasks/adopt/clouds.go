@@ -56,7 +56,7 @@ var (
 	googleImage = regexp.MustCompile(`projects/([^/]+)/global/images/(?:family/)?([^/]+)$`)
 	azureID     = regexp.MustCompile(`(?i)^/subscriptions/([^/]+)/`)
 	// oldAWSProvider matches the pin that the module had until October 2023.
-	oldAWSProvider = regexp.MustCompile(`"hashicorp/aws"\s+version\s*=\s*"[^"\d]*[0-4]\.`)
+	oldAWSProvider = regexp.MustCompile(`^\D*[0-4]\.`)
 )
 
 // everyNetwork is the range that the original allows on AWS and Google Cloud unasked.
@@ -123,7 +123,8 @@ func (r *Recovery) awsNames(chosen string) error {
 	r.factOrNone("domain_name", domain)
 	if chosen == "" && domain != "" {
 		other := "internalDNS"
-		if chosen = "private_dns"; oldAWSProvider.MatchString(r.original.module.rootText()) {
+		chosen = "private_dns"
+		if oldAWSProvider.MatchString(r.original.code.ProviderVersions["hashicorp/aws"]) {
 			chosen, other = other, chosen
 		}
 		r.warn("by the age of its module, the original took certnames from %s; if 'puppet config print certname' on the primary disagrees, adopt with %s=%s",

@@ -9,12 +9,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"pecdm/runner/journal"
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/tf"
 )
 
 //go:embed overlay
@@ -23,21 +23,32 @@ var overlays embed.FS
 // module is a Terraform module's files, by path.
 type module map[string][]byte
 
-var (
-	remoteState = regexp.MustCompile(`(?m)^\s*(backend\s+"|cloud\s*\{)`)
-	// blockHeader matches the start of a labelled block, with or without quotes.
-	blockHeader = regexp.MustCompile(`(?m)^\s*(resource|data|module|variable|output)((?:[ \t]+"?[\w-]+"?)+)\s*\{`)
-)
-
 // readModule reads the original's module, and checks that the overlay fits it.
-func readModule(dir string, c cloud) (module, error) {
-	m := module{}
-	if err := m.add(os.DirFS(dir), "."); err != nil {
-		return nil, fmt.Errorf("cannot read the original's module in %s: %w", dir, err)
+func (o *Original) readModule() error {
+	o.module = module{}
+	err := o.module.add(os.DirFS(o.Dir), ".")
+	if err == nil {
+		o.code, err = o.module.code(".")
 	}
-	if remoteState.MatchString(m.rootText()) {
-		return nil, fmt.Errorf("the module in %s has a backend, so the %s there may be out of date; remove the backend and run 'terraform init -migrate-state' there first", dir, stateFile)
+	if err != nil {
+		return fmt.Errorf("cannot read the original's module in %s: %w", o.Dir, err)
 	}
+	if o.code.BackendFile != "" {
+		return fmt.Errorf("the module in %s has a backend, so the %s there may be out of date; "+
+			"remove the backend and run 'terraform init -migrate-state' there first", o.Dir, stateFile)
+	}
+	lacking, err := o.module.lacking(o.cloud)
+	if err != nil {
+		return fmt.Errorf("cannot read the original's module in %s: %w", o.Dir, err)
+	}
+	if len(lacking) > 0 {
+		return fmt.Errorf("the module in %s is not a version that pecdm can adopt: it has no %s", o.Dir, strings.Join(lacking, ", "))
+	}
+	return nil
+}
+
+// lacking lists the blocks that the cloud's overlay overrides and that the module does not have.
+func (m module) lacking(c cloud) ([]string, error) {
 	overlay, err := overlayFor(c)
 	if err != nil {
 		return nil, err
@@ -47,17 +58,22 @@ func readModule(dir string, c cloud) (module, error) {
 		if !strings.HasSuffix(name, "_override.tf") {
 			continue
 		}
-		present := headers(m.text(path.Dir(name)))
-		for _, header := range headers(string(data)) {
-			if !slices.Contains(present, header) {
-				lacking = append(lacking, header)
+		var overridden tf.Code
+		if err := overridden.Add(name, data); err != nil {
+			return nil, err
+		}
+		present, err := m.code(path.Dir(name))
+		if err != nil {
+			return nil, err
+		}
+		for _, block := range overridden.Blocks {
+			if !slices.Contains(present.Blocks, block) {
+				lacking = append(lacking, block)
 			}
 		}
 	}
-	if slices.Sort(lacking); len(lacking) > 0 {
-		return nil, fmt.Errorf("the module in %s is not a version that pecdm can adopt: it has no %s", dir, strings.Join(lacking, ", "))
-	}
-	return m, nil
+	slices.Sort(lacking)
+	return lacking, nil
 }
 
 // add takes in the files below dir, less git's and Terraform's own.
@@ -85,30 +101,22 @@ func overlayFor(c cloud) (module, error) {
 	return m, errors.Join(m.add(overlays, "overlay/common"), m.add(overlays, "overlay/"+c.name))
 }
 
-// text joins the .tf files of one folder.
-func (m module) text(dir string) string {
-	var all strings.Builder
-	for name, data := range m {
-		if path.Dir(name) == dir && path.Ext(name) == ".tf" {
-			all.WriteString(string(data) + "\n")
+// code parses the files of one folder.
+func (m module) code(dir string) (tf.Code, error) {
+	var code tf.Code
+	for _, name := range slices.Sorted(maps.Keys(m)) {
+		if path.Dir(name) != dir {
+			continue
+		}
+		if err := code.Add(name, m[name]); err != nil {
+			return tf.Code{}, err
 		}
 	}
-	return all.String()
+	return code, nil
 }
 
-func (m module) rootText() string { return m.text(".") }
-
-func (m module) declares(variable string) bool {
-	return slices.Contains(headers(m.rootText()), "variable "+variable)
-}
-
-// headers lists the labelled blocks in Terraform's text, as "resource TYPE NAME".
-func headers(text string) []string {
-	var found []string
-	for _, match := range blockHeader.FindAllStringSubmatch(text, -1) {
-		found = append(found, strings.Join(strings.Fields(match[1]+strings.ReplaceAll(match[2], `"`, "")), " "))
-	}
-	return found
+func (o *Original) declares(variable string) bool {
+	return slices.Contains(o.code.Blocks, "variable "+variable)
 }
 
 // contractVariables are those that pecdm passes and that the original's module may or may not have.
@@ -127,11 +135,11 @@ func (r *Recovery) overlaid(variables *value.Hash) (module, error) {
 	fixed := append([]string{"ssh_public_key", "subnet", "subnet_project", "domain_name", "cluster_profile", "lb_ip_mode", "disable_lb"}, o.cloud.fixed...)
 	var generated strings.Builder
 	generated.WriteString("# Written by pecdm adopt: the variables that this version of the module lacks.\n\n")
-	if !o.module.declares("destroy") {
+	if !o.declares("destroy") {
 		generated.WriteString("variable \"destroy\" {\n  default = false\n}\n\n")
 	}
 	for _, name := range contractVariables() {
-		if !o.module.declares(name) {
+		if !o.declares(name) {
 			// A change would have no effect, and so is refused.
 			fixed = append(fixed, name)
 			fmt.Fprintf(&generated, "variable %q {\n  default = null\n}\n\n", name)
@@ -146,7 +154,7 @@ func (r *Recovery) overlaid(variables *value.Hash) (module, error) {
 	}
 	generated.WriteString("  }\n}\n")
 	// Left out, it is false in the modules that have it.
-	if o.module.declares("disable_lb") {
+	if o.declares("disable_lb") {
 		adopted.Set("disable_lb", value.Boolean(value.Truthy(variables.Get("disable_lb"))))
 	}
 

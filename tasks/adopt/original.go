@@ -15,6 +15,7 @@ import (
 
 	"pecdm/runner/document"
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/tf"
 )
 
 const (
@@ -31,6 +32,8 @@ type Original struct {
 	state    *state
 	rawState []byte
 	module   module
+	// code is that of the root module.
+	code tf.Code
 }
 
 // Open finds the deployment in the original's checkout, or in one of its
@@ -72,8 +75,7 @@ func Open(dir, provider string) (*Original, error) {
 	case len(live) == 0:
 		return nil, fmt.Errorf("%s holds no .terraform/%s%s/%s; name the folder that the original pecdm was run in", dir, cmp.Or(provider, "PROVIDER"), moduleSuffix, stateFile)
 	}
-	live[0].module, err = readModule(live[0].Dir, live[0].cloud)
-	return live[0], err
+	return live[0], live[0].readModule()
 }
 
 func candidates(dir string) []*Original {

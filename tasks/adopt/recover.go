@@ -109,7 +109,7 @@ func (r *Recovery) topology() error {
 	} else if architecture != "standard" {
 		r.facts.Set("compiler_count", value.Integer(count("compiler")))
 	}
-	if architecture != "standard" && r.original.module.declares("disable_lb") {
+	if architecture != "standard" && r.original.declares("disable_lb") {
 		r.facts.Set("disable_lb", value.Boolean(!balanced))
 	}
 	r.fact("cluster_profile", c.profiles[r.primary().Text(c.sizeAttribute)])

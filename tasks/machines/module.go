@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +16,7 @@ import (
 	"pecdm/runner/document"
 	"pecdm/runner/journal"
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/tf"
 	"pecdm/tasks/terraform"
 )
 
@@ -39,8 +39,6 @@ const (
 
 // IsStamp reports whether a file in a stored module is pecdm's own note of it.
 func IsStamp(name string) bool { return name == stampFile || name == listFile }
-
-var backendBlock = regexp.MustCompile(`(?m)^\s*(terraform\s*\{\s*)?(backend\s+"\w+"|cloud)\s*\{`)
 
 // moduleFile is one file of a module.
 type moduleFile struct {
@@ -198,10 +196,18 @@ func (m *Machines) source(chosen provider, parameters *value.Hash) (moduleFiles,
 	if !slices.ContainsFunc(slices.Collect(maps.Keys(files)), func(name string) bool { return !strings.Contains(name, "/") && strings.Contains(name, ".tf") }) {
 		return nil, fmt.Errorf("parameter 'module_dir': %s holds no .tf file", dir)
 	}
+	var code tf.Code
 	for name, file := range files {
-		if path.Dir(name) == "." && path.Ext(name) == ".tf" && backendBlock.Match(file.data) {
-			return nil, fmt.Errorf("parameter 'module_dir': %s has a backend block; remove it, since pecdm keeps the module's state with the deployment's", filepath.Join(dir, name))
+		if path.Dir(name) != "." {
+			continue
 		}
+		if err := code.Add(filepath.Join(dir, name), file.data); err != nil {
+			return nil, fmt.Errorf("parameter 'module_dir': %w", err)
+		}
+	}
+	if code.BackendFile != "" {
+		return nil, fmt.Errorf("parameter 'module_dir': %s has a backend block; "+
+			"remove it, since pecdm keeps the module's state with the deployment's", code.BackendFile)
 	}
 	return files, nil
 }

@@ -6,15 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
-	"strings"
 
 	"pecdm/runner/ondisk"
+	"pecdm/tasks/internal/tf"
 )
-
-// declaresBackend matches Terraform's own syntax and its JSON.
-var declaresBackend = regexp.MustCompile(`(?m)^\s*(terraform\s*\{\s*)?(backend\s+"?\w+"?|cloud)\s*\{|"(backend|cloud)"\s*:\s*[{\[]`)
 
 func withoutLinks(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
@@ -50,14 +45,22 @@ func (a Action) requireBackend(dir string) error {
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
-		if !slices.Contains([]string{".tf", ".tofu"}, filepath.Ext(strings.TrimSuffix(entry.Name(), ".json"))) {
-			return false
+	var code tf.Code
+	var problems []error
+	for _, entry := range entries {
+		if entry.IsDir() || !tf.IsCode(entry.Name()) {
+			continue
 		}
-		data, _ := os.ReadFile(filepath.Join(dir, entry.Name())) // Terraform reports what it cannot read
-		return declaresBackend.Match(data)
-	}) {
+		file := filepath.Join(dir, entry.Name())
+		data, err := os.ReadFile(file)
+		problems = append(problems, err, code.Add(file, data))
+	}
+	// Once a backend is found, it is left to Terraform to report the files that cannot be read.
+	if code.BackendFile != "" {
 		return nil
+	}
+	if err := errors.Join(problems...); err != nil {
+		return fmt.Errorf("cannot tell whether %s has a backend block, which a shared deployment needs: %w", dir, err)
 	}
 	return fmt.Errorf("%s would keep its Terraform state on this machine alone, and a shared deployment needs one that colleagues can reach; "+
 		"give it a backend block and, if it has a state already, run 'terraform init -migrate-state' there", dir)
