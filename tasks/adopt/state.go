@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/tf"
 )
 
 // The original's child modules, as state names them.
@@ -17,22 +19,8 @@ const (
 	loadBalancer = "module.loadbalancer"
 )
 
-// state is as much of Terraform's state, format 4, as recovery reads.
-type state struct {
-	Version   int    `json:"version"`
-	Lineage   string `json:"lineage"`
-	Resources []struct {
-		Module    string `json:"module"`
-		Mode      string `json:"mode"`
-		Type      string `json:"type"`
-		Name      string `json:"name"`
-		Instances []struct {
-			Key        json.RawMessage `json:"index_key"`
-			Deposed    string          `json:"deposed"`
-			Attributes *value.Hash     `json:"attributes"`
-		} `json:"instances"`
-	} `json:"resources"`
-}
+// state is the original's Terraform state, in format 4.
+type state tf.State[*value.Hash]
 
 // object is one instance of a resource.
 type object struct {
@@ -43,16 +31,16 @@ type object struct {
 var errEmpty = errors.New("holds no resources: the deployment was destroyed, or never made")
 
 func parseState(data []byte) (*state, error) {
-	var s state
-	if err := json.Unmarshal(data, &s); err != nil || s.Version == 0 {
+	s, err := tf.ParseState[*value.Hash](data)
+	if err != nil {
 		return nil, errors.New("is damaged; terraform.tfstate.backup beside it may hold the version before")
 	}
 	if s.Version != 4 {
 		return nil, fmt.Errorf("has format %d, and pecdm reads format 4", s.Version)
 	}
 	for _, r := range s.Resources {
-		if r.Mode == "managed" && len(r.Instances) > 0 {
-			return &s, nil
+		if r.Managed() && len(r.Instances) > 0 {
+			return (*state)(&s), nil
 		}
 	}
 	return nil, errEmpty
@@ -60,13 +48,10 @@ func parseState(data []byte) (*state, error) {
 
 // all lists the current objects of a resource, such as "aws_vpc.pe" or "data.aws_vpc.existing", by index.
 func (s *state) all(module, resource string) []object {
+	address := strings.TrimPrefix(module+"."+resource, ".")
 	var found []object
 	for _, r := range s.Resources {
-		address := r.Type + "." + r.Name
-		if r.Mode == "data" {
-			address = "data." + address
-		}
-		if r.Module != module || address != resource {
+		if r.Address() != address {
 			continue
 		}
 		for _, instance := range r.Instances {

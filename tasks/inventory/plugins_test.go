@@ -99,6 +99,8 @@ func TestTerraform(t *testing.T) {
 	write(t, dir, "infra/terraform.tfstate", state)
 	write(t, dir, "infra/old.tfstate", oldState)
 	write(t, dir, "infra/torn.tfstate", state[:40])
+	write(t, dir, "infra/utf16.tfstate", "\xff\xfe"+strings.Join(strings.Split(oldState, ""), "\x00")+"\x00")
+	write(t, dir, "infra/other.json", `{"format_version": "1.0"}`)
 	find := func(options string) (string, error) {
 		var found []string
 		inv, err := inventory.Load(t.Context(), inventory.Options{
@@ -128,6 +130,7 @@ func TestTerraform(t *testing.T) {
 		`resource_type: vm.web, target_mapping: {name: tags.Name, config: {ssh: {host: nic.0.ip, port: 22}}}`: "web0/i-0/10.0.0.1 web1/i-1/10.0.0.2",
 		`resource_type: web\.1, target_mapping: {uri: nic.0.ip, id: tags.Name}`:                               "10.0.0.2/web1/10.0.0.2",
 		`resource_type: vm, target_mapping: {uri: nic.0.ip}, state: old.tfstate`:                              "10.0.0.3/i-3/10.0.0.3",
+		`resource_type: vm, target_mapping: {uri: nic.0.ip}, state: utf16.tfstate`:                            "10.0.0.3/i-3/10.0.0.3",
 		`resource_type: vm, target_mapping: {uri: nic.0.ip}, backend: remote`:                                 "10.0.0.3/i-3/10.0.0.3",
 		`resource_type: vm, target_mapping: {uri: nic.0.ip}, state: missing.tfstate`:                          "",
 		`resource_type: disk, target_mapping: {name: id, uri: ip}`: "BOLT_INVENTORY:1: disk.data has no attribute 'ip'; " +
@@ -144,6 +147,7 @@ func TestTerraform(t *testing.T) {
 		`resource_type: ., target_mapping: {uri: nic.0.ip}`:                 "gives disk.data neither a name nor a uri",
 		`resource_type: vm, target_mapping: {uri: ip}, backend: s3`:         "choose from local, remote",
 		`resource_type: vm, target_mapping: {uri: ip}, state: torn.tfstate`: "torn.tfstate:2: the JSON stops short",
+		`resource_type: vm, target_mapping: {uri: ip}, state: other.json`:   "holds no Terraform state",
 	} {
 		_, err := find(options)
 		wantError(t, err, want)

@@ -4,14 +4,17 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"pecdm/runner/document"
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/tf"
 )
 
 // resource is one instance in a Terraform state.
@@ -145,45 +148,37 @@ func readState(_ context.Context, path string) ([]byte, error) {
 }
 
 func parseState(source string, data []byte) ([]resource, error) {
-	parsed, err := value.ParseJSON(data)
+	state, err := tf.ParseState[*value.Hash](data)
 	if err != nil {
-		// A state saved by a shell's redirection may be UTF-16.
-		if parsed, err = document.JSON(source, data); err != nil {
+		// A state saved by a shell's redirection may be UTF-16. The slower reader of
+		// documents knows that encoding, and names the line if the JSON is broken.
+		parsed, err := document.JSON(source, data)
+		if err != nil {
 			return nil, err
 		}
-	}
-	state, _ := parsed.(*value.Hash)
-	if !state.Has("version") {
-		return nil, errors.New(source + " holds no Terraform state")
+		state, err = tf.ParseState[*value.Hash](value.JSON(parsed))
+		if err != nil {
+			return nil, errors.New(source + " holds no Terraform state")
+		}
 	}
 	var resources []resource
-	for _, block := range hashesIn(state.Get("resources")) {
-		for _, instance := range hashesIn(block.Get("instances")) {
-			address := block.Text("type") + "." + block.Text("name")
-			if index := instance.Get("index_key"); index != nil {
+	for _, block := range state.Resources {
+		for _, instance := range block.Instances {
+			if instance.Deposed != "" {
+				continue
+			}
+			address := block.Type + "." + block.Name
+			if index, err := value.ParseJSON(instance.Key); err == nil && index != nil {
 				address += "." + value.Text(index)
 			}
-			// A deposed instance has been replaced, and only awaits its deletion.
-			if !instance.Has("deposed") {
-				resources = append(resources, resource{address, instance.Hash("attributes").Merge(instance.Hash("attributes_flat"))})
-			}
+			resources = append(resources, resource{address, instance.Attributes.Merge(instance.FlatAttributes)})
 		}
 	}
 	// States before version 4 list modules instead.
-	for _, module := range hashesIn(state.Get("modules")) {
-		listed := module.Hash("resources")
-		for _, address := range listed.Keys() {
-			resources = append(resources, resource{address, listed.Hash(address).Hash("primary").Hash("attributes")})
+	for _, module := range state.Modules {
+		for _, address := range slices.Sorted(maps.Keys(module.Resources)) {
+			resources = append(resources, resource{address, module.Resources[address].Primary.Attributes})
 		}
 	}
 	return resources, nil
-}
-
-func hashesIn(v value.Value) []*value.Hash {
-	list, _ := v.(value.Array)
-	hashes := make([]*value.Hash, len(list))
-	for i, item := range list {
-		hashes[i], _ = item.(*value.Hash)
-	}
-	return hashes
 }

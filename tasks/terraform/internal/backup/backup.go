@@ -19,6 +19,7 @@ import (
 
 	"pecdm/runner/journal"
 	"pecdm/runner/ondisk"
+	"pecdm/tasks/internal/tf"
 )
 
 const (
@@ -325,32 +326,21 @@ func Parse(data []byte) State {
 	if len(bytes.TrimSpace(data)) == 0 {
 		return state
 	}
-	var file struct {
-		Version   int
-		Lineage   string
-		Serial    int64
-		Resources []struct {
-			Module, Mode, Type, Name string
-			Instances                []struct {
-				IndexKey        json.RawMessage `json:"index_key"`
-				Status, Deposed string
-				Attributes      Marks
-			}
-		}
-	}
-	if state.Damaged = json.Unmarshal(data, &file) != nil || file.Version == 0; state.Damaged {
+	file, err := tf.ParseState[Marks](data)
+	if err != nil {
+		state.Damaged = true
 		return state
 	}
 	state.Lineage, state.Serial = file.Lineage, file.Serial
 	for _, resource := range file.Resources {
+		if !resource.Managed() {
+			continue
+		}
 		for _, instance := range resource.Instances {
-			if resource.Mode != "managed" {
-				continue
-			}
-			object := Object{Address: strings.TrimPrefix(resource.Module+"."+resource.Type+"."+resource.Name, "."),
-				Tainted: instance.Status == "tainted", Deposed: instance.Deposed, Deployment: instance.Attributes.Deployment()}
-			if instance.IndexKey != nil {
-				object.Address += "[" + string(instance.IndexKey) + "]"
+			object := Object{Address: resource.Address(), Tainted: instance.Status == "tainted",
+				Deposed: instance.Deposed, Deployment: instance.Attributes.Deployment()}
+			if instance.Key != nil {
+				object.Address += "[" + string(instance.Key) + "]"
 			}
 			_ = json.Unmarshal(instance.Attributes.ID, &object.ID) // not every resource has one
 			state.Objects = append(state.Objects, object)
