@@ -110,6 +110,7 @@ func TestYAMLProblems(t *testing.T) {
 		{"a: 1\nb: caf\xe9\n", 2, "not valid UTF-8"},
 		{"a: 1\nb: \x1b[0m\n", 2, "U+001B"},
 		{"\xff\xfea\x00\n\x00b", 2, "not valid UTF-16"},
+		{"\xff\xfea\x00\n\x00\x00\xd8b\x00\n\x00", 2, "not valid UTF-16"},
 		{"\xff\xfe\x00\x00a\x00\x00\x00", 0, "UTF-32"},
 		{"steps:\n  - a: 1\n    b: 2\n  - a: 1\n   b: 2\n  - c: 1\n", 5, "indentation"},
 		{"a: 1\nb: 2\nc: 'x' y\nd: 3\n", 3, "closing quote"},

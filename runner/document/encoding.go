@@ -2,11 +2,11 @@ package document
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
 )
 
 const byteOrderMark = "\ufeff"
@@ -48,32 +48,20 @@ func decode(name string, data []byte) (string, error) {
 	case starts("\xff\xfe\x00\x00"), starts("\x00\x00\xfe\xff"):
 		return "", Problem{File: name, Msg: "is saved as UTF-32; save it as UTF-8"}
 	case starts("\xff\xfe"), data[0] != 0 && data[1] == 0:
-		return decodeUTF16(name, data, binary.LittleEndian)
+		return decodeUTF16(name, data, unicode.LittleEndian)
 	case starts("\xfe\xff"), data[0] == 0 && data[1] != 0:
-		return decodeUTF16(name, data, binary.BigEndian)
+		return decodeUTF16(name, data, unicode.BigEndian)
 	}
 	return string(data), nil
 }
 
-func decodeUTF16(name string, data []byte, order binary.ByteOrder) (string, error) {
-	var text strings.Builder
-	for len(data) >= 2 {
-		r, width := rune(order.Uint16(data)), 2
-		if utf16.IsSurrogate(r) {
-			if len(data) < 4 {
-				break
-			}
-			if r, width = utf16.DecodeRune(r, rune(order.Uint16(data[2:]))), 4; r == utf8.RuneError {
-				break
-			}
-		}
-		text.WriteRune(r)
-		data = data[width:]
+func decodeUTF16(name string, data []byte, order unicode.Endianness) (string, error) {
+	text, err := unicode.UTF16(order, unicode.UseBOM).NewDecoder().String(string(data))
+	// The library does not fail at what is not UTF-16, but puts the replacement character there.
+	if at := strings.IndexRune(text, utf8.RuneError); at >= 0 {
+		return "", Problem{name, lineAt(text, at), "this line is not valid UTF-16; save the file as UTF-8"}
 	}
-	if len(data) > 0 {
-		return "", Problem{name, lineAt(text.String(), text.Len()), "this line is not valid UTF-16; save the file as UTF-8"}
-	}
-	return text.String(), nil
+	return text, err
 }
 
 func lineAt(text string, offset int) int {
