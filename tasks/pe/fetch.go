@@ -12,6 +12,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/hashicorp/go-retryablehttp"
 
 	"pecdm/runner/value"
 	"pecdm/tasks/remote"
@@ -143,29 +146,59 @@ func gatherKeys(ctx context.Context, source *value.Hash, folder string) error {
 	return errors.Join(problems...)
 }
 
+// retryingClient tries four times. Its three waits add up to 1.5 seconds, so a dead mirror is soon reported.
+// It has no logger, since the library's would print the addresses with their queries.
+func retryingClient() *retryablehttp.Client {
+	return &retryablehttp.Client{
+		HTTPClient:   http.DefaultClient,
+		RetryMax:     3,
+		RetryWaitMin: 250 * time.Millisecond,
+		// The default backoff would wait for as long as a Retry-After header says, in silence.
+		Backoff: retryablehttp.LinearJitterBackoff,
+		// The default error would show the address, and hide the last answer.
+		ErrorHandler: retryablehttp.PassthroughErrorHandler,
+		CheckRetry: func(ctx context.Context, response *http.Response, err error) (bool, error) {
+			// Downloading again does not mend a full disk.
+			if _, local := errors.AsType[*os.PathError](err); local {
+				return false, nil
+			}
+			return retryablehttp.DefaultRetryPolicy(ctx, response, err)
+		},
+	}
+}
+
 // download returns the address that its redirects led to.
 func download(ctx context.Context, address, to string) (reached string, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	request, err := retryablehttp.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return "", fmt.Errorf("%s is not a URL", shown(address))
 	}
 	// The signature is of the bytes as they are served.
 	request.Header.Set("Accept-Encoding", "identity")
-	response, err := http.DefaultClient.Do(request)
+	// Saving is part of each try, so that a connection that breaks half way is tried again too.
+	request.SetResponseHandler(func(response *http.Response) error {
+		if response.StatusCode != http.StatusOK {
+			return nil
+		}
+		return save(response.Body, to)
+	})
+	response, err := retryingClient().Do(request)
+	if response != nil {
+		defer response.Body.Close()
+	}
+	// This kind of error quotes the whole address.
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return "", fmt.Errorf("%s: %w", shown(address), failure.Err)
-	} else if err != nil {
-		return "", err
 	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return "", fmt.Errorf("the download of %s was cut short", shown(address))
+	case err != nil:
+		return "", err
+	case response.StatusCode != http.StatusOK:
 		return "", fmt.Errorf("%s answers %s", shown(address), response.Status)
 	}
-	err = save(response.Body, to)
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		err = fmt.Errorf("the download of %s was cut short", shown(address))
-	}
-	return response.Request.URL.String(), err
+	return response.Request.URL.String(), nil
 }
 
 // link spares a copy of a gigabyte where it can.
