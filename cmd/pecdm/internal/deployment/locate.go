@@ -117,18 +117,6 @@ func mayBeDeployment(dir string) bool {
 	return false
 }
 
-// stateHome holds this user's folders for shared deployments.
-func stateHome() (string, error) {
-	if chosen := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(chosen) {
-		return filepath.Join(chosen, "pecdm"), nil
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", fmt.Errorf("a shared deployment needs a folder on this machine; set HOME or XDG_STATE_HOME: %w", err)
-	}
-	return filepath.Join(home, ".local", "state", "pecdm"), nil
-}
-
 // Origin is the folder that checkpoints name plan files and Terraform folders
 // from. It need not exist, and stays the same when the deployment is migrated.
 func (d *Deployment) Origin() string { return filepath.Join(d.base(), d.record.Origin) }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"pecdm/cmd/pecdm/internal/store"
+	"pecdm/cmd/pecdm/internal/xdg"
 	"pecdm/runner/journal"
 	"pecdm/runner/value"
 )
@@ -54,11 +55,14 @@ func (d *Deployment) connect(ctx context.Context) (err error) {
 	if err != nil {
 		return &value.Error{Kind: "pecdm/store-error", Msg: fmt.Sprintf("cannot read %s: %v", d.state, err)}
 	}
-	home, err := stateHome()
+	home, err := xdg.StateFolder()
+	if err != nil {
+		return fmt.Errorf("a shared deployment needs a folder on this machine; set HOME or XDG_STATE_HOME: %w", err)
+	}
 	// Two compatible stores may each have a bucket of this name.
 	place := sha256.Sum256([]byte(d.bucket.Backend("").Endpoints["s3"] + " " + d.state))
 	d.dir = filepath.Join(home, fmt.Sprintf("%.6x", place), d.Name)
-	return err
+	return nil
 }
 
 func (d *Deployment) load() (err error) {

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"pecdm/cmd/pecdm/internal/xdg"
 	"pecdm/runner/journal"
 )
 
@@ -28,11 +29,8 @@ type Entry struct {
 }
 
 func folder() (string, error) {
-	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
-		return filepath.Join(state, "pecdm", "deployments"), nil
-	}
-	home, err := os.UserHomeDir()
-	return filepath.Join(home, ".local", "state", "pecdm", "deployments"), err
+	state, err := xdg.StateFolder()
+	return filepath.Join(state, "deployments"), err
 }
 
 // Path is the entry's file.
