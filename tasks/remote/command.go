@@ -12,6 +12,7 @@ import (
 	"pecdm/runner"
 	"pecdm/runner/plan"
 	"pecdm/runner/value"
+	"pecdm/tasks/quote"
 	"pecdm/tasks/remote/internal/shell"
 )
 
@@ -37,7 +38,8 @@ func (c command) Prepare(_ context.Context, call runner.Call) (runner.Work, erro
 	return &job{onMachine: c.on(call), project: c.Project, object: value.Text(text), interpret: commandResult,
 		build: func(place shell.Place) shell.Job {
 			// In a file, a command is on no command line and has no limit of length.
-			return shell.Job{Text: value.Text(value.Reveal(text)), Plain: environment == "", Script: environment + "exec " + shell.Words(shellFor(call.Target, place), place.Text)}
+			script := environment + "exec " + quote.All(shellFor(call.Target, place), place.Text)
+			return shell.Job{Text: value.Text(value.Reveal(text)), Plain: environment == "", Script: script}
 		}}, nil
 }
 
@@ -61,7 +63,7 @@ func exports(prefix string, variables *value.Hash) (string, error) {
 		case strings.ContainsRune(text, 0):
 			problems = append(problems, fmt.Errorf("'%s' holds a NUL character, which an environment variable cannot", name))
 		}
-		fmt.Fprintf(&code, "export %s%s=%s\n", prefix, name, shell.Quote(text))
+		fmt.Fprintf(&code, "export %s%s=%s\n", prefix, name, quote.All(text))
 	}
 	return code.String(), errors.Join(problems...)
 }

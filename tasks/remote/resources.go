@@ -12,6 +12,7 @@ import (
 	"pecdm/runner"
 	"pecdm/runner/plan"
 	"pecdm/runner/value"
+	"pecdm/tasks/quote"
 	"pecdm/tasks/remote/internal/shell"
 )
 
@@ -52,7 +53,7 @@ func (r resources) Prepare(_ context.Context, call runner.Call) (runner.Work, er
 		flag := map[bool]string{true: "--noop", false: "--no-noop"}[noop]
 		return &job{onMachine: r.on(call), project: r.Project, object: kindResources, readOnly: noop, interpret: applyResult,
 			build: func(place shell.Place) shell.Job {
-				return shell.Job{Stdin: []byte(code), Script: "state=" + shell.Quote(place.Files) + " noop=" + flag + "\n" + applyScript}
+				return shell.Job{Stdin: []byte(code), Script: "state=" + quote.All(place.Files) + " noop=" + flag + "\n" + applyScript}
 			}}
 	}
 	if value.Truthy(call.Inputs.Get("noop")) {

@@ -14,6 +14,7 @@ import (
 	"pecdm/runner/plan"
 	"pecdm/runner/value"
 	"pecdm/tasks/project"
+	"pecdm/tasks/quote"
 	"pecdm/tasks/remote/internal/shell"
 )
 
@@ -65,7 +66,7 @@ func (s script) Prepare(_ context.Context, call runner.Call) (runner.Work, error
 		files: files, runsFiles: true, interpret: commandResult,
 		build: func(place shell.Place) shell.Job {
 			words := slices.Concat(interpreterAt(interpreter, call.Target, place), []string{path.Join(place.Files, files[0].Path)}, arguments)
-			return shell.Job{Script: environment + "exec " + shell.Words(words...)}
+			return shell.Job{Script: environment + "exec " + quote.All(words...)}
 		}}, nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"pecdm/runner/plan"
 	"pecdm/runner/value"
 	"pecdm/tasks/project"
+	"pecdm/tasks/quote"
 	"pecdm/tasks/remote/internal/shell"
 )
 
@@ -100,13 +101,14 @@ func (t task) Prepare(_ context.Context, call runner.Call) (runner.Work, error) 
 			if executable.NeedsInstallDir {
 				all = all.Merge(nil).Set("_installdir", value.String(place.Files))
 				if environment != "" {
-					built.Script += "export PT__installdir=" + shell.Quote(place.Files) + "\n"
+					built.Script += "export PT__installdir=" + quote.All(place.Files) + "\n"
 				}
 			}
 			if executable.InputMethod != "environment" {
 				built.Stdin = value.JSON(value.Reveal(all))
 			}
-			built.Script += "exec " + shell.Words(append(slices.Clip(interpreterAt(interpreter, call.Target, place)), path.Join(place.Files, executable.Files[0].Path))...)
+			words := append(slices.Clip(interpreterAt(interpreter, call.Target, place)), path.Join(place.Files, executable.Files[0].Path))
+			built.Script += "exec " + quote.All(words...)
 			return built
 		}}, nil
 }

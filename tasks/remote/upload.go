@@ -15,6 +15,7 @@ import (
 	"pecdm/runner/plan"
 	"pecdm/runner/value"
 	"pecdm/tasks/project"
+	"pecdm/tasks/quote"
 	"pecdm/tasks/remote/internal/shell"
 )
 
@@ -57,11 +58,11 @@ func (u upload) Prepare(_ context.Context, call runner.Call) (runner.Work, error
 		},
 		build: func(place shell.Place) shell.Job {
 			record := func(kind string, about ...string) string {
-				return shell.Quote(fmt.Sprintf("%s/%s-%.12x", place.State, kind, sha256.Sum256([]byte(strings.Join(about, "\x00")))))
+				return quote.All(fmt.Sprintf("%s/%s-%.12x", place.State, kind, sha256.Sum256([]byte(strings.Join(about, "\x00")))))
 			}
 			narrowing := narrowAll(files)
 			variables := fmt.Sprintf("from=%s to=%s made=%s created=%s modes=%.12x\n",
-				shell.Quote(path.Join(place.Files, files[0].Path)), shell.Path(destination),
+				quote.All(path.Join(place.Files, files[0].Path)), shell.Path(destination),
 				record("uploaded", files[0].Path, destination), record("created", files[0].Path, destination, call.Target.String()),
 				sha256.Sum256([]byte(narrowing)))
 			return shell.Job{Script: variables + narrowing + placeScript}
@@ -90,7 +91,7 @@ func narrowAll(files []project.Entry) string {
 	var code strings.Builder
 	for _, mode := range slices.Sorted(maps.Keys(byMode)) {
 		for paths := range slices.Chunk(byMode[mode], 200) {
-			fmt.Fprintf(&code, "narrow %o %s || return\n", mode, shell.Words(paths...))
+			fmt.Fprintf(&code, "narrow %o %s || return\n", mode, quote.All(paths...))
 		}
 	}
 	return "narrow_all() {\n" + code.String() + "}\n"

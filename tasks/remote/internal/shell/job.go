@@ -11,6 +11,7 @@ import (
 
 	"pecdm/runner"
 	"pecdm/runner/value"
+	"pecdm/tasks/quote"
 )
 
 // SetupError means that files could not be sent or fetched, so nothing was started.
@@ -58,7 +59,7 @@ func (u User) Run(ctx context.Context, attempt Attempt, build func(Place) Job) (
 	if refused, ok := errors.AsType[refusal](err); ok {
 		err = u.unlessFull(ctx, path.Dir(left.claim), SetupError{refused})
 		// What was staged may be what fills the disk, and may hold secrets.
-		_ = u.do(ctx, func(*session) string { return fmt.Sprintf("[ -e %[1]s ] || rm -rf %[1]s.*", Quote(left.claim)) })
+		_ = u.do(ctx, func(*session) string { return fmt.Sprintf("[ -e %[1]s ] || rm -rf %[1]s.*", quote.All(left.claim)) })
 	}
 	return out, err
 }
@@ -94,7 +95,7 @@ func (u User) RunTransient(ctx context.Context, build func(Place) Job) (out Outp
 	if err != nil && left.claim != "" && (ctx.Err() != nil || isRefusal) {
 		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), 7*time.Second)
 		defer cancel()
-		_ = u.do(cleanup, func(s *session) string { return "pecdm_stop " + Quote(left.claim) + "; " + s.removal(nil, left) })
+		_ = u.do(cleanup, func(s *session) string { return "pecdm_stop " + quote.All(left.claim) + "; " + s.removal(nil, left) })
 	}
 	return out, err
 }
@@ -120,7 +121,7 @@ func (u User) chooseScratch(ctx context.Context, s *session) error {
 // unlessFull returns err, unless the reason for it is that dir has no room.
 // Shells word that in their own ways, or not at all, so the disk is tried.
 func (u User) unlessFull(ctx context.Context, dir string, err error) error {
-	if dir == "." || u.do(ctx, func(*session) string { return "pecdm_full " + Quote(dir) }) != nil {
+	if dir == "." || u.do(ctx, func(*session) string { return "pecdm_full " + quote.All(dir) }) != nil {
 		return err
 	}
 	message := fmt.Sprintf("the disk that holds %s on %s is full; make room there, and run the same command again", dir, u.target)

@@ -14,6 +14,7 @@ import (
 
 	"pecdm/runner"
 	"pecdm/runner/value"
+	"pecdm/tasks/quote"
 )
 
 //go:embed large.sh
@@ -39,8 +40,8 @@ func (u User) sendLarge(ctx context.Context, s *session, code, folder, destinati
 	}
 	digest, size := fmt.Sprintf("%x", sum), fmt.Sprint(file.Size)
 	part := partial{File: file, path: fmt.Sprintf("%s/%s-%s.%s", folder, u.tag(), digest, newID()[:8])}
-	part.check = "pecdm_holds " + Words(part.path, digest)
-	reply, err := s.ask(ctx, bare(largeScript)+code+"pecdm_resume "+Words(part.path, digest, size)+" "+strings.Join(file.Twins, " "))
+	part.check = "pecdm_holds " + quote.All(part.path, digest)
+	reply, err := s.ask(ctx, bare(largeScript)+code+"pecdm_resume "+quote.All(part.path, digest, size)+" "+strings.Join(file.Twins, " "))
 	if err != nil {
 		return err
 	}
@@ -49,18 +50,18 @@ func (u User) sendLarge(ctx context.Context, s *session, code, folder, destinati
 		u.Say(file.Path + " is there already, so it is not sent again")
 	case "unchecked":
 		u.Say("warning: only the length of " + file.Path + " is checked, since the machine has no sha256sum, shasum or openssl")
-		part.check = fmt.Sprintf(`[ "$(pecdm_size %s)" = %s ]`, Quote(part.path), size)
+		part.check = fmt.Sprintf(`[ "$(pecdm_size %s)" = %s ]`, quote.All(part.path), size)
 		err = u.complete(ctx, s, part, 0)
 	default:
 		have, _ := strconv.ParseInt(answer, 10, 64) // what is not a size is none
 		err = u.complete(ctx, s, part, have)
 	}
 	if err == nil {
-		_, err = s.ask(ctx, "mv -f "+Words(part.path, destination))
+		_, err = s.ask(ctx, "mv -f "+quote.All(part.path, destination))
 	}
 	if _, refused := errors.AsType[refusal](err); refused {
 		// It may be what fills the disk.
-		_ = u.do(ctx, func(*session) string { return "rm -f " + Quote(part.path) })
+		_ = u.do(ctx, func(*session) string { return "rm -f " + quote.All(part.path) })
 	}
 	return err
 }
@@ -83,7 +84,7 @@ func (u User) complete(ctx context.Context, s *session, part partial, have int64
 		if err := u.putFrom(ctx, s, part, offset); err != nil {
 			return err
 		}
-		_, err := s.ask(ctx, part.check+" || { true >"+Quote(part.path)+"; false; }")
+		_, err := s.ask(ctx, part.check+" || { true >"+quote.All(part.path)+"; false; }")
 		if _, differs := errors.AsType[refusal](err); !differs {
 			return err
 		}

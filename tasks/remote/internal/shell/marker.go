@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"path"
+
+	"pecdm/tasks/quote"
 )
 
 // A marker is an empty file that a run puts among a user's receipts before it starts its
@@ -49,7 +51,7 @@ func (u User) Mark(ctx context.Context) (string, error) {
 	var folder string
 	err := u.do(ctx, func(s *session) string {
 		folder = path.Dir(s.inReceipts(name))
-		return "pecdm_private " + Quote(folder) + " && true >" + Quote(s.inReceipts(name))
+		return "pecdm_private " + quote.All(folder) + " && true >" + quote.All(s.inReceipts(name))
 	})
 	if _, refused := errors.AsType[refusal](err); refused {
 		return "", u.unlessFull(ctx, folder, fmt.Errorf("cannot keep a receipt in %s: %w", folder, err))

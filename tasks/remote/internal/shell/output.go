@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"pecdm/runner"
+	"pecdm/tasks/quote"
 )
 
 const (
@@ -36,7 +37,8 @@ func (u User) collect(ctx context.Context, s *session, at receipt, code string, 
 	var marker string
 	u.locked(func(a *account) { marker = a.markers.current })
 	separator := "\n" + s.marker + "-\n"
-	reply, err := s.ask(ctx, code+"pecdm_collect "+Words(at.claim, at.marker, strconv.Itoa(firstPart+1), separator, s.inReceipts(marker)))
+	arguments := quote.All(at.claim, at.marker, strconv.Itoa(firstPart+1), separator, s.inReceipts(marker))
+	reply, err := s.ask(ctx, code+"pecdm_collect "+arguments)
 	if err != nil {
 		return Output{}, err
 	}

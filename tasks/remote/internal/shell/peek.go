@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"pecdm/runner"
+	"pecdm/tasks/quote"
 )
 
 const (
@@ -25,11 +26,11 @@ func (u User) offerLastLine(claim string) {
 			return ""
 		}
 		defer u.park(s)
-		streams := Words("progress", "out", "err")
+		streams := quote.All("progress", "out", "err")
 		if u.PrivateOutput {
-			streams = Words("progress", "err")
+			streams = quote.All("progress", "err")
 		}
-		end, err := s.ask(ctx, "pecdm_peek "+Quote(claim)+" "+strconv.Itoa(peekBytes)+" "+streams)
+		end, err := s.ask(ctx, "pecdm_peek "+quote.All(claim)+" "+strconv.Itoa(peekBytes)+" "+streams)
 		if err != nil {
 			return ""
 		}

@@ -7,6 +7,7 @@ import (
 	"path"
 
 	"pecdm/runner"
+	"pecdm/tasks/quote"
 )
 
 // Attempt names a job's receipt.
@@ -19,7 +20,7 @@ type Attempt struct {
 // receipt has an Attempt's paths on the machine.
 type receipt struct{ claim, marker string }
 
-func (r receipt) words() string { return Words(r.claim, r.marker) }
+func (r receipt) words() string { return quote.All(r.claim, r.marker) }
 
 func (s *session) receipt(attempt Attempt) receipt {
 	return receipt{claim: s.inReceipts(attempt.ID), marker: s.inReceipts(attempt.Marker)}
@@ -56,7 +57,7 @@ func (s *session) inspect(ctx context.Context, at receipt, fence bool) (runner.R
 func (u User) Keeps(ctx context.Context, attempt Attempt) (bool, error) {
 	err := u.do(ctx, func(s *session) string {
 		at := s.receipt(attempt)
-		return fmt.Sprintf("[ -e %s ] || [ -e %s ]", Quote(at.claim), Quote(at.marker))
+		return fmt.Sprintf("[ -e %s ] || [ -e %s ]", quote.All(at.claim), quote.All(at.marker))
 	})
 	if _, neither := errors.AsType[refusal](err); neither {
 		return false, nil

@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"pecdm/tasks/quote"
 )
 
 var (
@@ -61,7 +63,7 @@ type session struct {
 
 func newSession(ctx context.Context, stream io.ReadWriteCloser, goHome bool) (*session, error) {
 	s := &session{stream: stream, reader: bufio.NewReaderSize(stream, 8<<10), marker: newID()}
-	hello := bare(commonScript) + "pecdm_supervisor=" + Quote(bare(commonScript+supervisorScript)) + "\n" + bare(libraryScript)
+	hello := bare(commonScript) + "pecdm_supervisor=" + quote.All(bare(commonScript+supervisorScript)) + "\n" + bare(libraryScript)
 	if goHome {
 		hello += "cd 2>/dev/null || cd /\n"
 	}
@@ -173,11 +175,11 @@ func (r *sourceReader) Read(p []byte) (int, error) {
 func (s *session) put(ctx context.Context, path string, size int64, content io.Reader) error {
 	if size == 0 {
 		// Not every head takes a count of zero.
-		_, err := s.ask(ctx, "true >>"+Quote(path))
+		_, err := s.ask(ctx, "true >>"+quote.All(path))
 		return err
 	}
 	code := fmt.Sprintf("{ %s; if { head -c %d >>%s; } 2>&1; then %s; else %s; exit; fi; }\n",
-		s.reply("0"), size, Quote(path), s.reply("0"), s.reply("1"))
+		s.reply("0"), size, quote.All(path), s.reply("0"), s.reply("1"))
 	if _, err := s.exchange(ctx, strings.NewReader(code), io.Discard); err != nil {
 		return err
 	}

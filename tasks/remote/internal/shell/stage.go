@@ -11,6 +11,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"pecdm/tasks/quote"
 )
 
 const (
@@ -68,7 +70,7 @@ func (u User) stage(ctx context.Context, s *session, code string, left *trace, d
 	left.urgent = u.holdsSecret(job.Text)
 
 	folders, modes := layout(place.Files, job.Files)
-	code += "pecdm_private " + Quote(path.Dir(own)) + " &&\n" + each("mkdir -p", folders)
+	code += "pecdm_private " + quote.All(path.Dir(own)) + " &&\n" + each("mkdir -p", folders)
 	for _, file := range job.Files {
 		destination := path.Join(place.Files, file.Path)
 		switch {
@@ -100,7 +102,7 @@ func (u User) stage(ctx context.Context, s *session, code string, left *trace, d
 			return "", err
 		}
 	}
-	code += "pecdm_start " + Words(left.claim, left.nonce)
+	code += "pecdm_start " + quote.All(left.claim, left.nonce)
 	if durable {
 		code += " durable"
 	}
@@ -112,10 +114,10 @@ func (u User) stage(ctx context.Context, s *session, code string, left *trace, d
 func (j Job) function(own string) string {
 	opening := ""
 	if len(j.Stdin) > 0 {
-		opening = "exec <" + Quote(own+".in") + "\n"
+		opening = "exec <" + quote.All(own+".in") + "\n"
 	}
 	if len(j.Stdin) > 0 || !j.Plain {
-		opening += "rm -f " + Words(own+".run", own+".in") + "\n"
+		opening += "rm -f " + quote.All(own+".run", own+".in") + "\n"
 	}
 	return "pecdm_job() {\n" + opening + j.Script + "\n}\n"
 }
@@ -140,7 +142,7 @@ func layout(root string, files []File) (folders []string, modes map[fs.FileMode]
 func each(command string, paths []string) string {
 	var code strings.Builder
 	for some := range slices.Chunk(paths, 200) {
-		code.WriteString(command + " " + Words(some...) + " &&\n")
+		code.WriteString(command + " " + quote.All(some...) + " &&\n")
 	}
 	return code.String()
 }
@@ -160,7 +162,7 @@ func (s *session) send(ctx context.Context, code, destination string, file File)
 			return "", refusal{err.Error()}
 		}
 		if isText(data) {
-			return code + "printf %s " + Quote(string(data)) + " >" + Quote(destination) + " &&\n", nil
+			return code + "printf %s " + quote.All(string(data)) + " >" + quote.All(destination) + " &&\n", nil
 		}
 		source = bytes.NewReader(data)
 	}

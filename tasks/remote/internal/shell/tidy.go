@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"pecdm/tasks/quote"
 )
 
 const (
@@ -89,7 +91,7 @@ func (u User) sweep(s *session) (code string, swept []trace) {
 	if s.scratch == "" && len(waiting) == 0 {
 		return code + "trap - EXIT\n", swept
 	}
-	return code + "trap " + Quote(s.removal([]string{s.scratch}, waiting...)) + " EXIT\n", swept
+	return code + "trap " + quote.All(s.removal([]string{s.scratch}, waiting...)) + " EXIT\n", swept
 }
 
 // removal is code that removes receipts, and those of the paths that are not empty.
@@ -97,11 +99,11 @@ func (s *session) removal(paths []string, traces ...trace) string {
 	var code strings.Builder
 	code.WriteString("pecdm_remove")
 	for _, t := range traces {
-		fmt.Fprintf(&code, " %[1]s %[1]s.%[2]s", Quote(cmp.Or(t.claim, s.inReceipts(t.id))), cmp.Or(t.nonce, "*"))
+		fmt.Fprintf(&code, " %[1]s %[1]s.%[2]s", quote.All(cmp.Or(t.claim, s.inReceipts(t.id))), cmp.Or(t.nonce, "*"))
 	}
 	for _, path := range paths {
 		if path != "" {
-			code.WriteString(" " + Quote(path))
+			code.WriteString(" " + quote.All(path))
 		}
 	}
 	return code.String()

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 	"gopkg.in/yaml.v3"
 
+	"pecdm/tasks/quote"
 	"pecdm/tasks/sandbox/internal/layout"
 )
 
@@ -123,10 +124,10 @@ func (h host) serveInstallScript(w http.ResponseWriter, _ *http.Request) error {
 	if err != nil {
 		return err
 	}
-	server := strings.ReplaceAll(cmp.Or(applied.Pool, h.name), "'", `'\''`)
+	server := quote.All(cmp.Or(applied.Pool, h.name))
 	_, err = fmt.Fprintf(w, `#!/bin/bash
 # pecdm's stand-in for PE's agent install script. It works only in a sandbox node.
-exec %s __sandbox stand-in agent-installer %s '%s' "$@"
+exec %s __sandbox stand-in agent-installer %s %s "$@"
 `, layout.Program, installedRelease(), server)
 	return err
 }

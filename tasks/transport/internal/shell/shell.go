@@ -16,6 +16,7 @@ import (
 	"io"
 	"strings"
 
+	"pecdm/tasks/quote"
 	"pecdm/tasks/transport/internal/stream"
 )
 
@@ -167,17 +168,10 @@ func (s *Startup) secondStage(escalate bool) string {
 	}
 	how := s.Escalation
 	if len(how.Command) > 0 {
-		return fmt.Sprintf("exec %s %s", quote(how.Command...), quote(s.RunAs, "sh", "-c", start))
+		return fmt.Sprintf("exec %s %s", quote.All(how.Command...), quote.All(s.RunAs, "sh", "-c", start))
 	}
-	return fmt.Sprintf("exec %s -S -H -u %s -p pecdm-password-''%s sh -c %s", quote(how.Sudo), quote(s.RunAs), s.nonce, quote(start))
-}
-
-func quote(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	return strings.Join(quoted, " ")
+	return fmt.Sprintf("exec %s -S -H -u %s -p pecdm-password-''%s sh -c %s",
+		quote.All(how.Sudo), quote.All(s.RunAs), s.nonce, quote.All(start))
 }
 
 // await reads up to and including the first of the markers. If there is none,
