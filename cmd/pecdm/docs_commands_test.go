@@ -14,6 +14,9 @@ import (
 var (
 	listedName   = regexp.MustCompile(`(?m)^  ([a-z]+)  `)
 	exampleLines = regexp.MustCompile(`(?s)\nExamples:\n(.*?)(\n\n|$)`)
+	pecdmCommand = regexp.MustCompile(`(?m)(^|[ (])pecdm `)
+	// onMachines matches the commands whose examples take turns on one deployment, since making one is slow.
+	onMachines = regexp.MustCompile(`^ (upgrade|status|logs|output|ssh|sandbox \w+|state (show|history|import|forget|unlock|restore))$`)
 )
 
 func TestManualsCommandsRun(t *testing.T) {
@@ -23,7 +26,12 @@ func TestManualsCommandsRun(t *testing.T) {
 	for path, text := range pages(t) {
 		var code []string
 		for _, block := range fenced.FindAllStringSubmatch(text, -1) {
-			if block[1] == "sh" && regexp.MustCompile(`(?m)(^|[ (])pecdm `).MatchString(block[2]) && !strings.Contains(block[2], "go test") {
+			switch {
+			case block[1] != "sh" || !pecdmCommand.MatchString(block[2]) || strings.Contains(block[2], "go test"):
+			case strings.Contains(block[2], "state migrate"):
+				// It starts from a deployment in a folder, whatever the page did before.
+				t.Run(filepath.Base(path), func(t *testing.T) { runExample(t, block[2]) })
+			default:
 				code = append(code, block[2])
 			}
 		}
@@ -40,6 +48,7 @@ func TestEveryCommandHasExamplesThatRun(t *testing.T) {
 	need(t, haveTerraform())
 	need(t, haveSandbox())
 	t.Parallel()
+	var provision, between, destroy string
 	for queue := []string{""}; len(queue) > 0; queue = queue[1:] {
 		help, err := exec.Command(binary, append(strings.Fields(queue[0]), "--help")...).Output()
 		if err != nil {
@@ -50,10 +59,39 @@ func TestEveryCommandHasExamplesThatRun(t *testing.T) {
 		for _, name := range listedName.FindAllStringSubmatch(commands, -1) {
 			queue = append(queue, queue[0]+" "+name[1])
 		}
-		if examples := exampleLines.FindStringSubmatch(string(help)); examples != nil && queue[0] != " completion" {
-			t.Run("pecdm"+queue[0], func(t *testing.T) { runExample(t, examples[1]) })
-		} else if examples == nil && !isGroup {
+		examples := exampleLines.FindStringSubmatch(string(help))
+		switch {
+		case examples == nil && !isGroup:
 			t.Errorf("pecdm%s has no example", queue[0])
+		case examples == nil, queue[0] == " completion":
+		case queue[0] == " provision":
+			provision = examples[1] + "\n"
+		case queue[0] == " destroy":
+			destroy = examples[1] + "\n"
+		case onMachines.MatchString(queue[0]):
+			between += examples[1] + "\n"
+		default:
+			t.Run("pecdm"+queue[0], func(t *testing.T) { runExample(t, examples[1]) })
+		}
+	}
+	t.Run("on machines", func(t *testing.T) { runExample(t, provision+between+destroy) })
+}
+
+func TestManualsCommandsRunOnlyIfRight(t *testing.T) {
+	need(t, haveTerraform())
+	t.Parallel()
+	for _, mistake := range []string{
+		"pecdm status --stat s3://acme-infra/pe",
+		"pecdm state migrat s3://acme-infra/pe",
+		"pecdm status",
+		"pecdm provision provider=aws cloud_regoin=eu-west-1 'firewall_allow=[\"203.0.113.7/32\"]'",
+		"pecdm provision provider=existing primary_host=pe1.example.com ssh_usr=deploy",
+		"pecdm adopt ~/puppetlabs-pecdm verison=2021.7.1",
+		"PECDM_STANDIN_FAIL=1 pecdm provision provider=locl",
+		"pecdm plan graph provision --formt dot | cat",
+	} {
+		if out, err := tryExample(t, mistake); err == nil || !strings.Contains(string(out), "This example failed") {
+			t.Errorf("%s: got %v\n%s", mistake, err, out)
 		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"testing"
 )
 
-// Bucket is as much of S3's protocol as the store uses, for the bucket "team".
+// Bucket is as much of S3's protocol as the store uses. It answers to any bucket's name.
 type Bucket struct {
 	mu      sync.Mutex
 	objects map[string][]byte
@@ -23,13 +23,19 @@ type Bucket struct {
 	overlaps    int
 }
 
-// StartBucket serves a Bucket on loopback, and points this process's AWS configuration at it.
-func StartBucket(t *testing.T) *Bucket {
-	b := &Bucket{objects: map[string][]byte{}}
+// ServeBucket serves a Bucket on loopback until the test ends.
+func ServeBucket(t *testing.T) (b *Bucket, url string) {
+	b = &Bucket{objects: map[string][]byte{}}
 	server := httptest.NewServer(b)
 	t.Cleanup(server.Close)
+	return b, server.URL
+}
+
+// StartBucket serves a Bucket, and points this process's AWS configuration at it. A parallel test cannot use it.
+func StartBucket(t *testing.T) *Bucket {
+	b, url := ServeBucket(t)
 	for name, v := range map[string]string{
-		"AWS_ENDPOINT_URL": server.URL, "AWS_ENDPOINT_URL_S3": server.URL, "AWS_REGION": "us-east-1",
+		"AWS_ENDPOINT_URL": url, "AWS_ENDPOINT_URL_S3": url, "AWS_REGION": "us-east-1",
 		"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_PROFILE": "",
 		"AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
 		"AWS_EC2_METADATA_DISABLED": "true", "AWS_MAX_ATTEMPTS": "1",
@@ -56,7 +62,7 @@ func refuse(w http.ResponseWriter, status int, code string) {
 func (b *Bucket) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	key := strings.TrimPrefix(r.URL.Path, "/team/")
+	_, key, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 	data, found := b.objects[key]
 	switch {
 	case r.URL.Query().Has("list-type"):
