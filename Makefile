@@ -63,5 +63,6 @@ test-release:
 lint:
 	go build ./... && go vet ./... && GOOS=darwin go vet ./cmd/pecdm
 	golangci-lint run ./...
+	.ci/apidiff
 	shellcheck $(SHELL_SCRIPTS)
 	$(WITH_TERRAFORM) "$$PECDM_TERRAFORM" fmt -check -recursive plans testdata
