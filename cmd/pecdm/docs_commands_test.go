@@ -86,7 +86,7 @@ func TestManualsCommandsRunOnlyIfRight(t *testing.T) {
 		"pecdm status",
 		"pecdm provision provider=aws cloud_regoin=eu-west-1 'firewall_allow=[\"203.0.113.7/32\"]'",
 		"pecdm provision provider=existing primary_host=pe1.example.com ssh_usr=deploy",
-		"pecdm adopt ~/puppetlabs-pecdm verison=2021.7.1",
+		"pecdm adopt ~/puppetlabs-pecdm pe_release=2021.7.1",
 		"PECDM_STANDIN_FAIL=1 pecdm provision provider=locl",
 		"pecdm plan graph provision --formt dot | cat",
 	} {
