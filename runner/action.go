@@ -6,7 +6,6 @@ import (
 	"io"
 
 	"pecdm/runner/internal/decision"
-	"pecdm/runner/internal/ledger"
 	"pecdm/runner/plan"
 	"pecdm/runner/value"
 )
@@ -118,10 +117,15 @@ type Converging interface {
 	Subject() string
 }
 
-// Attempt identifies one try at a piece of work, by its ID and its Site. From is
-// the Session's Here, for work whose receipt stays on that machine, and Witness
-// is empty unless the work is Witnessed.
-type Attempt = ledger.Attempt
+// Attempt identifies one try at a piece of work. The ledger stores one with the same fields.
+type Attempt struct {
+	ID   string `json:"id"`
+	Site string `json:"site,omitempty"`
+	// From is the Session's Here, for work whose receipt stays on that machine.
+	From string `json:"from,omitempty"`
+	// Witness is empty unless the work is Witnessed.
+	Witness string `json:"witness,omitempty"`
+}
 
 // Receipt is how an attempt stands on its machine.
 type Receipt int

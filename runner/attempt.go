@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"pecdm/runner/internal/decision"
+	"pecdm/runner/internal/ledger"
 	"pecdm/runner/value"
 )
 
@@ -49,7 +50,7 @@ func (c *change) lastAttempt(ctx context.Context) (_ decision.Attempt, err error
 		return decision.Lost, nil
 	}
 	if open != nil {
-		c.receipt, err = u.work.Inspect(ctx, *open, !u.run.options.DryRun)
+		c.receipt, err = u.work.Inspect(ctx, Attempt(*open), !u.run.options.DryRun)
 		if err != nil {
 			return decision.None, err
 		}
@@ -80,7 +81,7 @@ func (c *change) begin(attempt Attempt) error {
 		return err
 	}
 	c.attempted, c.assumed = true, false
-	return c.record.Begin(attempt, c.unit.run.env.Secrets.Holds(c.unit.inputs))
+	return c.record.Begin(ledger.Attempt(attempt), c.unit.run.env.Secrets.Holds(c.unit.inputs))
 }
 
 // perform runs the step. It has no verdict if the attempt was lost, or was only a first part.
@@ -149,7 +150,7 @@ func (c *change) attach(ctx context.Context, lastTry bool) verdict {
 		// What it prints may hold a secret that this run has not been given, and could not mask.
 		u.watching = nil
 	}
-	result, err := supervise(ctx, u, u.work, *c.record.Attempt, u.work.Collect)
+	result, err := supervise(ctx, u, u.work, Attempt(*c.record.Attempt), u.work.Collect)
 	u.watching = watching
 	switch {
 	case errors.Is(err, ErrLost):

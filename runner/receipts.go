@@ -44,7 +44,7 @@ func anyWork(u *unit) Work {
 
 // serve has a record's spent receipts released, with those that earlier runs left on its machine.
 func (r *receipts) serve(u *unit, record *ledger.Record) {
-	record.Release = func(attempt Attempt, repair bool) {
+	record.Release = func(attempt ledger.Attempt, repair bool) {
 		if repair && u.repair != nil {
 			r.release(u, u.repair.work, attempt)
 		} else {
@@ -56,11 +56,11 @@ func (r *receipts) serve(u *unit, record *ledger.Record) {
 	}
 }
 
-func (r *receipts) release(u *unit, work Work, attempt Attempt) {
+func (r *receipts) release(u *unit, work Work, attempt ledger.Attempt) {
 	if u.run.options.DryRun {
 		return
 	}
-	work.Release(attempt)
+	work.Release(Attempt(attempt))
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.released[u.name()] == nil {
@@ -79,7 +79,7 @@ func (r *receipts) tend(record *ledger.Record) (done func()) {
 	mark := func(tended bool) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		for _, open := range []*Attempt{record.Attempt, record.Repair} {
+		for _, open := range []*ledger.Attempt{record.Attempt, record.Repair} {
 			if open != nil {
 				r.tended[open.ID] = tended
 			}
@@ -92,13 +92,13 @@ func (r *receipts) tend(record *ledger.Record) (done func()) {
 	}
 }
 
-func (r *receipts) isSettled(attempt Attempt) bool {
+func (r *receipts) isSettled(attempt ledger.Attempt) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.settled[attempt.ID] != nil
 }
 
-func (r *receipts) needsWatching(attempt Attempt) bool {
+func (r *receipts) needsWatching(attempt ledger.Attempt) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return !r.tended[attempt.ID] && r.settled[attempt.ID] == nil
@@ -145,7 +145,7 @@ func explainWait(l ledger.Leftover, err error) error {
 func (r *receipts) awaitOne(ctx context.Context, u *unit, leftover ledger.Leftover) (running bool, _ error) {
 	dry, delay := u.run.options.DryRun, 100*time.Millisecond
 	for r.needsWatching(leftover.Attempt) {
-		receipt, err := anyWork(u).Inspect(ctx, leftover.Attempt, !dry)
+		receipt, err := anyWork(u).Inspect(ctx, Attempt(leftover.Attempt), !dry)
 		if err != nil {
 			return running, err
 		}
@@ -170,7 +170,7 @@ func (r *receipts) awaitOne(ctx context.Context, u *unit, leftover ledger.Leftov
 }
 
 // abandon releases the receipts of settled leftovers whose steps have left the plan.
-func (r *receipts) abandon(attempts []Attempt) {
+func (r *receipts) abandon(attempts []ledger.Attempt) {
 	for _, attempt := range attempts {
 		u := r.settled[attempt.ID]
 		r.release(u, anyWork(u), attempt)

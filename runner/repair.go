@@ -44,7 +44,7 @@ func (m *mender) mend(ctx context.Context, found finding) verdict {
 		err = u.run.beforeChange()
 	}
 	if err == nil {
-		err = m.record.SetRepair(&attempt, false)
+		err = m.record.SetRepair(new(ledger.Attempt(attempt)), false)
 	}
 	if err != nil {
 		return u.halted(ctx, err)
@@ -81,7 +81,7 @@ func (m *mender) resume(ctx context.Context) verdict {
 		return verdict{}
 	}
 	work, dry := m.work(), u.run.options.DryRun
-	receipt, err := work.Inspect(ctx, *open, !dry)
+	receipt, err := work.Inspect(ctx, Attempt(*open), !dry)
 	switch {
 	case err != nil:
 	case dry && receipt == Running:
@@ -107,7 +107,7 @@ func (m *mender) work() Work {
 }
 
 func (m *mender) finish(ctx context.Context, wait func(context.Context, Attempt) (*value.Hash, error)) (*value.Hash, error) {
-	result, err := supervise(ctx, m.unit, m.work(), *m.record.Repair, wait)
+	result, err := supervise(ctx, m.unit, m.work(), Attempt(*m.record.Repair), wait)
 	if errors.Is(err, ErrLost) {
 		result, err = failureOf(err), nil
 	}

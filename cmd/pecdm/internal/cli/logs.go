@@ -15,6 +15,7 @@ import (
 	"pecdm/runner"
 	"pecdm/runner/suggest"
 	"pecdm/runner/value"
+	"pecdm/tasks/quote"
 )
 
 // observer shows a run and, if it holds the deployment, keeps its log.
@@ -25,7 +26,7 @@ func (inv *invocation) observer() runner.Observer {
 		inv.console.OutliveReaders()
 		inv.register()
 		// What stands in the way of a log will stop the journal too, which says so better.
-		inv.log, _ = runlog.Create(inv.deployment.Dir(), inv.console.Secrets.Text(quoted(append([]string{"pecdm"}, inv.typed...))))
+		inv.log, _ = runlog.Create(inv.deployment.Dir(), inv.console.Secrets.Text("pecdm "+quote.Words(inv.typed...)))
 	}
 	if inv.log != nil {
 		progress.Log = inv.log.Write

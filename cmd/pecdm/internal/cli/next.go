@@ -1,15 +1,12 @@
 package cli
 
 import (
-	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"pecdm/runner"
+	"pecdm/tasks/quote"
 )
-
-var plainWord = regexp.MustCompile(`^[A-Za-z0-9_@%+=:,./-]+$`)
 
 // commandFor spells out the command for a choice.
 func (inv *invocation) commandFor(choice runner.Choice) string {
@@ -18,7 +15,7 @@ func (inv *invocation) commandFor(choice runner.Choice) string {
 	}
 	var commands []string
 	if choice.First != nil {
-		commands = append(commands, inv.spell(quoted(choice.First)))
+		commands = append(commands, inv.spell(quote.Words(choice.First...)))
 	}
 	for _, mend := range choice.Mends {
 		commands = append(commands, inv.onMachine(mend))
@@ -33,12 +30,13 @@ func (inv *invocation) commandFor(choice runner.Choice) string {
 func (inv *invocation) onMachine(mend runner.Mend) string {
 	target, command := mend.Target, mend.Command
 	if target.Label == "" {
-		return quoted(slices.Concat([]string{"pecdm", "command", "run", command, "--targets", target.Name}, inv.reachingFlags())) + inv.whichDeployment()
+		words := append([]string{"command", "run", command, "--targets", target.Name}, inv.reachingFlags()...)
+		return inv.spell(quote.Words(words...))
 	}
 	if target.Settings.Text("user") != "root" {
-		command = quoted([]string{"sudo", "sh", "-c", command})
+		command = quote.Words("sudo", "sh", "-c", command)
 	}
-	return "pecdm ssh " + target.Label + inv.whichDeployment() + " -- " + quoted([]string{command})
+	return "pecdm ssh " + target.Label + inv.whichDeployment() + " -- " + quote.Words(command)
 }
 
 // reachingFlags are those typed that say how to find and reach a target.
@@ -71,7 +69,8 @@ func (inv *invocation) sayWhatToSupply() {
 // run has already acted on, and would do again: --fresh, and --redo and --assume-done of steps that it came to.
 func (inv *invocation) rerun(choice runner.Choice) string {
 	// The journal keeps an --allow-replace that has been acted on. If it were typed again, it could cover a second loss.
-	acted := len(choice.Args) == 0 && slices.ContainsFunc(inv.result.Steps(), func(e runner.Entry) bool { return e.Outcome == runner.Ran })
+	ran := slices.ContainsFunc(inv.result.Steps(), func(e runner.Entry) bool { return e.Outcome == runner.Ran })
+	acted := ran && len(choice.Args) == 0
 	var words []string
 	for i := 0; i < len(inv.typed); i++ {
 		word := inv.typed[i]
@@ -88,7 +87,7 @@ func (inv *invocation) rerun(choice runner.Choice) string {
 			words = append(words, word)
 		}
 	}
-	return quoted(slices.Concat([]string{"pecdm"}, words, choice.Args))
+	return quote.Words(slices.Concat([]string{"pecdm"}, words, choice.Args)...)
 }
 
 // tried reports whether the steps that a selector names have all been tried.
@@ -106,16 +105,6 @@ func (inv *invocation) isRemembered(word string) bool {
 	return concealed && inv.command == provisionCommand && inv.result.Began && inv.deployment.Parameters().Has(name)
 }
 
-func quoted(words []string) string {
-	shown := make([]string, len(words))
-	for i, word := range words {
-		if shown[i] = word; !plainWord.MatchString(word) {
-			shown[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(shown, " ")
-}
-
 // spell gives a pecdm command that means this deployment.
 func (inv *invocation) spell(words string) string { return "pecdm " + words + inv.whichDeployment() }
 
@@ -126,7 +115,7 @@ func (inv *invocation) whichDeployment() string {
 		flags += " --name " + inv.flags.name
 	}
 	if slices.ContainsFunc(inv.typed, func(word string) bool { return strings.HasPrefix(word, "--state") }) {
-		flags += fmt.Sprint(" --state ", quoted([]string{inv.flags.state}))
+		flags += " --state " + quote.Words(inv.flags.state)
 	}
 	return flags
 }
