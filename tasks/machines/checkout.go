@@ -10,6 +10,7 @@ import (
 
 	"pecdm/runner"
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/tf"
 	"pecdm/tasks/terraform"
 )
 
@@ -48,19 +49,19 @@ func (m *Machines) CheckRecorded() error {
 
 // chooseModule picks the module that a provision applies. The user's own is taken as it
 // is now; a newer one of ours only when asked for. Files is nil for the one that is stored.
-func (m *Machines) chooseModule(chosen provider, parameters *value.Hash) (digest string, files moduleFiles, err error) {
+func (m *Machines) chooseModule(chosen provider, parameters *value.Hash) (digest string, files tf.Module, err error) {
 	d := m.Deployment
 	files, err = m.source(chosen, parameters)
 	if err != nil {
 		return "", nil, err
 	}
 	ours := parameters.Get("module_dir") == nil && d.Parameters().Get("module_dir") == nil
-	if d.Variables() != nil && ours && files.digest() != d.Module() && !value.Truthy(parameters.Get("update_module")) {
+	if d.Variables() != nil && ours && files.Digest() != d.Module() && !value.Truthy(parameters.Get("update_module")) {
 		m.Warn("this deployment keeps the Terraform module that it was made with, and this pecdm has another. " +
 			"Add update_module=true --dry-run to see what that would change, and update_module=true to take it.")
 		return d.Module(), nil, nil
 	}
-	return files.digest(), files, nil
+	return files.Digest(), files, nil
 }
 
 func moduleError(err error) error {
@@ -73,7 +74,7 @@ func moduleError(err error) error {
 // checkOut is the chore that stores a module, and puts it in the work folder beside Terraform's
 // state. Files is nil for one that is stored already. A dry run gets a copy of that folder
 // instead, and result turns whichever folder is to be used into the chore's value.
-func (m *Machines) checkOut(digest string, files moduleFiles, result func(dir string) value.Value) (*runner.Chore, error) {
+func (m *Machines) checkOut(digest string, files tf.Module, result func(dir string) value.Value) (*runner.Chore, error) {
 	d := m.Deployment
 	work, stored := filepath.Join(d.Dir(), workFolder), filepath.Join(d.Dir(), storeFolder, digest)
 	if d.Variables() != nil && !exists(work) {
@@ -82,16 +83,16 @@ func (m *Machines) checkOut(digest string, files moduleFiles, result func(dir st
 		return nil, &runner.Stop{Kind: "pecdm/lost-state", Msg: msg, Choices: []runner.Choice{restore}}
 	}
 	var outdated []string
-	if files != nil && stampOf(stored) != digest {
+	if files != nil && tf.StampOf(stored) != digest {
 		outdated = append(outdated, stored)
 	}
-	inPlace := stampOf(work) == digest
+	inPlace := tf.StampOf(work) == digest
 	if !inPlace {
 		outdated = append(outdated, work)
 	}
 	if !inPlace && files == nil {
 		var err error
-		files, err = readStored(stored, digest)
+		files, err = tf.ReadStored(stored, digest)
 		if err != nil {
 			return nil, moduleError(fmt.Errorf("cannot read the deployment's module in %s: %w", stored, err))
 		}
@@ -100,7 +101,7 @@ func (m *Machines) checkOut(digest string, files moduleFiles, result func(dir st
 	chore := &runner.Chore{Value: result(work)}
 	if outdated != nil {
 		chore.What = "write the Terraform module to " + outdated[len(outdated)-1]
-		chore.Do = func() error { return moduleError(files.writeToAll(outdated)) }
+		chore.Do = func() error { return moduleError(writeToAll(files, outdated)) }
 	}
 	if !inPlace || d.Variables() == nil {
 		chore.Preview = func() (value.Value, error) {
@@ -111,9 +112,9 @@ func (m *Machines) checkOut(digest string, files moduleFiles, result func(dir st
 	return chore, nil
 }
 
-func (files moduleFiles) writeToAll(dirs []string) error {
+func writeToAll(files tf.Module, dirs []string) error {
 	for _, dir := range dirs {
-		if err := files.writeTo(dir); err != nil {
+		if err := files.Write(dir); err != nil {
 			return err
 		}
 	}
@@ -134,7 +135,7 @@ func (m *Machines) CheckOutSaved() error {
 }
 
 // copyWorkFolder makes a folder with the module and a copy of the state, which goes when the run ends.
-func (m *Machines) copyWorkFolder(files moduleFiles, work string) (string, error) {
+func (m *Machines) copyWorkFolder(files tf.Module, work string) (string, error) {
 	scratch, err := m.Deployment.Scratch()
 	if err != nil {
 		return "", err
@@ -147,7 +148,7 @@ func (m *Machines) copyWorkFolder(files moduleFiles, work string) (string, error
 	m.mu.Lock()
 	m.copies = append(m.copies, dir)
 	m.mu.Unlock()
-	if err := files.writeTo(dir); err != nil || m.Deployment.Variables() == nil {
+	if err := files.Write(dir); err != nil || m.Deployment.Variables() == nil {
 		return dir, err
 	}
 	for _, name := range []string{"terraform.tfstate", BackendFile, ".terraform.lock.hcl"} {

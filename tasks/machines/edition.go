@@ -1,7 +1,6 @@
 package machines
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,19 +9,8 @@ import (
 	"pecdm/tasks/spec"
 )
 
-// Edition reads parameters, or what pecdm::machines returned. Deployments from before there was a choice have PE.
-func Edition(described *value.Hash) string { return cmp.Or(described.Text("edition"), "enterprise") }
-
 // IsOpen reports whether that edition is open-source Puppet.
 func IsOpen(described *value.Hash) bool { return spec.ShapeOf(described).Open }
-
-// CheckEdition refuses to change it.
-func CheckEdition(remembered, given *value.Hash) error {
-	if was, now := Edition(remembered), given.Text("edition"); now != "" && now != was {
-		return fmt.Errorf("this deployment's edition is %s, and cannot become %s on the same machines; destroy it first, or make another with --name", was, now)
-	}
-	return nil
-}
 
 // ofEdition is the plan function that returns the machines, if they are for that edition.
 func ofEdition(_ context.Context, args []value.Value) (value.Value, error) {

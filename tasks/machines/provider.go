@@ -1,9 +1,7 @@
 package machines
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"pecdm/runner/suggest"
@@ -24,8 +22,6 @@ type provider struct {
 	bootTime string
 	// cloud is false for local, whose machines get the stand-in for PE.
 	cloud bool
-	// defaults are those of the original pecdm, by parameter.
-	defaults map[string]string
 	// ready, if set, says why machines cannot be made from here.
 	ready func(context.Context) error
 	// roles are those that the deployment has recorded.
@@ -41,31 +37,12 @@ func providers() []provider {
 			starters: servers(`terraform_data.start["primary/`, `terraform_data.start["replica/`)},
 		{name: "aws", machineType: "aws_instance", bootTime: "5m", cloud: true,
 			starters: servers(`aws_ec2_instance_state.running["server-0"]`, `aws_ec2_instance_state.running["server-1"]`),
-			defaults: map[string]string{"cloud_region": "us-west-2", "project": "pecdm", "ssh_user": "ec2-user"}},
+		},
 		{name: "google", machineType: "google_compute_instance", bootTime: "5m", cloud: true,
 			starters: servers("google_compute_instance.server[0]", "google_compute_instance.server[1]"),
-			defaults: map[string]string{"cloud_region": "us-west1"}},
-		{name: "azure", machineType: "azurerm_linux_virtual_machine", bootTime: "5m", cloud: true,
-			defaults: map[string]string{"cloud_region": "westus2"}},
+		},
+		{name: "azure", machineType: "azurerm_linux_virtual_machine", bootTime: "5m", cloud: true},
 	}
-}
-
-// forOpen is the provider for edition=open: Debian 12, with the login that its image has.
-func (p provider) forOpen() provider {
-	defaults := map[string]map[string]string{
-		"local":  {"ssh_user": "admin"},
-		"aws":    {"instance_image": "136693071363/debian-12-amd64-*", "ssh_user": "admin"},
-		"google": {"instance_image": "debian-cloud/debian-12"},
-		"azure":  {"instance_image": "Debian:debian-12:12-gen2:latest"},
-	}[p.name]
-	for name, v := range p.defaults {
-		defaults[name] = cmp.Or(defaults[name], v)
-	}
-	p.defaults = defaults
-	if !p.cloud {
-		p.bootTime, p.ready = "2m", sandbox.SupportedFull
-	}
-	return p
 }
 
 func providerOf(parameters *value.Hash) (provider, error) {
@@ -75,8 +52,10 @@ func providerOf(parameters *value.Hash) (provider, error) {
 		switch {
 		case p.name != name:
 			names = append(names, p.name)
-		case IsOpen(parameters):
-			return p.forOpen(), nil
+		case IsOpen(parameters) && !p.cloud:
+			// Real Puppet needs the sandbox's full nodes.
+			p.bootTime, p.ready = "2m", sandbox.SupportedFull
+			return p, nil
 		default:
 			return p, nil
 		}
@@ -105,38 +84,4 @@ func (p provider) protected(parameters *value.Hash) *value.Hash {
 		addresses.Set(alias.String(), value.String(kind+"."+string(p.roles.SlotOf(alias))))
 	}
 	return addresses
-}
-
-// Complete fills in the provider's defaults, and makes paths mean the same from
-// any folder, so that what is remembered says it all.
-func Complete(parameters *value.Hash) *value.Hash {
-	completed := spec.WithAbsolutePaths(parameters)
-	chosen, _ := providerOf(parameters) // an unknown one is reported elsewhere
-	for name, v := range chosen.defaults {
-		if completed.Has(name) && completed.Get(name) == nil {
-			completed.Set(name, value.String(v))
-		}
-	}
-	return completed
-}
-
-// CheckFixed refuses to change what says where the machines are: Terraform
-// would look elsewhere, see nothing, and empty its state.
-func CheckFixed(remembered, given *value.Hash) error {
-	names := spec.Names(spec.Fixed)
-	if chosen, _ := providerOf(remembered); chosen.cloud && (given.Get("provider") == nil || given.Text("provider") == chosen.name) {
-		names = append(names, spec.Names(spec.FixedInCloud)...)
-	}
-	var problems []error
-	// The image follows from the edition. Machines of the user's own are bound only by an install.
-	if provider := remembered.Text("provider"); provider != "" && provider != Existing {
-		problems = append(problems, CheckEdition(remembered, given))
-	}
-	for _, name := range names {
-		if was, now := remembered.Text(name), given.Text(name); was != "" && now != "" && was != now {
-			problems = append(problems, fmt.Errorf("this deployment's %s is %s, and cannot become %s while its machines may exist; "+
-				"destroy it first, or make another with --name", name, was, now))
-		}
-	}
-	return errors.Join(problems...)
 }

@@ -2,16 +2,9 @@ package machines
 
 import (
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/params"
 	"pecdm/tasks/spec"
 )
-
-// imageOf reads instance_image, which for Azure may bring a marketplace plan.
-func imageOf(v value.Value) (image, plan value.Value) {
-	if both, ok := v.(*value.Hash); ok {
-		return both.Get("instance_image"), both.Get("image_plan")
-	}
-	return v, nil
-}
 
 // variables leaves out what is not set, so that a module older than a
 // parameter still works for those who do not use it.
@@ -38,7 +31,7 @@ func (m *Machines) variables(chosen provider, parameters *value.Hash) (*value.Ha
 	if !chosen.cloud && parameters.Get("module_dir") == nil {
 		return variables, nil
 	}
-	image, plan := imageOf(variables.Get("instance_image"))
+	image, plan := params.ImageOf(variables.Get("instance_image"))
 	set("instance_image", image)
 	set("image_plan", plan)
 	if subnet, ok := variables.Get("subnet").(value.String); ok {

@@ -11,6 +11,7 @@ import (
 	"pecdm/runner"
 	"pecdm/runner/journal"
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/params"
 	"pecdm/tasks/machines"
 	"pecdm/tasks/spec"
 )
@@ -109,7 +110,7 @@ func (f functions) endInstall(_ context.Context, args []value.Value) (value.Valu
 	}
 	chore, j := f.withoutStaging(&runner.Chore{}), f.deployment.Journal()
 	spent := j.Keys(mayForgetKey)
-	for _, name := range texts(hashes[0].Get("former")) {
+	for _, name := range params.Texts(hashes[0].Get("former")) {
 		spent = append(spent, memberPrefix+name)
 	}
 	if len(spent) > 0 {

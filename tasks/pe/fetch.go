@@ -17,6 +17,7 @@ import (
 	"github.com/hashicorp/go-retryablehttp"
 
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/params"
 	"pecdm/tasks/remote"
 )
 
@@ -69,7 +70,7 @@ func gather(ctx context.Context, source *value.Hash, build, folder string) error
 	if err := get(ctx, source, build, folder); err != nil {
 		return err
 	}
-	if err := verify(folder, texts(source.Get("fingerprints"))); err != nil {
+	if err := verify(folder, params.Texts(source.Get("fingerprints"))); err != nil {
 		return &value.Error{Kind: "pecdm/bad-signature", Msg: fmt.Sprintf("the signature of %s could not be verified, so it was not used: %v", build, err)}
 	}
 	return os.WriteFile(filepath.Join(folder, buildFile), []byte(build), 0o600)
@@ -106,7 +107,7 @@ func downloadInstaller(ctx context.Context, source *value.Hash, build, folder st
 			if _, err = readSignature(file); err == nil {
 				return nil
 			}
-			err = fmt.Errorf("%s is not a signature", shown(address))
+			err = fmt.Errorf("%s is not a signature", params.WithoutCredentials(address))
 		}
 		problems = append(problems, err)
 	}
@@ -122,18 +123,12 @@ func extended(address, suffix string) string {
 	return address[:end] + suffix + address[end:]
 }
 
-// shown is an address without its credentials, whether they stand before its host or in its query.
-func shown(address string) string {
-	address, _, _ = strings.Cut(address, "?")
-	return urlParts.ReplaceAllString(address, "$1$3")
-}
-
 // gatherKeys gets all the keys that it can, since any of them may be the signer's.
 func gatherKeys(ctx context.Context, source *value.Hash, folder string) error {
 	if key := source.Text("key"); key != "" {
 		return os.WriteFile(filepath.Join(folder, "key-0.asc"), []byte(key), 0o600)
 	}
-	urls := texts(source.Get("key_urls"))
+	urls := params.Texts(source.Get("key_urls"))
 	var problems []error
 	for i, address := range urls {
 		if _, err := download(ctx, address, filepath.Join(folder, fmt.Sprintf("key-%d.asc", i))); err != nil {
@@ -171,7 +166,7 @@ func retryingClient() *retryablehttp.Client {
 func download(ctx context.Context, address, to string) (reached string, err error) {
 	request, err := retryablehttp.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return "", fmt.Errorf("%s is not a URL", shown(address))
+		return "", fmt.Errorf("%s is not a URL", params.WithoutCredentials(address))
 	}
 	// The signature is of the bytes as they are served.
 	request.Header.Set("Accept-Encoding", "identity")
@@ -188,15 +183,15 @@ func download(ctx context.Context, address, to string) (reached string, err erro
 	}
 	// This kind of error quotes the whole address.
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return "", fmt.Errorf("%s: %w", shown(address), failure.Err)
+		return "", fmt.Errorf("%s: %w", params.WithoutCredentials(address), failure.Err)
 	}
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		return "", fmt.Errorf("the download of %s was cut short", shown(address))
+		return "", fmt.Errorf("the download of %s was cut short", params.WithoutCredentials(address))
 	case err != nil:
 		return "", err
 	case response.StatusCode != http.StatusOK:
-		return "", fmt.Errorf("%s answers %s", shown(address), response.Status)
+		return "", fmt.Errorf("%s answers %s", params.WithoutCredentials(address), response.Status)
 	}
 	return response.Request.URL.String(), nil
 }

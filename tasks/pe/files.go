@@ -2,12 +2,10 @@ package pe
 
 import (
 	"encoding/base64"
-	"fmt"
 	"path/filepath"
 	"regexp"
 	"strings"
 
-	"pecdm/runner/document"
 	"pecdm/runner/value"
 )
 
@@ -41,37 +39,22 @@ func filesParameter(files []serverFile) value.Value {
 	return value.Sensitive{Secret: value.String(strings.Join(lines, "\n"))}
 }
 
-func (o options) hasFile(name string) bool { return o.Has(name+"_file") || o.Has(name+"_content") }
-
-// content reads an option that is given as NAME_file or as NAME_content.
-func (o options) content(name string) ([]byte, error) {
-	path := o.Text(name + "_file")
-	if path == "" {
-		return []byte(o.plain(name + "_content")), nil
-	}
-	content, err := document.Read(document.ExpandHome(path))
-	if err != nil {
-		return nil, badInput(fmt.Errorf("parameter '%s': '%s_file': %w", extraParameter, name, err))
-	}
-	return content, nil
-}
-
 // deployKey is the control repository's key, if one is given.
 func (o options) deployKey() ([]serverFile, error) {
-	if !o.hasFile("r10k_private_key") {
+	if !o.HasFile("r10k_private_key") {
 		return nil, nil
 	}
-	content, err := o.content("r10k_private_key")
+	content, err := o.Content("r10k_private_key")
 	return []serverFile{{r10kKeyFile, "600", content}}, err
 }
 
 // licence is the licence, if one is given, where PE looks for its kind. The format of a
 // suite licence is not published, so one that is not surely of either kind goes in both places.
 func (o options) licence() ([]serverFile, error) {
-	if !o.hasFile("license_key") {
+	if !o.HasFile("license_key") {
 		return nil, nil
 	}
-	content, err := o.content("license_key")
+	content, err := o.Content("license_key")
 	old, suite := serverFile{oldLicenceFile, "644", content}, serverFile{suiteLicenceFile, "644", content}
 	switch {
 	case strings.EqualFold(filepath.Ext(o.Text("license_key_file")), ".lic"):

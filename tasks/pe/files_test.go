@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"pecdm/tasks/internal/params"
 )
 
 func TestALicenceGoesWherePELooksForItsKind(t *testing.T) {
@@ -22,7 +24,7 @@ func TestALicenceGoesWherePELooksForItsKind(t *testing.T) {
 		if err := os.WriteFile(path, []byte(c.content), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		files, err := options{hash(t, fmt.Sprintf(`{"license_key_file": %q}`, path))}.licence()
+		files, err := options{params.Options{Hash: hash(t, fmt.Sprintf(`{"license_key_file": %q}`, path))}}.licence()
 		var got []string
 		for _, file := range files {
 			got = append(got, file.path)

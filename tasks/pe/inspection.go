@@ -6,6 +6,7 @@ import (
 
 	"pecdm/runner"
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/params"
 	"pecdm/tasks/spec"
 )
 
@@ -64,7 +65,7 @@ func (i Inspection) PromotionFirst(stop *runner.Stop) error {
 // Objection is what the install would refuse of parameters that differ from those remembered.
 func (i Inspection) Objection(remembered, wanted *value.Hash) error {
 	staying, o := *i.seen, optionsOf(wanted)
-	staying.pool = o.Get(poolOption)
+	staying.pool = o.Get(params.PoolOption)
 	staying.nodes = i.seen.where(func(n *node) bool {
 		index, _ := n.Vars.Get("index").(value.Integer)
 		return n.role != compiler || int(index) < spec.ShapeOf(wanted).Compilers
@@ -75,5 +76,5 @@ func (i Inspection) Objection(remembered, wanted *value.Hash) error {
 		version = i.seen.otherVersion(wanted.Text("version"))
 	}
 	pool := situation{topology: &staying, options: o}.refusedPool(remembered, "provision")
-	return cmp.Or(version, pool, staying.misnamed(texts(wanted.Get("dns_alt_names"))))
+	return cmp.Or(version, pool, staying.misnamed(params.Texts(wanted.Get("dns_alt_names"))))
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/params"
 )
 
 // needsRequest reports whether it has neither its certificate nor a request of ours for one.
@@ -17,7 +18,7 @@ func (t *topology) joins(n *node) bool {
 	case !n.certified() || n.is("joining") || n.is("requested"):
 		return true
 	case n.role == agent:
-		return !same(n.found.Get("server"), t.serverOf(n))
+		return !params.Same(n.found.Get("server"), t.serverOf(n))
 	}
 	return !n.is("serves")
 }

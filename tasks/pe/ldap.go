@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/params"
 	"pecdm/tasks/remote"
 )
 
@@ -20,7 +21,7 @@ func ldap(ctx context.Context, parameters *value.Hash, run remote.TaskRunner) (*
 	if err != nil {
 		return nil, err
 	}
-	wanted, several := parameters.Hash("config"), !older(found.Text("version"), severalDirectories)
+	wanted, several := parameters.Hash("config"), !params.Older(found.Text("version"), severalDirectories)
 	listing := "/rbac-api/v1/ds"
 	if several {
 		listing = "/rbac-api/v2/ldap"
@@ -41,7 +42,7 @@ func ldap(ctx context.Context, parameters *value.Hash, run remote.TaskRunner) (*
 		differs := func(key string) bool {
 			setting := value.Reveal(wanted.Get(key))
 			unset := !value.Truthy(setting) || setting == value.String("")
-			return key != "password" && !same(live.Get(key), setting) && (live.Has(key) || !unset)
+			return key != "password" && !params.Same(live.Get(key), setting) && (live.Has(key) || !unset)
 		}
 		if live == nil || slices.ContainsFunc(wanted.Keys(), differs) {
 			return finding("absent", "the console is not connected to the directory as wanted"), nil

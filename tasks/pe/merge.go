@@ -1,25 +1,11 @@
 package pe
 
 import (
-	"bytes"
 	"slices"
 
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/params"
 )
-
-// same compares data, whatever order PE has given the keys of its maps.
-func same(a, b value.Value) bool {
-	switch left := a.(type) {
-	case value.Array:
-		right, ok := b.(value.Array)
-		return ok && slices.EqualFunc(left, right, same)
-	case *value.Hash:
-		right, ok := b.(*value.Hash)
-		differs := func(key string) bool { return !right.Has(key) || !same(left.Get(key), right.Get(key)) }
-		return ok && left.Len() == right.Len() && !slices.ContainsFunc(left.Keys(), differs)
-	}
-	return bytes.Equal(value.JSON(a), value.JSON(b))
-}
 
 // delta is what to post to a live group so that it has what is wanted. It is
 // empty if it has. The classifier merges all of it but the rule.
@@ -47,7 +33,7 @@ func lacks(live, wanted *value.Hash) *value.Hash {
 			if inner := lacks(live.Hash(key), nested); inner.Len() > 0 {
 				lacking.Set(key, inner)
 			}
-		} else if !same(live.Get(key), v) {
+		} else if !params.Same(live.Get(key), v) {
 			lacking.Set(key, v)
 		}
 	}
@@ -59,15 +45,15 @@ func lacks(live, wanted *value.Hash) *value.Hash {
 func (g group) rule(live value.Value) value.Value {
 	alternatives := alternativesOf(live)
 	isWanted := func(c value.Value) bool {
-		return slices.ContainsFunc(g.clauses, func(wanted value.Value) bool { return same(bare(wanted), bare(c)) })
+		return slices.ContainsFunc(g.clauses, func(wanted value.Value) bool { return params.Same(bare(wanted), bare(c)) })
 	}
 	kept := slices.DeleteFunc(slices.Clone(alternatives), func(c value.Value) bool {
 		// PE's own clause for compilers is the one that the leading clause widens.
-		superseded := g.leading && same(bare(c), extension("pp_auth_role", "pe_compiler"))
+		superseded := g.leading && params.Same(bare(c), extension("pp_auth_role", "pe_compiler"))
 		return isWanted(c) || superseded || g.exclusive && !isPin(c)
 	})
 	complete := !slices.ContainsFunc(g.clauses, func(wanted value.Value) bool {
-		return !slices.ContainsFunc(alternatives, func(c value.Value) bool { return same(bare(wanted), bare(c)) })
+		return !slices.ContainsFunc(alternatives, func(c value.Value) bool { return params.Same(bare(wanted), bare(c)) })
 	})
 	if complete && len(kept)+len(g.clauses) == len(alternatives) && (!g.leading || isWanted(alternatives[0])) {
 		return nil
@@ -101,13 +87,4 @@ func bare(c value.Value) value.Value {
 func isPin(c value.Value) bool {
 	list, _ := c.(value.Array)
 	return len(list) == 3 && list[0] == value.String("=") && list[1] == value.String("name")
-}
-
-func texts(list value.Value) []string {
-	items, _ := list.(value.Array)
-	all := make([]string, len(items))
-	for i, item := range items {
-		all[i] = value.Text(item)
-	}
-	return all
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/params"
 	"pecdm/tasks/machines"
 	"pecdm/tasks/spec"
 )
@@ -99,7 +100,7 @@ func (t *topology) preflight(n *node, o options) value.Value {
 // machines alone. A second argument is extra_peadm_params; by default it is the one remembered.
 func (f functions) withNeeds(_ context.Context, args []value.Value) (value.Value, error) {
 	if len(args) == 1 {
-		args = append(slices.Clip(args), f.deployment.Parameters().Hash(extraParameter).Merge(nil))
+		args = append(slices.Clip(args), f.deployment.Parameters().Hash(params.Extra).Merge(nil))
 	}
 	hashes, err := machines.Hashes(args, 2)
 	if err != nil {
@@ -109,7 +110,7 @@ func (f functions) withNeeds(_ context.Context, args []value.Value) (value.Value
 	if err != nil {
 		return nil, err
 	}
-	return t.each(func(n *node) value.Value { return t.withNeeds(n, options{hashes[1]}) }), nil
+	return t.each(func(n *node) value.Value { return t.withNeeds(n, options{params.Options{Hash: hashes[1]}}) }), nil
 }
 
 // withNeeds is a copy of the node's target, as plans see it. Its vars say what it should be, and its facts what it is.

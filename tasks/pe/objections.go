@@ -7,6 +7,7 @@ import (
 
 	"pecdm/runner"
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/params"
 )
 
 // skewLimit is how many seconds two clocks may differ by. Beyond it new
@@ -119,7 +120,7 @@ func (t *topology) otherVersion(wanted string) error {
 			continue
 		}
 		stop := &runner.Stop{Kind: "pecdm/conflict", Msg: fmt.Sprintf("on %s PE %s is installed, not %s, and provision never changes the version", n, found, wanted)}
-		if !older(wanted, found) {
+		if !params.Older(wanted, found) {
 			stop.Choices = append(stop.Choices, instead("to upgrade", "upgrade", "version="+wanted))
 		}
 		stop.Choices = append(stop.Choices, instead("to go on with what is installed", "provision", "version="+found))

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/params"
 	"pecdm/tasks/spec"
 )
 
@@ -60,7 +61,7 @@ func (f functions) openSettings(_ context.Context, args []value.Value) (value.Va
 	if err != nil {
 		return nil, err
 	}
-	if err := s.misnamed(texts(s.parameters.Get("dns_alt_names"))); err != nil {
+	if err := s.misnamed(params.Texts(s.parameters.Get("dns_alt_names"))); err != nil {
 		return nil, err
 	}
 	repository, err := s.repositoryFiles()
@@ -84,12 +85,12 @@ func (s situation) repositoryFiles() (value.Value, error) {
 	if repository == nil {
 		return nil, nil
 	}
-	key, err := repositoryKey(repository)
+	key, err := params.RepositoryKey(repository)
 	if err != nil {
 		return nil, err
 	}
 	// apt goes by the name to tell an armoured key from a binary one.
-	keyring := keyringFile + map[bool]string{true: ".asc", false: ".gpg"}[isArmoured(key)]
+	keyring := keyringFile + map[bool]string{true: ".asc", false: ".gpg"}[params.IsArmoured(key)]
 	sources := "Types: deb\nURIs: " + repository.Text("url") + "\nSuites: " + repository.Text("suite") + "\nSigned-By: " + keyring + "\n"
 	if !strings.HasSuffix(repository.Text("suite"), "/") {
 		sources += "Components: " + cmp.Or(repository.Text("component"), "main") + "\n"

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/params"
 	"pecdm/tasks/remote"
 )
 
@@ -39,7 +40,7 @@ func editPEConf(ctx context.Context, parameters *value.Hash, run remote.TaskRunn
 	if err != nil {
 		return nil, err
 	}
-	edited, keys, err := editSettings(string(text), set, texts(parameters.Get("unset")))
+	edited, keys, err := editSettings(string(text), set, params.Texts(parameters.Get("unset")))
 	switch {
 	case err != nil && checking:
 		return finding("conflict", err.Error()), nil
@@ -78,7 +79,7 @@ func editSettings(text string, set *value.Hash, unset []string) (edited string, 
 		return editHOCON(text, set, unset)
 	}
 	for key, v := range set.All() {
-		if !conf.Has(key) || !same(conf.Get(key), v) {
+		if !conf.Has(key) || !params.Same(conf.Get(key), v) {
 			keys = append(keys, key)
 		}
 	}
@@ -94,7 +95,7 @@ func editHOCON(text string, set *value.Hash, unset []string) (edited string, key
 		switch {
 		case err != nil:
 			return "", nil, err
-		case !set.Has(key) && held == nil, set.Has(key) && len(held) == 1 && same(held[0], set.Get(key)):
+		case !set.Has(key) && held == nil, set.Has(key) && len(held) == 1 && params.Same(held[0], set.Get(key)):
 			continue
 		case set.Has(key):
 			rest = addSetting(rest, fmt.Sprintf("%s: %s\n", value.JSON(value.String(key)), value.JSON(set.Get(key))))

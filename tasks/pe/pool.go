@@ -7,9 +7,8 @@ import (
 
 	"pecdm/runner"
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/params"
 )
-
-const poolOption = "compiler_pool_address"
 
 // misnamed reports names that are wanted, and that a certificate already in use lacks.
 func (t *topology) misnamed(given []string) error {
@@ -44,33 +43,19 @@ func (t *topology) poolProblem(n *node) string {
 // refusedPool reports a compiler_pool_address that the compilers cannot serve.
 // The command is the one that goes on with the remembered parameters.
 func (s situation) refusedPool(remembered *value.Hash, command ...string) error {
-	n := s.unfitFor(s.options.Get(poolOption))
+	n := s.unfitFor(s.options.Get(params.PoolOption))
 	if n == nil {
 		return nil
 	}
 	choice := instead("to go on with the pool as it was", command...)
 	switch {
-	case s.unfitFor(optionsOf(remembered).Get(poolOption)) == nil:
+	case s.unfitFor(optionsOf(remembered).Get(params.PoolOption)) == nil:
 	// Options that are given replace the secret ones too, which no command can show.
-	case remembered.Get(secretsParameter) != nil:
-		choice = runner.Choice{Why: "once provision has been given " + extraParameter + " without " + poolOption}
+	case remembered.Get(params.ExtraSecrets) != nil:
+		choice = runner.Choice{Why: "once provision has been given " + params.Extra + " without " + params.PoolOption}
 	default:
-		rest := string(value.JSON(remembered.Hash(extraParameter).Without(poolOption)))
-		choice.First = []string{"provision", "--yes", extraParameter + "=" + rest}
+		rest := string(value.JSON(remembered.Hash(params.Extra).Without(params.PoolOption)))
+		choice.First = []string{"provision", "--yes", params.Extra + "=" + rest}
 	}
 	return &runner.Stop{Kind: "pecdm/conflict", Msg: s.poolProblem(n), Choices: []runner.Choice{choice}}
-}
-
-// WithPoolOf gives parameters the remembered pool address. Another one is fit
-// to be remembered only once the compilers' certificates have been seen.
-func WithPoolOf(remembered, parameters *value.Hash) *value.Hash {
-	was, options := remembered.Hash(extraParameter).Get(poolOption), parameters.Hash(extraParameter)
-	if same(was, options.Get(poolOption)) || options == nil {
-		return parameters
-	}
-	options = options.Without(poolOption)
-	if was != nil {
-		options.Set(poolOption, was)
-	}
-	return parameters.Merge(nil).Set(extraParameter, options)
 }

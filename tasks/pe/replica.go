@@ -9,6 +9,7 @@ import (
 
 	"pecdm/runner"
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/params"
 	"pecdm/tasks/remote"
 )
 
@@ -25,7 +26,7 @@ func (c *classifier) pinned(group string) []string {
 // listed reads a class parameter that is a list of names, from wherever in the group it is set.
 func (c *classifier) listed(group, class, parameter string) []string {
 	live := c.groups[group]
-	return slices.Concat(texts(live.Hash("classes").Hash(class).Get(parameter)), texts(live.Hash("config_data").Hash(class).Get(parameter)))
+	return slices.Concat(params.Texts(live.Hash("classes").Hash(class).Get(parameter)), params.Texts(live.Hash("config_data").Hash(class).Get(parameter)))
 }
 
 func (c *classifier) enabledReplicas() []string {
@@ -56,7 +57,7 @@ func roles(ctx context.Context, parameters *value.Hash, run remote.TaskRunner) (
 	}
 	var obsolete []string
 	for _, name := range c.replicas() {
-		switch lost := slices.Contains(texts(parameters.Get("lost")), name); {
+		switch lost := slices.Contains(params.Texts(parameters.Get("lost")), name); {
 		case resumed:
 		case lost && !value.Truthy(parameters.Get("may_forget")):
 			return nil, &runner.Stop{Kind: "pecdm/protected",
@@ -82,7 +83,7 @@ func replicaState(ctx context.Context, parameters *value.Hash, run remote.TaskRu
 		return nil, err
 	}
 	wanted := parameters.Text("wanted")
-	for _, name := range texts(parameters.Get("names")) {
+	for _, name := range params.Texts(parameters.Get("names")) {
 		known := slices.Contains(c.replicas(), name)
 		// Never "partial": running the commands again is how half-done work is finished.
 		if wanted == "forgotten" && known || wanted == "enabled" && !slices.Contains(c.enabledReplicas(), name) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/params"
 	"pecdm/tasks/machines"
 	"pecdm/tasks/spec"
 )
@@ -99,7 +100,7 @@ func describeNode(target *value.Target, result *value.Result) *value.Hash {
 	for _, key := range []string{"group", "services", "certificate_expires", "upgrading"} {
 		node.Set(key, found.Get(key))
 	}
-	return node.Set("warnings", value.Strings(texts(found.Get("warnings"))))
+	return node.Set("warnings", value.Strings(params.Texts(found.Get("warnings"))))
 }
 
 // describeReplication adds the primary's view of a replica, which the replica itself does not have.

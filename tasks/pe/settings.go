@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/params"
 	"pecdm/tasks/machines"
 	"pecdm/tasks/spec"
 )
@@ -45,7 +46,7 @@ func readSituation(args []value.Value) (s situation, err error) {
 	if err != nil {
 		return s, err
 	}
-	s.pool = cmp.Or(s.options.Get(poolOption), s.pool)
+	s.pool = cmp.Or(s.options.Get(params.PoolOption), s.pool)
 	return s, cmp.Or(s.enterpriseNode(), s.unfit(), s.wrongRole(), s.expired(time.Now()))
 }
 
@@ -77,12 +78,12 @@ func (f functions) checkInstall(s situation) error {
 	err := cmp.Or(
 		s.otherVersion(s.parameters.Text("version")),
 		s.refusedPool(remembered, "provision"),
-		s.misnamed(texts(s.parameters.Get("dns_alt_names"))))
+		s.misnamed(params.Texts(s.parameters.Get("dns_alt_names"))))
 	if err != nil || s.primary.found == nil || !s.primary.installed() || !f.isInstalled() {
 		return err
 	}
 	// A user's own plan gets this far with any change.
-	if err := checkPrimaryChange(remembered, s.parameters); err != nil {
+	if err := params.CheckPrimaryChange(remembered, s.parameters); err != nil {
 		return badInput(err)
 	}
 	return nil
@@ -200,7 +201,7 @@ func (s situation) peConf(n *node, password value.Value) *value.Hash {
 	if s.options.Has("r10k_remote") {
 		conf.Set(masterSetting+"r10k_remote", s.options.Get("r10k_remote"))
 	}
-	if s.options.hasFile("r10k_private_key") {
+	if s.options.HasFile("r10k_private_key") {
 		conf.Set(masterSetting+"r10k_private_key", value.String(r10kKeyFile))
 	}
 	return conf.Merge(s.lastingConf(n))

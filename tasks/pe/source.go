@@ -3,7 +3,6 @@ package pe
 import (
 	"cmp"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -11,6 +10,7 @@ import (
 
 	"pecdm/runner/document"
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/params"
 	"pecdm/tasks/machines"
 )
 
@@ -34,13 +34,13 @@ func (s situation) source(needed bool, deployment machines.Deployment) (*value.H
 	}
 	version, folder := s.parameters.Get("version"), s.options.uploadDir()
 	task := value.NewHash().Set("version", version).Set("platform", s.platform()).
-		Set("base_url", cmp.Or(mirrorURL(s.parameters, mirror, "url"), value.Value(value.String("https://s3.amazonaws.com/pe-builds/released")))).
+		Set("base_url", cmp.Or(params.MirrorURL(s.parameters, mirror, "url"), value.Value(value.String("https://s3.amazonaws.com/pe-builds/released")))).
 		Set("url", cmp.Or(s.options.Get("pe_installer_source"), value.Value(value.String("")))).
 		Set("key_urls", value.Strings([]string{"https://yum-puppetcore.puppet.com/public/RPM-GPG-KEY-puppet", keyServer + currentKey, keyServer + formerKey})).
 		Set("fingerprints", value.Strings([]string{currentKey, formerKey})).
 		Set("uploaded", value.Boolean(uploaded)).Set("folder", value.String(folder))
 	if mirror.Has("key_url") {
-		task.Set("key_urls", value.Array{mirrorURL(s.parameters, mirror, "key_url")})
+		task.Set("key_urls", value.Array{params.MirrorURL(s.parameters, mirror, "key_url")})
 	}
 	if mirror.Has("fingerprint") {
 		task.Set("fingerprints", value.Array{mirror.Get("fingerprint")})
@@ -72,22 +72,4 @@ func stampOf(tarball string) []byte {
 		}
 	}
 	return stamp
-}
-
-// CheckFiles reports installer files on this machine that are named, and are not there.
-func CheckFiles(parameters *value.Hash) error {
-	var problems []error
-	if tarball := document.ExpandHome(parameters.Text("installer_tarball")); tarball != "" {
-		if _, err := os.Stat(tarball); err != nil {
-			problems = append(problems, fmt.Errorf("parameter 'installer_tarball': %w", err))
-		} else if _, err := os.Stat(tarball + ".asc"); err != nil {
-			problems = append(problems, fmt.Errorf("parameter 'installer_tarball' needs its signature beside it: %w", err))
-		}
-	}
-	if key := parameters.Hash("mirror").Text("key_file"); key != "" {
-		if _, err := os.Stat(document.ExpandHome(key)); err != nil {
-			problems = append(problems, fmt.Errorf("parameter 'mirror': 'key_file': %w", err))
-		}
-	}
-	return errors.Join(problems...)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/params"
 )
 
 var sshRemote = regexp.MustCompile(`^ssh://|^[^/]+@[^/]+:`)
@@ -34,7 +35,7 @@ func (f functions) upgradeSettings(_ context.Context, args []value.Value) (value
 		return nil, err
 	}
 	// One that is under way has to be able to end.
-	if remembered := f.deployment.Parameters(); marked == "" || !same(optionsOf(remembered).Get(poolOption), s.options.Get(poolOption)) {
+	if remembered := f.deployment.Parameters(); marked == "" || !params.Same(optionsOf(remembered).Get(params.PoolOption), s.options.Get(params.PoolOption)) {
 		if err := s.refusedPool(remembered, "upgrade", "version="+to); err != nil {
 			return nil, err
 		}
@@ -65,7 +66,7 @@ func (f functions) upgradeSettings(_ context.Context, args []value.Value) (value
 	return value.NewHash().
 		Set("nodes", s.each(s.asSurveyed)).
 		Set("resumed", value.Boolean(marked != "")).
-		Set("migrates_postgresql", value.Boolean(migratesPostgreSQL(from, to))).
+		Set("migrates_postgresql", value.Boolean(params.MigratesPostgreSQL(from, to))).
 		Set("source", source).
 		Set("licence", filesParameter(licence)).
 		Set("conf", s.installers().byName(conf)).
@@ -118,16 +119,16 @@ func (s situation) upgradable(to, marked string) (from string, err error) {
 			return "", unhealthy("%s does not have its role yet; finish 'pecdm provision' first", n)
 		}
 		found = cmp.Or(found, s.primary.found.Text("version"))
-		if err := checkPath(found, to, value.Truthy(s.options.Get("permit_unsafe_versions"))); err != nil {
+		if err := params.CheckPath(found, to, value.Truthy(s.options.Get("permit_unsafe_versions"))); err != nil {
 			return "", badInput(err)
 		}
-		if older(found, from) {
+		if params.Older(found, from) {
 			from = found
 		}
 	}
 	knowsHosts := s.lastingConf(s.primary).Has(masterSetting + "r10k_known_hosts")
-	if crosses(from, to, "2023.3.0") && sshRemote.MatchString(s.options.plain("r10k_remote")) && !knowsHosts {
-		return "", &value.Error{Kind: "pecdm/bad-input", Msg: "from PE 2023.3, Code Manager refuses an SSH remote whose host key it does not know; add r10k_known_hosts to " + extraParameter}
+	if params.Crosses(from, to, "2023.3.0") && sshRemote.MatchString(s.options.Plain("r10k_remote")) && !knowsHosts {
+		return "", &value.Error{Kind: "pecdm/bad-input", Msg: "from PE 2023.3, Code Manager refuses an SSH remote whose host key it does not know; add r10k_known_hosts to " + params.Extra}
 	}
 	return from, nil
 }

@@ -8,8 +8,7 @@ import (
 
 const (
 	// begunEntry holds, among the deployment's secrets, the parameters of an unfinished upgrade.
-	begunEntry   = "unfinished upgrade"
-	sourceOption = "pe_installer_source"
+	begunEntry = "unfinished upgrade"
 )
 
 // UpgradeEnded drops the parameters that an upgrade kept for whoever would resume it.
@@ -29,18 +28,4 @@ func BegunUpgrade(vault runner.Vault, version string) *value.Hash {
 		return nil
 	}
 	return spec.MarkSecrets(begun)
-}
-
-// ForUpgrade lays what an upgrade is given over what it was begun with, if it was,
-// and what is remembered. A tarball that was named for the old version is dropped.
-func ForUpgrade(remembered, begun, given *value.Hash) *value.Hash {
-	base := remembered.Merge(begun)
-	options := optionsOf(base).Hash
-	if begun == nil || given.Has("installer_tarball") || optionsOf(given).Has(sourceOption) {
-		options = options.Without(sourceOption)
-	}
-	if begun == nil || optionsOf(given).Has(sourceOption) {
-		base.Set("installer_tarball", nil)
-	}
-	return Conceal(base.Merge(given).Set(extraParameter, overlay(options, optionsOf(given).Hash)).Set(secretsParameter, nil))
 }

@@ -1,4 +1,4 @@
-package pe
+package params
 
 import (
 	"errors"
@@ -12,7 +12,7 @@ import (
 func CheckChange(remembered, given *value.Hash) error {
 	var problems []error
 	refuse := func(format string, args ...any) { problems = append(problems, fmt.Errorf(format, args...)) }
-	changed := func(name string) bool { return !same(remembered.Get(name), given.Get(name)) }
+	changed := func(name string) bool { return !Same(remembered.Get(name), given.Get(name)) }
 	was, now := spec.ShapeOf(remembered), spec.ShapeOf(given)
 	if was.Databases != now.Databases {
 		name := "architecture"
@@ -38,7 +38,7 @@ func CheckChange(remembered, given *value.Hash) error {
 	case remembered.Has("lb_ip_mode") && changed("lb_ip_mode"):
 		refuse(namesPool, "lb_ip_mode")
 	}
-	return errors.Join(append(problems, checkPrimaryChange(remembered, given))...)
+	return errors.Join(append(problems, CheckPrimaryChange(remembered, given))...)
 }
 
 // CheckCompilers refuses a new count that a standard deployment would ignore. A
@@ -46,34 +46,34 @@ func CheckChange(remembered, given *value.Hash) error {
 func CheckCompilers(remembered, given, wanted *value.Hash) error {
 	count, _ := given.Get("compiler_count").(value.Integer)
 	standard := remembered.Text("architecture") == "standard" && wanted.Text("architecture") == "standard" && !spec.ShapeOf(wanted).Existing
-	if standard && count > 0 && !same(remembered.Get("compiler_count"), count) {
+	if standard && count > 0 && !Same(remembered.Get("compiler_count"), count) {
 		return fmt.Errorf("parameter 'compiler_count': architecture=standard has no compilers; to add them, give architecture=large compiler_count=%d", count)
 	}
 	return nil
 }
 
-// checkPrimaryChange refuses what only a new primary could be given.
-func checkPrimaryChange(remembered, given *value.Hash) error {
+// CheckPrimaryChange refuses what only a new primary could be given.
+func CheckPrimaryChange(remembered, given *value.Hash) error {
 	var names error
-	if was := remembered.Get("dns_alt_names"); was != nil && !same(was, given.Get("dns_alt_names")) {
+	if was := remembered.Get("dns_alt_names"); was != nil && !Same(was, given.Get("dns_alt_names")) {
 		names = fmt.Errorf("parameter 'dns_alt_names' is in the primary's certificate, and cannot change once that is installed; keep it as %s", value.JSON(was))
 	}
-	return errors.Join(names, checkOptionChange(optionsOf(remembered), optionsOf(given)))
+	return errors.Join(names, checkOptionChange(OptionsOf(remembered), OptionsOf(given)))
 }
 
-func checkOptionChange(was, now options) error {
+func checkOptionChange(was, now Options) error {
 	var problems []error
 	refuse := func(name, why string) {
-		problems = append(problems, fmt.Errorf("parameter '%s': '%s' %s", extraParameter, name, why))
+		problems = append(problems, fmt.Errorf("parameter '%s': '%s' %s", Extra, name, why))
 	}
 	const inConsole = "is read only by the installer, and cannot change once PE is installed; keep it as it was, and change it in the console's group PE Master"
-	if was.plain("r10k_remote") != now.plain("r10k_remote") {
+	if was.Plain("r10k_remote") != now.Plain("r10k_remote") {
 		refuse("r10k_remote", inConsole)
 	}
 	if off := value.Boolean(false); (was.Get("code_manager_auto_configure") == off) != (now.Get("code_manager_auto_configure") == off) {
 		refuse("code_manager_auto_configure", inConsole)
 	}
-	if was.hasFile("r10k_private_key") != now.hasFile("r10k_private_key") {
+	if was.HasFile("r10k_private_key") != now.HasFile("r10k_private_key") {
 		refuse("r10k_private_key", "can be given another content, but cannot be added or taken away once PE is installed")
 	}
 	const stays = "would stay in PE although it is no longer given; keep it, with the value that it should have"
@@ -82,7 +82,7 @@ func checkOptionChange(was, now options) error {
 			refuse(name, stays)
 		}
 	}
-	if was.hasFile("license_key") && !now.hasFile("license_key") {
+	if was.HasFile("license_key") && !now.HasFile("license_key") {
 		refuse("license_key", stays)
 	}
 	for name := range was.Hash.Hash("pe_conf_data").All() {
@@ -91,4 +91,45 @@ func checkOptionChange(was, now options) error {
 		}
 	}
 	return errors.Join(problems...)
+}
+
+// CheckHosts refuses another primary for an installed PE, other than its replica after a promotion.
+func CheckHosts(remembered, given *value.Hash) error {
+	name := func(parameters *value.Hash, parameter string) string {
+		return parseHost(parameters.Text(parameter)).Name
+	}
+	was, now := name(remembered, "primary_host"), name(given, "primary_host")
+	if was == "" || now == was || now == name(remembered, "replica_host") {
+		return nil
+	}
+	return fmt.Errorf("parameter 'primary_host': this deployment's primary is %s, and only its replica can take that place; make another deployment with --name", was)
+}
+
+// CheckFixed refuses to change what says where the machines are: Terraform
+// would look elsewhere, see nothing, and empty its state.
+func CheckFixed(remembered, given *value.Hash) error {
+	names := spec.Names(spec.Fixed)
+	if chosen := providerOf(remembered); chosen.cloud && (given.Get("provider") == nil || given.Text("provider") == chosen.name) {
+		names = append(names, spec.Names(spec.FixedInCloud)...)
+	}
+	var problems []error
+	// The image follows from the edition. Machines of the user's own are bound only by an install.
+	if provider := remembered.Text("provider"); provider != "" && provider != spec.Existing {
+		problems = append(problems, CheckEdition(remembered, given))
+	}
+	for _, name := range names {
+		if was, now := remembered.Text(name), given.Text(name); was != "" && now != "" && was != now {
+			problems = append(problems, fmt.Errorf("this deployment's %s is %s, and cannot become %s while its machines may exist; "+
+				"destroy it first, or make another with --name", name, was, now))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// CheckEdition refuses to change it.
+func CheckEdition(remembered, given *value.Hash) error {
+	if was, now := Edition(remembered), given.Text("edition"); now != "" && now != was {
+		return fmt.Errorf("this deployment's edition is %s, and cannot become %s on the same machines; destroy it first, or make another with --name", was, now)
+	}
+	return nil
 }

@@ -1,4 +1,4 @@
-package machines
+package params
 
 import (
 	"errors"
@@ -38,9 +38,9 @@ func (r *rules) count(name string) int {
 	return int(n)
 }
 
-// Rules checks the machines' parameters beyond their types, so that whatever
+// CheckMachines checks the machines' parameters beyond their types, so that whatever
 // can be known fails before anything is billed.
-func Rules(parameters *value.Hash) error {
+func CheckMachines(parameters *value.Hash) error {
 	r := &rules{Hash: parameters}
 	if r.count("windows_node_count") > 0 {
 		r.refuse("parameter 'windows_node_count': Windows agents are not supported; remove it, and enrol them from the console afterwards")
@@ -54,7 +54,7 @@ func Rules(parameters *value.Hash) error {
 	r.hosts()
 	r.firewall()
 	r.extraVariables()
-	if chosen, err := providerOf(parameters); err == nil && chosen.cloud {
+	if chosen := providerOf(parameters); chosen.cloud {
 		r.cloud(chosen)
 	}
 	return errors.Join(r.problems...)
@@ -131,7 +131,7 @@ func (r *rules) cloud(chosen provider) {
 }
 
 func (r *rules) image(chosen provider) {
-	image, _ := imageOf(r.Get("instance_image"))
+	image, _ := ImageOf(r.Get("instance_image"))
 	_, isMap := r.Get("instance_image").(*value.Hash)
 	switch text := value.Text(image); {
 	case isMap && chosen.name != "azure":
@@ -144,4 +144,12 @@ func (r *rules) image(chosen provider) {
 	case chosen.name == "azure" && strings.Count(text, ":") != 3 && !strings.HasPrefix(text, "/"):
 		r.refuse("parameter 'instance_image' must be PUBLISHER:OFFER:SKU:VERSION or an image's id, not '%s'", text)
 	}
+}
+
+// ImageOf reads instance_image, which for Azure may bring a marketplace plan.
+func ImageOf(v value.Value) (image, plan value.Value) {
+	if both, ok := v.(*value.Hash); ok {
+		return both.Get("instance_image"), both.Get("image_plan")
+	}
+	return v, nil
 }

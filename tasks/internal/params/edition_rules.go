@@ -1,13 +1,13 @@
-package pe
+package params
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 
 	"pecdm/runner/value"
-	"pecdm/tasks/machines"
 	"pecdm/tasks/spec"
 )
 
@@ -22,7 +22,7 @@ func editionRules(parameters *value.Hash) error {
 		return errors.New("parameter 'repository' is only for edition=open; PE comes from 'mirror'")
 	}
 	problems := []error{checkRepository(parameters.Hash("repository"))}
-	if !machines.IsOpen(parameters) {
+	if !spec.ShapeOf(parameters).Open {
 		return problems[0]
 	}
 	for _, p := range spec.With(spec.PEOnly) {
@@ -43,7 +43,7 @@ func onlyForPE(name string) error {
 
 // CheckGiven refuses a version with edition=open. Once parameters are bound, it cannot be told from the default.
 func CheckGiven(given, wanted *value.Hash) error {
-	if machines.IsOpen(wanted) && given.Get("version") != nil {
+	if spec.ShapeOf(wanted).Open && given.Get("version") != nil {
 		return onlyForPE("version")
 	}
 	return nil
@@ -66,6 +66,9 @@ func checkRepository(repository *value.Hash) error {
 	if strings.HasSuffix(repository.Text("suite"), "/") && repository.Get("component") != nil {
 		refuse("a 'suite' that ends in / is a flat repository, which has no 'component'; remove that")
 	}
-	_, err := repositoryKey(repository)
+	_, err := RepositoryKey(repository)
 	return errors.Join(append(problems, err)...)
 }
+
+// Edition reads parameters, or what pecdm::machines returned. Deployments from before there was a choice have PE.
+func Edition(described *value.Hash) string { return cmp.Or(described.Text("edition"), "enterprise") }

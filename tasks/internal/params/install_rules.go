@@ -1,14 +1,16 @@
-package pe
+package params
 
 import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"pecdm/runner/document"
 	"pecdm/runner/value"
 )
 
@@ -16,11 +18,11 @@ const shortestPassword = 12
 
 var dnsName = regexp.MustCompile(`^(\*\.)?[A-Za-z0-9_]([A-Za-z0-9_.-]*[A-Za-z0-9])?$`)
 
-// Rules checks PE's parameters, where they are given, beyond their types.
-func Rules(parameters *value.Hash) error {
+// CheckInstall checks PE's parameters, where they are given, beyond their types.
+func CheckInstall(parameters *value.Hash) error {
 	problems := []error{editionRules(parameters), checkOptions(parameters)}
 	if parameters.Get("version") != nil {
-		problems = append(problems, checkVersion(parameters.Text("version"), value.Truthy(optionsOf(parameters).Get("permit_unsafe_versions"))))
+		problems = append(problems, checkVersion(parameters.Text("version"), value.Truthy(OptionsOf(parameters).Get("permit_unsafe_versions"))))
 	}
 	if password := parameters.Get("console_password"); password != nil {
 		if err := CheckPassword(value.Text(value.Reveal(password))); err != nil {
@@ -78,4 +80,22 @@ func GeneratePassword() string {
 			return password
 		}
 	}
+}
+
+// CheckFiles reports installer files on this machine that are named, and are not there.
+func CheckFiles(parameters *value.Hash) error {
+	var problems []error
+	if tarball := document.ExpandHome(parameters.Text("installer_tarball")); tarball != "" {
+		if _, err := os.Stat(tarball); err != nil {
+			problems = append(problems, fmt.Errorf("parameter 'installer_tarball': %w", err))
+		} else if _, err := os.Stat(tarball + ".asc"); err != nil {
+			problems = append(problems, fmt.Errorf("parameter 'installer_tarball' needs its signature beside it: %w", err))
+		}
+	}
+	if key := parameters.Hash("mirror").Text("key_file"); key != "" {
+		if _, err := os.Stat(document.ExpandHome(key)); err != nil {
+			problems = append(problems, fmt.Errorf("parameter 'mirror': 'key_file': %w", err))
+		}
+	}
+	return errors.Join(problems...)
 }

@@ -1,4 +1,4 @@
-package pe
+package params
 
 import (
 	"errors"
@@ -112,9 +112,9 @@ func ownSettings() [][2]string {
 func checkOptions(parameters *value.Hash) error {
 	var problems []error
 	refuse := func(format string, args ...any) {
-		problems = append(problems, fmt.Errorf("parameter '"+extraParameter+"': "+format, args...))
+		problems = append(problems, fmt.Errorf("parameter '"+Extra+"': "+format, args...))
 	}
-	o, shapes := optionsOf(parameters), optionShapes()
+	o, shapes := OptionsOf(parameters), optionShapes()
 	for name, v := range o.All() {
 		switch wanted, known := shapes[name]; {
 		case known && !wanted.fits(value.Reveal(v)):
@@ -140,7 +140,7 @@ func checkOptions(parameters *value.Hash) error {
 			refuse("give '%[1]s_file' or '%[1]s_content', not both", name)
 		}
 	}
-	if o.Has("deploy_environment") && !o.Has("r10k_remote") && !o.Hash.Hash("pe_conf_data").Has(masterSetting+"r10k_remote") {
+	if o.Has("deploy_environment") && !o.Has("r10k_remote") && !o.Hash.Hash("pe_conf_data").Has("puppet_enterprise::profile::master::r10k_remote") {
 		refuse("'deploy_environment' needs 'r10k_remote'")
 	}
 	made := spec.ShapeOf(parameters)
@@ -151,8 +151,8 @@ func checkOptions(parameters *value.Hash) error {
 		refuse("give 'pe_installer_source' or the parameter 'installer_tarball', not both")
 	}
 	if problems == nil {
-		_, keyErr := o.deployKey()
-		_, licenceErr := o.licence()
+		_, keyErr := o.Content("r10k_private_key")
+		_, licenceErr := o.Content("license_key")
 		return errors.Join(keyErr, licenceErr)
 	}
 	return errors.Join(problems...)

@@ -1,4 +1,4 @@
-package pe
+package params
 
 import (
 	"regexp"
@@ -6,14 +6,14 @@ import (
 	"strings"
 
 	"pecdm/runner/value"
+	"pecdm/tasks/spec"
 )
 
 const (
-	// secretsParameter holds the secret parts of extraParameter, in the same shape.
-	secretsParameter = "peadm_secrets"
+	// ExtraSecrets holds the secret parts of Extra, in the same shape.
+	ExtraSecrets = "peadm_secrets"
 	// credentialsParameter holds what stood before the @ in each of the mirror's URLs.
 	credentialsParameter = "mirror_credentials"
-	variablesParameter   = "extra_terraform_vars"
 )
 
 var (
@@ -31,12 +31,14 @@ func Conceal(parameters *value.Hash) *value.Hash {
 	keep := func(name string, plain value.Value, secrets string, secret value.Value) {
 		concealed.Set(name, plain).Set(secrets, value.Sensitive{Secret: rejoin(value.Reveal(concealed.Get(secrets)), secret)})
 	}
-	if plain, secret := splitSecrets("", parameters.Get(extraParameter)); secret != nil {
-		keep(extraParameter, plain, secretsParameter, secret)
+	if plain, secret := splitSecrets("", parameters.Get(Extra)); secret != nil {
+		keep(Extra, plain, ExtraSecrets, secret)
 	}
-	for name, v := range parameters.Hash(variablesParameter).All() {
-		if _, secret := splitSecrets(name, v); secret != nil {
-			concealed.Set(variablesParameter, concealed.Hash(variablesParameter).Merge(nil).Set(name, value.Sensitive{Secret: value.Reveal(v)}))
+	for _, parameter := range spec.Names(spec.SecretEntries) {
+		for name, v := range parameters.Hash(parameter).All() {
+			if _, secret := splitSecrets(name, v); secret != nil {
+				concealed.Set(parameter, concealed.Hash(parameter).Merge(nil).Set(name, value.Sensitive{Secret: value.Reveal(v)}))
+			}
 		}
 	}
 	for _, key := range []string{"url", "key_url"} {
@@ -120,11 +122,17 @@ func wrapSecrets(parameter value.Value) value.Value {
 	})
 }
 
-// mirrorURL is one of the mirror's addresses with its credentials, if it has any.
-func mirrorURL(parameters, mirror *value.Hash, key string) value.Value {
+// MirrorURL is one of the mirror's addresses with its credentials, if it has any.
+func MirrorURL(parameters, mirror *value.Hash, key string) value.Value {
 	credentials, _ := value.Reveal(parameters.Get(credentialsParameter)).(*value.Hash)
 	if parts := urlParts.FindStringSubmatch(mirror.Text(key)); parts != nil && credentials.Text(key) != "" {
 		return value.Sensitive{Secret: value.String(parts[1] + credentials.Text(key) + "@" + parts[3])}
 	}
 	return mirror.Get(key)
+}
+
+// WithoutCredentials is an address without its credentials, whether they stand before its host or in its query.
+func WithoutCredentials(address string) string {
+	address, _, _ = strings.Cut(address, "?")
+	return urlParts.ReplaceAllString(address, "$1$3")
 }

@@ -1,4 +1,4 @@
-package pe
+package params
 
 import (
 	"bytes"
@@ -12,10 +12,10 @@ import (
 	"pecdm/runner/value"
 )
 
-func isArmoured(key []byte) bool { return bytes.Contains(key, []byte("-----BEGIN PGP")) }
+func IsArmoured(key []byte) bool { return bytes.Contains(key, []byte("-----BEGIN PGP")) }
 
-// repositoryKey reads and vets the key that signs an apt repository.
-func repositoryKey(repository *value.Hash) (key []byte, err error) {
+// RepositoryKey reads and vets the key that signs an apt repository.
+func RepositoryKey(repository *value.Hash) (key []byte, err error) {
 	key, what := []byte(repository.Text("key")), "'key'"
 	if path := repository.Text("key_file"); (path == "") == (len(key) == 0) {
 		return nil, errors.New("parameter 'repository': give its signing key, either as 'key_file' or as armoured text in 'key'")
@@ -26,7 +26,7 @@ func repositoryKey(repository *value.Hash) (key []byte, err error) {
 		}
 	}
 	read := openpgp.ReadKeyRing
-	if isArmoured(key) {
+	if IsArmoured(key) {
 		// apt reads neither a byte-order mark nor Windows line ends.
 		read, key = openpgp.ReadArmoredKeyRing, bytes.ReplaceAll(bytes.TrimPrefix(key, []byte("\uFEFF")), []byte("\r"), nil)
 	}
@@ -46,11 +46,11 @@ func WithRepositoryKey(parameters *value.Hash) (*value.Hash, error) {
 	if repository.Text("key_file") == "" {
 		return parameters, nil
 	}
-	key, err := repositoryKey(repository)
+	key, err := RepositoryKey(repository)
 	if err != nil {
 		return parameters, err
 	}
-	if !isArmoured(key) {
+	if !IsArmoured(key) {
 		var text bytes.Buffer
 		// None of these can fail, in memory.
 		armoured, _ := armor.Encode(&text, openpgp.PublicKeyType, nil)
