@@ -142,7 +142,7 @@ func (c *change) attach(ctx context.Context, lastTry bool) verdict {
 		outdated = outdated || c.lapse(intent.At) != "" || intent.Manner != "" && intent.Manner != c.work.Manner
 	}
 	if u.run.options.DryRun {
-		return c.foreseeAttach(ctx, outdated)
+		return c.dryRunAttach(ctx, outdated)
 	}
 	u.say("attaching to the attempt that an earlier run started")
 	watching := u.watching
@@ -166,13 +166,13 @@ func (c *change) attach(ctx context.Context, lastTry bool) verdict {
 	return v
 }
 
-func (c *change) foreseeAttach(ctx context.Context, outdated bool) verdict {
+func (c *change) dryRunAttach(ctx context.Context, outdated bool) verdict {
 	const earlier = "the attempt that an earlier run started"
 	if outdated {
 		return verdict{outcome: Unknown, reason: "would attach to " + earlier + ", which is out of date, and then decide again"}
 	}
 	if c.receipt == Ended && c.unit.check != nil {
-		found := c.unit.checker.inspect(ctx)
+		found := c.unit.checker.check(ctx)
 		if found.err != nil {
 			return c.unit.halted(ctx, found.err)
 		}

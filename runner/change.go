@@ -14,9 +14,9 @@ import (
 type change struct {
 	unit *unit
 	// These are made anew for each try.
-	record *ledger.Record
-	work   ledger.Stamp
-	mender *mender
+	record   *ledger.Record
+	work     ledger.Stamp
+	repairer *repairer
 	// receipt is how the open attempt stood when it was last looked at.
 	receipt Receipt
 
@@ -41,16 +41,16 @@ func (c *change) resolve(ctx context.Context, lastTry bool) verdict {
 	defer func() {
 		u.recent, u.protected = c.record.Recent(), u.request.scope.controls.Protect && c.record.Protected()
 	}()
-	c.mender = &mender{unit: u, record: c.record}
-	if v := c.mender.resume(ctx); v.reached() {
+	c.repairer = &repairer{unit: u, record: c.record}
+	if v := c.repairer.resume(ctx); v.reached() {
 		return c.beyondRepair(ctx, v)
 	}
 	if v := c.asHistory(ctx); v.reached() {
 		return v
 	}
-	wait, ran := u.checker.newPatience(), false
+	wait, ran := u.checker.newWaiter(), false
 	for {
-		situation, found, v := c.surveyAtRest(ctx)
+		situation, found, v := c.situationAtRest(ctx)
 		if v.reached() {
 			return v
 		}
@@ -61,7 +61,7 @@ func (c *change) resolve(ctx context.Context, lastTry bool) verdict {
 		case action == decision.Wait:
 			v = wait.pause(ctx, found)
 		case action == decision.Repair:
-			v = c.beyondRepair(ctx, c.mender.mend(ctx, found))
+			v = c.beyondRepair(ctx, c.repairer.repair(ctx, found))
 		case action == decision.Run && ran:
 			// Its attempt was lost. Another may follow, but not in a loop.
 			v = u.failed(failure("pecdm/outcome-lost", "%v; the same command tries it again", ErrLost))
@@ -80,9 +80,9 @@ func (c *change) resolve(ctx context.Context, lastTry bool) verdict {
 	}
 }
 
-// surveyAtRest is survey, with nothing left running on the machine by an earlier
+// situationAtRest is situation, with nothing left running on the machine by an earlier
 // run if that could bear on the decision. What was seen beside such work is not acted on.
-func (c *change) surveyAtRest(ctx context.Context) (s decision.Situation, found finding, _ verdict) {
+func (c *change) situationAtRest(ctx context.Context) (s decision.Situation, found finding, _ verdict) {
 	u, receipts := c.unit, c.unit.run.receipts
 	leftovers, err := receipts.unsettled(u, c.record)
 	if err != nil {
@@ -90,7 +90,7 @@ func (c *change) surveyAtRest(ctx context.Context) (s decision.Situation, found 
 	}
 	// Work that checks itself may take a lock to do so, and others' work half done can mislead it.
 	if len(leftovers) == 0 || u.checker.own == nil || c.record.Attempt != nil {
-		s, found, err = c.survey(ctx)
+		s, found, err = c.situation(ctx)
 		if err != nil {
 			return s, found, u.halted(ctx, err)
 		}
@@ -103,11 +103,11 @@ func (c *change) surveyAtRest(ctx context.Context) (s decision.Situation, found 
 	if v := receipts.await(ctx, u, leftovers); v.reached() {
 		return s, found, v
 	}
-	return c.surveyAtRest(ctx)
+	return c.situationAtRest(ctx)
 }
 
-// survey gathers what the decision rests on.
-func (c *change) survey(ctx context.Context) (s decision.Situation, found finding, err error) {
+// situation gathers what the decision rests on.
+func (c *change) situation(ctx context.Context) (s decision.Situation, found finding, err error) {
 	u, options := c.unit, c.unit.run.options
 	s.Last, err = c.lastAttempt(ctx)
 	if err != nil || s.Last == decision.Receipted {
@@ -122,15 +122,15 @@ func (c *change) survey(ctx context.Context) (s decision.Situation, found findin
 		}
 		s.Last, c.assumed = decision.Done, true
 	}
-	found = u.checker.inspect(ctx)
+	found = u.checker.check(ctx)
 	s.Protected = c.isProtected()
 	s.Stale = c.staleness() != ""
 	s.Redo = !c.attempted && (selects(options.Redo, u) || options.Fresh && u.check == nil)
 	s.Idempotent = u.request.scope.controls.Idempotent
-	// A protected step's inputs are let be, so only the operator's leave has it run again.
+	// A protected step's inputs are let be, so only the operator's permission has it run again.
 	wanted := s.Stale && !s.Protected || u.request.scope.controls.Protect && !s.Protected
 	if s.Last == decision.Done && !c.record.Result.Caught && !wanted {
-		found = c.mender.diagnose(found)
+		found = c.repairer.diagnose(found)
 	}
 	s.Check = found.State
 	return s, found, nil
@@ -172,8 +172,8 @@ func (c *change) accept(ctx context.Context, s decision.Situation, found finding
 		return u.halted(ctx, err)
 	}
 	switch {
-	case c.mender.mended != "":
-		v.outcome, v.reason = Repaired, c.mender.mended
+	case c.repairer.repaired != "":
+		v.outcome, v.reason = Repaired, c.repairer.repaired
 		return v
 	case c.collected:
 		v.outcome, v.reason = Ran, collectedReason

@@ -87,7 +87,7 @@ type checker struct {
 
 func (c checker) exists() bool { return c.probe != nil || c.own != nil }
 
-func (c checker) inspect(ctx context.Context) finding {
+func (c checker) check(ctx context.Context) finding {
 	if c.own != nil {
 		found, err := within(ctx, c.unit.request.scope.controls.Timeout, c.own.Check)
 		if err != nil {
@@ -108,12 +108,12 @@ func (c checker) inspect(ctx context.Context) finding {
 	return taskFinding(c.probe.work.Object(), result)
 }
 
-// inspectSettled is inspect, waiting out a busy answer. It has a verdict only
+// checkWhenIdle is check, waiting out a busy answer. It has a verdict only
 // if the waiting failed.
-func (c checker) inspectSettled(ctx context.Context) (finding, verdict) {
-	wait := c.newPatience()
+func (c checker) checkWhenIdle(ctx context.Context) (finding, verdict) {
+	wait := c.newWaiter()
 	for {
-		found := c.inspect(ctx)
+		found := c.check(ctx)
 		if found.State != decision.Busy {
 			return found, verdict{}
 		}
@@ -128,7 +128,7 @@ func (c checker) confirm(ctx context.Context) verdict {
 	if c.probe == nil {
 		return verdict{}
 	}
-	found, v := c.inspectSettled(ctx)
+	found, v := c.checkWhenIdle(ctx)
 	switch {
 	case v.reached() || found.State == decision.OK:
 		return v
@@ -153,7 +153,8 @@ func commandFinding(result *value.Hash) finding {
 	case code <= lastAnswer:
 		return finding{Finding: Finding{State: decision.Absent, Reason: fmt.Sprint("exit ", code)}}
 	case code == notFound:
-		return checkFailed("its check could not run (exit 127: %s); to test whether a program is installed, use 'command -v NAME'", firstLine(result.Text("stderr")))
+		return checkFailed("its check could not run (exit 127: %s); to test whether a program is installed, use 'command -v NAME'",
+			firstLine(result.Text("stderr")))
 	}
 	return checkFailed("its check failed with exit %d, which is no answer: %s", code, firstLine(result.Text("stderr")))
 }
@@ -164,25 +165,26 @@ func taskFinding(task string, result *value.Hash) finding {
 	}
 	state := decision.Check(result.Text("state"))
 	if !slices.Contains([]State{decision.OK, decision.Absent, decision.Partial, decision.Broken, decision.Busy, decision.Conflict}, state) {
-		return checkFailed("its check, %s, must print a JSON object whose 'state' is ok, absent, partial, broken, busy or conflict, not %.200s", task, value.JSON(result))
+		return checkFailed("its check, %s, must print a JSON object whose 'state' is ok, absent, partial, broken, busy or conflict, "+
+			"not %.200s", task, value.JSON(result))
 	}
 	return finding{Finding: Finding{State: state, Reason: strings.TrimSpace(result.Text("reason")), Mend: result.Text("mend")}}
 }
 
-// patience paces the checks of something that is busy.
-type patience struct {
+// waiter paces the checks of something that is busy.
+type waiter struct {
 	unit         *unit
 	limit, delay time.Duration
 	started      time.Time
 	reason       string
 }
 
-func (c checker) newPatience() *patience {
-	return &patience{unit: c.unit, limit: cmp.Or(c.unit.request.scope.controls.Timeout, busyLimit), delay: 200 * time.Millisecond}
+func (c checker) newWaiter() *waiter {
+	return &waiter{unit: c.unit, limit: cmp.Or(c.unit.request.scope.controls.Timeout, busyLimit), delay: 200 * time.Millisecond}
 }
 
 // pause has no verdict if the check is to be asked again.
-func (p *patience) pause(ctx context.Context, found finding) verdict {
+func (p *waiter) pause(ctx context.Context, found finding) verdict {
 	u, reason := p.unit, cmp.Or(found.Reason, "its check says busy")
 	if u.run.options.DryRun {
 		return verdict{outcome: Unknown, reason: "would wait: " + reason}

@@ -33,9 +33,11 @@ func (s *step) computed(v value.Value) (ending, error) {
 	case s.Kind == plan.KindEval && !holdsChore, unknown:
 		return ending{value: v}, nil
 	case s.Kind == plan.KindEval && (!isChore || chore.Do != nil):
-		return ending{}, fmt.Errorf("an eval step never writes; call that function by itself, in a step with '%s' in place of 'eval'", plan.KindChore)
+		return ending{}, fmt.Errorf("an eval step never writes; call that function by itself, in a step with '%s' in place of 'eval'",
+			plan.KindChore)
 	case !isChore:
-		return ending{}, fmt.Errorf("'%s' takes a call of a function that writes, and this gives %s; use 'eval'", plan.KindChore, value.TypeName(v))
+		return ending{}, fmt.Errorf("'%s' takes a call of a function that writes, and this gives %s; use 'eval'", plan.KindChore,
+			value.TypeName(v))
 	}
 
 	var err error

@@ -61,9 +61,9 @@ func (s *Stop) merge(other *Stop) *Stop {
 }
 
 // halts reports whether err ends the whole run, rather than one branch of it.
-func halts(err error) bool { return gravity(err) > 1 }
+func halts(err error) bool { return severity(err) > 1 }
 
-func gravity(err error) int {
+func severity(err error) int {
 	_, isFatal := errors.AsType[ledger.Fatal](err)
 	_, isStop := errors.AsType[*Stop](err)
 	switch {
@@ -79,15 +79,15 @@ func gravity(err error) int {
 	return 0
 }
 
-// graver picks the error that the operator must hear first. Failures that it
+// moreSevere picks the error that the operator must hear first. Failures that it
 // passes over have been reported as steps.
-func graver(a, b error) error {
+func moreSevere(a, b error) error {
 	stopA, okA := errors.AsType[*Stop](a)
 	stopB, okB := errors.AsType[*Stop](b)
 	switch {
 	case okA && okB:
 		return stopA.merge(stopB)
-	case gravity(b) > gravity(a):
+	case severity(b) > severity(a):
 		return b
 	}
 	return a
@@ -117,7 +117,8 @@ func runFailure(label string, results value.ResultSet) *value.Error {
 		Set("action", value.String(failed[0].Action)).
 		Set("object", value.String(failed[0].Object)).
 		Set("result_set", results)
-	return &value.Error{Kind: "bolt/run-failure", Msg: fmt.Sprintf("step '%s' failed on %s", label, strings.Join(where, "; ")), Details: details}
+	return &value.Error{Kind: "bolt/run-failure", Msg: fmt.Sprintf("step '%s' failed on %s", label, strings.Join(where, "; ")),
+		Details: details}
 }
 
 // unanswered reports whether a failure came from not reaching a machine, or

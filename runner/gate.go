@@ -114,16 +114,16 @@ func (g *gate) ask(u *unit, ctx context.Context) verdict {
 	}
 	defer u.run.receipts.tend(record)()
 	forced := g.forced || u.watches.since(g.call.record.Done.At, u.name()) != ""
-	mender, wait := &mender{unit: u, record: record}, u.checker.newPatience()
-	v := mender.resume(ctx)
+	repairer, wait := &repairer{unit: u, record: record}, u.checker.newWaiter()
+	v := repairer.resume(ctx)
 	for !v.reached() {
 		leftovers, err := u.run.receipts.unsettled(u, record)
 		if err != nil {
 			return u.halted(ctx, err)
 		}
-		found := u.checker.inspect(ctx)
+		found := u.checker.check(ctx)
 		if g.ranThrough(u.name()) && !forced {
-			found = mender.diagnose(found)
+			found = repairer.diagnose(found)
 		}
 		switch decision.Decide(decision.Situation{Check: found.State, Stale: forced, Redo: true}) {
 		case decision.Run:
@@ -135,12 +135,12 @@ func (g *gate) ask(u *unit, ctx context.Context) verdict {
 			if len(leftovers) > 0 {
 				v = u.run.receipts.await(ctx, u, leftovers)
 			} else {
-				v = mender.mend(ctx, found)
+				v = repairer.repair(ctx, found)
 			}
 		case decision.Verify:
 			v = verdict{outcome: Verified, reason: cmp.Or(found.Reason, "its check passes")}
-			if mender.mended != "" {
-				v = verdict{outcome: Repaired, reason: mender.mended}
+			if repairer.repaired != "" {
+				v = verdict{outcome: Repaired, reason: repairer.repaired}
 			}
 		case decision.Fail:
 			v = u.halted(ctx, found.err)

@@ -51,13 +51,13 @@ func (o *outline) called(step ledger.Path, callee *plan.Plan) {
 	o.plans[step] = outlineOf(callee)
 }
 
-// Has is ledger.Plans's.
+// Has implements ledger.Plans.
 func (o *outline) Has(step ledger.Path) bool {
 	_, found := o.find(step)
 	return found
 }
 
-// Gone is ledger.Plans's.
+// Gone implements ledger.Plans.
 func (o *outline) Gone(root ledger.Path) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -65,7 +65,7 @@ func (o *outline) Gone(root ledger.Path) bool {
 	return o.gone[root]
 }
 
-// Protects is ledger.Plans's.
+// Protects implements ledger.Plans.
 func (o *outline) Protects(step ledger.Path) bool {
 	steps, _ := o.find(step)
 	return len(steps) < len(step.Steps()) || slices.ContainsFunc(steps, func(s placed) bool {

@@ -47,7 +47,7 @@ func Checkpoints(j *journal.Journal) ([]Checkpoint, error) {
 func Plans(j *journal.Journal) (finished map[string]bool, err error) { return ledger.Roots(j) }
 
 // Unprotect forgets that protected steps were done on the target of that name.
-// It is for whoever replaces the machine with the operator's leave.
+// It is for whoever replaces the machine with the operator's permission.
 func Unprotect(j *journal.Journal, name string) error { return ledger.Unprotect(j, name) }
 
 // HasProtectedOn reports whether any protected step is done on the target of that name.

@@ -87,12 +87,12 @@ func (h *rehearsal) standIn(ctx context.Context, u *unit) verdict {
 	case u.request.unread:
 		return verdict{outcome: Skipped}
 	case u.readOnly():
-		return u.look(ctx)
+		return u.runReadOnly(ctx)
 	case !done:
 		return verdict{outcome: WouldRun}
 	case u.checker.own != nil:
 		// Its saved result, which may be out of date, serves only if it has become history.
-		found := u.checker.inspect(ctx)
+		found := u.checker.check(ctx)
 		switch {
 		case found.State == StateOK:
 			return verdict{outcome: Verified, value: found.Value}

@@ -10,31 +10,31 @@ import (
 	"pecdm/runner/value"
 )
 
-// mender runs a unit's repair.
-type mender struct {
+// repairer runs a unit's repair.
+type repairer struct {
 	unit   *unit
 	record *ledger.Record
-	// mended says what it has repaired.
-	mended string
+	// repaired says what it has repaired.
+	repaired string
 }
 
 // diagnose reads a finding about work that was done. A command can only pass or
 // fail, so beside a repair its failure means that the work is broken.
-func (m *mender) diagnose(found finding) finding {
-	u := m.unit
+func (r *repairer) diagnose(found finding) finding {
+	u := r.unit
 	if found.State == decision.Absent && u.repair != nil && u.check.kind == KindCommand {
 		found.State, found.Reason = decision.Broken, "it was done, and its check now fails ("+found.Reason+")"
 	}
 	return found
 }
 
-// mend repairs what a check found broken. It has no verdict if that helped.
-func (m *mender) mend(ctx context.Context, found finding) verdict {
-	u, reason := m.unit, cmp.Or(found.Reason, "its check says broken")
+// repair deals with what a check found broken. It has no verdict if that helped.
+func (r *repairer) repair(ctx context.Context, found finding) verdict {
+	u, reason := r.unit, cmp.Or(found.Reason, "its check says broken")
 	switch {
 	case u.repair == nil:
 		return u.failed(failure("pecdm/broken", "it is broken, and the step has no repair: %s", reason))
-	case m.mended != "":
+	case r.repaired != "":
 		return u.failed(failure("pecdm/broken", "it broke again after its repair: %s", reason))
 	case u.run.options.DryRun:
 		return verdict{outcome: WouldRepair, reason: reason, value: value.NewHash()}
@@ -44,24 +44,24 @@ func (m *mender) mend(ctx context.Context, found finding) verdict {
 		err = u.run.beforeChange()
 	}
 	if err == nil {
-		err = m.record.SetRepair(new(ledger.Attempt(attempt)), false)
+		err = r.record.SetRepair(new(ledger.Attempt(attempt)), false)
 	}
 	if err != nil {
 		return u.halted(ctx, err)
 	}
 	u.say("repairing: " + reason)
-	result, err := m.finish(ctx, u.repair.work.Run)
+	result, err := r.finish(ctx, u.repair.work.Run)
 	if err != nil {
 		return u.halted(ctx, err)
 	}
-	after, v := u.checker.inspectSettled(ctx)
+	after, v := u.checker.checkWhenIdle(ctx)
 	switch {
 	case v.reached():
 		return v
 	case after.err != nil:
 		return u.halted(ctx, after.err)
 	case after.State == decision.OK:
-		m.mended = reason
+		r.repaired = reason
 		return verdict{}
 	case result.Has("_error"):
 		return u.failed(result.Merge(failure("pecdm/broken", "%s, and its repair failed: %s", reason, result.Hash("_error").Text("msg"))))
@@ -75,12 +75,12 @@ func (m *mender) mend(ctx context.Context, found finding) verdict {
 // resume waits for a repair that an earlier run left behind, even if the step
 // has lost its repair since. It has no verdict once that is over: the check
 // that follows tells whether it worked.
-func (m *mender) resume(ctx context.Context) verdict {
-	u, open := m.unit, m.record.Repair
+func (r *repairer) resume(ctx context.Context) verdict {
+	u, open := r.unit, r.record.Repair
 	if open == nil {
 		return verdict{}
 	}
-	work, dry := m.work(), u.run.options.DryRun
+	work, dry := r.work(), u.run.options.DryRun
 	receipt, err := work.Inspect(ctx, Attempt(*open), !dry)
 	switch {
 	case err != nil:
@@ -88,10 +88,10 @@ func (m *mender) resume(ctx context.Context) verdict {
 		return verdict{outcome: WouldRepair, reason: "would attach to the repair that an earlier run started"}
 	case dry:
 	case receipt == Unclaimed:
-		err = m.record.SetRepair(nil, false)
+		err = r.record.SetRepair(nil, false)
 	default:
 		u.say("attaching to the repair that an earlier run started")
-		_, err = m.finish(ctx, work.Collect)
+		_, err = r.finish(ctx, work.Collect)
 	}
 	if err != nil {
 		return u.halted(ctx, err)
@@ -99,21 +99,21 @@ func (m *mender) resume(ctx context.Context) verdict {
 	return verdict{}
 }
 
-func (m *mender) work() Work {
-	if m.unit.repair != nil {
-		return m.unit.repair.work
+func (r *repairer) work() Work {
+	if r.unit.repair != nil {
+		return r.unit.repair.work
 	}
-	return anyWork(m.unit)
+	return anyWork(r.unit)
 }
 
-func (m *mender) finish(ctx context.Context, wait func(context.Context, Attempt) (*value.Hash, error)) (*value.Hash, error) {
-	result, err := supervise(ctx, m.unit, m.work(), Attempt(*m.record.Repair), wait)
+func (r *repairer) finish(ctx context.Context, wait func(context.Context, Attempt) (*value.Hash, error)) (*value.Hash, error) {
+	result, err := supervise(ctx, r.unit, r.work(), Attempt(*r.record.Repair), wait)
 	if errors.Is(err, ErrLost) {
 		result, err = failureOf(err), nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	m.unit.run.env.Secrets.Learn(result)
-	return result, m.record.SetRepair(nil, true)
+	r.unit.run.env.Secrets.Learn(result)
+	return result, r.record.SetRepair(nil, true)
 }

@@ -57,7 +57,7 @@ func (r *run) do(ctx context.Context, asked *request) (ending, error) {
 		stopped = stopped || slices.ContainsFunc(batch, func(u *unit) bool { return u.verdict.outcome == Failed || u.verdict.halt != nil })
 	}
 	ended := gather(asked, units)
-	ended.err = graver(ended.err, r.noteProtected(units))
+	ended.err = moreSevere(ended.err, r.noteProtected(units))
 	return ended, nil
 }
 
@@ -93,7 +93,7 @@ func (r *run) settleAll(ctx context.Context, units []*unit, settle func(*unit, c
 		}
 		r.inTurn(ctx, &running, u.target, func() {
 			u.observed(ctx, settle)
-			if gravity(u.verdict.halt) > gravity(&Stop{}) {
+			if severity(u.verdict.halt) > severity(&Stop{}) {
 				r.halt()
 			}
 			u.finish()
@@ -131,7 +131,7 @@ func gather(asked *request, units []*unit) ending {
 	results, caught, foreseen := value.ResultSet{}, true, true
 	for _, u := range units {
 		v := u.verdict
-		ended.err = graver(ended.err, v.halt)
+		ended.err = moreSevere(ended.err, v.halt)
 		ended.unsure = ended.unsure || v.outcome == Unknown
 		if v.outcome.Pending() {
 			ended.pending = cmp.Or(in.after, in.label)

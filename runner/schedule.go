@@ -63,7 +63,7 @@ func (r *run) call(ctx context.Context, p *plan.Plan, arguments *value.Hash, in 
 
 	ended := ending{pending: in.after}
 	for _, step := range f.endings {
-		ended.err = graver(ended.err, step.err)
+		ended.err = moreSevere(ended.err, step.err)
 		ended.blockedBy = cmp.Or(ended.blockedBy, step.blockedBy)
 		ended.pending = cmp.Or(ended.pending, step.pending)
 		ended.unsure = ended.unsure || step.unsure

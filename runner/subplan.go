@@ -26,7 +26,8 @@ func (s *step) subplan(ctx context.Context) (ending, error) {
 		}
 	}
 	if s.scope.depth >= maxDepth {
-		return ending{}, fmt.Errorf("plans call each other more than %d deep; a plan that calls itself needs a 'when' that ends it", maxDepth)
+		return ending{}, fmt.Errorf("plans call each other more than %d deep; a plan that calls itself needs a 'when' that ends it",
+			maxDepth)
 	}
 	c := &subplanCall{step: s, run: s.run, scope: s.scope, inputs: inputs}
 	c.callee, err = s.run.env.Library.Plan(inputs.Text(plan.KindPlan), s.frame.plan)

@@ -211,7 +211,7 @@ func (u *unit) settle(ctx context.Context) verdict {
 		case u.run.rehearsal != nil:
 			v = u.run.rehearsal.standIn(ctx, u)
 		case u.readOnly():
-			v = u.look(ctx)
+			v = u.runReadOnly(ctx)
 		default:
 			v = change.resolve(ctx, last)
 		}
@@ -225,8 +225,8 @@ func (u *unit) settle(ctx context.Context) verdict {
 	}
 }
 
-// look runs a step that changes nothing.
-func (u *unit) look(ctx context.Context) verdict {
+// runReadOnly runs a step that changes nothing.
+func (u *unit) runReadOnly(ctx context.Context) verdict {
 	if u.request.scope.traces != nil {
 		if _, err := u.stamp(ctx); err != nil {
 			return u.halted(ctx, err)

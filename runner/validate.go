@@ -137,7 +137,7 @@ func (v *validator) walk(ctx context.Context, p *plan.Plan, arguments *value.Has
 		v.labels = append(v.labels, joinPath(label, step.Label))
 		var wanted value.Value = value.Boolean(true)
 		if step.When != nil {
-			wanted = v.foresee(ctx, step.When, known)
+			wanted = v.evaluateKnown(ctx, step.When, known)
 		}
 		// A 'when' may be there to keep the step from the very values given.
 		visible := known
@@ -153,9 +153,9 @@ func (v *validator) walk(ctx context.Context, p *plan.Plan, arguments *value.Has
 	v.unwanted = inUnwanted
 }
 
-// foresee evaluates as much of e as the known variables allow. An error is
+// evaluateKnown evaluates as much of e as the known variables allow. An error is
 // left for the run, which may never get that far.
-func (v *validator) foresee(ctx context.Context, e *expr.Expr, known *value.Hash) value.Value {
+func (v *validator) evaluateKnown(ctx context.Context, e *expr.Expr, known *value.Hash) value.Value {
 	result, err := evaluate(ctx, e, expr.Env{Functions: v.inert, Lookup: func(name string) (value.Value, bool) {
 		if known.Has(name) {
 			return known.Get(name), true
@@ -169,11 +169,11 @@ func (v *validator) foresee(ctx context.Context, e *expr.Expr, known *value.Hash
 	return result
 }
 
-// fields foresees a step's keys. Those of the wrong type count as unknown from here on.
+// fields evaluates a step's keys. Those of the wrong type count as unknown from here on.
 func (v *validator) fields(ctx context.Context, step *plan.Step, fields []plan.Field, known *value.Hash) *value.Hash {
 	values := value.NewHash()
 	for _, field := range fields {
-		foreseen := v.foresee(ctx, field.Expr, known)
+		foreseen := v.evaluateKnown(ctx, field.Expr, known)
 		if err := field.Type.Check(foreseen); err != nil {
 			v.addAt(step, "'"+field.Key+"' ", err)
 			foreseen = notYet()
@@ -203,7 +203,7 @@ func (v *validator) step(ctx context.Context, p *plan.Plan, step *plan.Step, kno
 	v.probe(ctx, p, step, "repair: ", step.Repair, known, inputs)
 	var spec value.Value
 	if step.Targets != nil {
-		spec = v.foresee(ctx, step.Targets, known)
+		spec = v.evaluateKnown(ctx, step.Targets, known)
 	}
 	if action := v.Actions[step.Kind]; action != nil && inputs.Has(step.Kind) {
 		v.action(p, step, inputs)
@@ -254,7 +254,7 @@ func (v *validator) probe(ctx context.Context, p *plan.Plan, step *plan.Step, pr
 	if e == nil {
 		return
 	}
-	probe, err := newProbe(v.foresee(ctx, e, known), stepInputs)
+	probe, err := newProbe(v.evaluateKnown(ctx, e, known), stepInputs)
 	if err == nil {
 		err = v.Actions[probe.kind].Validate(Call{Inputs: probe.inputs, Dir: p.Dir})
 	}

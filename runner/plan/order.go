@@ -50,7 +50,8 @@ func (p *parser) stepList(d *draft, key string, positions map[string]int) []int 
 	for _, name := range names {
 		position, ok := positions[name.Value]
 		if !ok {
-			p.problem(name, "step '%s': '%s' names no step '%s'%s", d.Label, key, name.Value, suggest.Hint(name.Value, slices.Collect(maps.Keys(positions))))
+			p.problem(name, "step '%s': '%s' names no step '%s'%s", d.Label, key, name.Value,
+				suggest.Hint(name.Value, slices.Collect(maps.Keys(positions))))
 			continue
 		}
 		list = append(list, position)
@@ -69,7 +70,8 @@ func (p *parser) refuseCircles(drafts []*draft) {
 		case visiting:
 			p.file = d.File
 			circle := append(slices.Clone(trail[slices.Index(trail, d.Label):]), d.Label)
-			p.problem(d.node, "steps wait for each other: %s (a step without 'needs' needs the one above it)", strings.Join(circle, " needs "))
+			p.problem(d.node, "steps wait for each other: %s (a step without 'needs' needs the one above it)",
+				strings.Join(circle, " needs "))
 			return
 		case visited:
 			return

@@ -62,7 +62,8 @@ func commonSchemas() map[string]*schema {
 		return keys.as(description, "string", "object")
 	}
 	return map[string]*schema{
-		"name":         {Description: "Names the step, and the variable that holds its result", Type: []string{"string"}, Pattern: validName.String()},
+		"name": {Description: "Names the step, and the variable that holds its result", Type: []string{"string"},
+			Pattern: validName.String()},
 		"description":  described("What the step is for"),
 		"targets":      described("The machines that it runs on"),
 		"needs":        names("The steps that must finish first; by default the one above"),
@@ -76,7 +77,8 @@ func commonSchemas() map[string]*schema {
 		"idempotent":   described("It is safe to repeat when its outcome is unknown", "boolean", "string", "null"),
 		"timeout":      described("For each target: seconds, or text such as 5m", "number", "string", "null"),
 		"batch":        described("Roll through this many targets at a time", "integer", "string", "null"),
-		"retry": closed(map[string]*schema{"attempts": described("Counting the first", "integer", "string"), "delay": described("", "number", "string")}, "attempts").
+		"retry": closed(map[string]*schema{"attempts": described("Counting the first", "integer", "string"),
+			"delay": described("", "number", "string")}, "attempts").
 			as("Try again after a failure", "object", "string", "null"),
 	}
 }
@@ -85,7 +87,8 @@ func commonSchemas() map[string]*schema {
 func (p *parser) keySchema(typeText string) *schema {
 	s := described(typeText, "string")
 	declared := p.parseType(typeText)
-	for name, sample := range map[string]value.Value{"null": nil, "boolean": value.Boolean(true), "number": value.Integer(1), "array": value.Array{}, "object": value.NewHash()} {
+	for name, sample := range map[string]value.Value{"null": nil, "boolean": value.Boolean(true), "number": value.Integer(1),
+		"array": value.Array{}, "object": value.NewHash()} {
 		// An empty map fits no Struct that has a key.
 		if declared.Check(sample) == nil || name == "object" && strings.Contains(typeText, "Struct[") {
 			s.Type = append(s.Type, name)
@@ -133,11 +136,12 @@ func Schema(steps []Syntax) ([]byte, error) {
 		"description": described(""),
 	})
 	root := closed(map[string]*schema{
-		"description":     described("What the plan does"),
-		"private":         described("Leave it out of 'pecdm plan show'", "boolean"),
-		"repeat":          described("Once it has finished, run it anew each time, as --again does", "boolean"),
-		"version":         described("Has no effect"),
-		"parameters":      {Type: []string{"object", "null"}, Names: &schema{Pattern: validName.String()}, Values: parameter.as("", "object", "null")},
+		"description": described("What the plan does"),
+		"private":     described("Leave it out of 'pecdm plan show'", "boolean"),
+		"repeat":      described("Once it has finished, run it anew each time, as --again does", "boolean"),
+		"version":     described("Has no effect"),
+		"parameters": {Type: []string{"object", "null"}, Names: &schema{Pattern: validName.String()},
+			Values: parameter.as("", "object", "null")},
 		"parameters_from": described("Take the parameters of this plan too", "string"),
 		"steps":           {Type: []string{"array"}, Items: step},
 		"return":          described("The plan's result"),

@@ -52,7 +52,8 @@ func (p *parser) steps(items []item) []*Step {
 	for i, written := range items {
 		node := written.node
 		p.file = written.file
-		d := &draft{Step: &Step{File: p.file, Line: node.Line, Label: fmt.Sprint("step-", i+1)}, node: node, values: map[string]*yaml.Node{}}
+		d := &draft{Step: &Step{File: p.file, Line: node.Line, Label: fmt.Sprint("step-", i+1)}, node: node,
+			values: map[string]*yaml.Node{}}
 		for key, v := range p.mapping(node, "a step") {
 			d.values[key.Value] = v
 		}
@@ -170,7 +171,8 @@ func (p *parser) field(d *draft, syntax Syntax, key, node *yaml.Node) {
 func (p *parser) condition(d *draft, node *yaml.Node, e *expr.Expr) *expr.Expr {
 	v, _ := e.Constant()
 	if node.Style == yaml.DoubleQuotedStyle || v != nil && v.TypeName() == "String" {
-		p.problem(node, "step '%s': this 'when' is text, which is always true; write it unquoted and starting with $, or in a | block", d.Label)
+		p.problem(node, "step '%s': this 'when' is text, which is always true; write it unquoted and starting with $, or in a | block",
+			d.Label)
 	}
 	return e
 }
@@ -179,7 +181,8 @@ func (p *parser) condition(d *draft, node *yaml.Node, e *expr.Expr) *expr.Expr {
 func (p *parser) probe(d *draft, key, node *yaml.Node, e *expr.Expr) *expr.Expr {
 	if node.Kind != yaml.MappingNode {
 		if v, constant := e.Constant(); constant && p.parseType(checkType).Check(v) != nil {
-			p.problem(node, "step '%s': '%s' must be a command, or a map with 'task' and 'parameters'; quote a command such as 'true'", d.Label, key.Value)
+			p.problem(node, "step '%s': '%s' must be a command, or a map with 'task' and 'parameters'; quote a command such as 'true'",
+				d.Label, key.Value)
 			return faulty()
 		}
 		return e
@@ -187,7 +190,8 @@ func (p *parser) probe(d *draft, key, node *yaml.Node, e *expr.Expr) *expr.Expr 
 	known := []string{"task", "parameters", "with"}
 	for member := range p.mapping(node, key.Value) {
 		if !slices.Contains(known, member.Value) {
-			p.problem(member, "step '%s': '%s' has an unknown key '%s'%s", d.Label, key.Value, member.Value, suggest.Hint(member.Value, known))
+			p.problem(member, "step '%s': '%s' has an unknown key '%s'%s", d.Label, key.Value, member.Value,
+				suggest.Hint(member.Value, known))
 		}
 	}
 	if valueOf(node, "with") != nil && (d.Kind != "task" || valueOf(node, "task") != nil || valueOf(node, "parameters") != nil) {

@@ -45,7 +45,8 @@ func IsAdopted(dir string, parameters *value.Hash) bool {
 func (r *Recovery) Install(ctx context.Context, d Deployment, parameters *value.Hash) error {
 	dir, work := filepath.Join(d.Dir(), moduleFolder), filepath.Join(d.Dir(), workFolder)
 	parameters = parameters.Merge(nil).Set("module_dir", value.String(dir))
-	err := errors.Join(r.original.module.writeTo(dir), os.MkdirAll(work, 0o700), journal.ReplaceFile(filepath.Join(work, stateFile), r.original.rawState))
+	err := errors.Join(r.original.module.writeTo(dir), os.MkdirAll(work, 0o700),
+		journal.ReplaceFile(filepath.Join(work, stateFile), r.original.rawState))
 	if err != nil {
 		return err
 	}
@@ -110,7 +111,8 @@ func (r *Recovery) checkOut(ctx context.Context, d Deployment, parameters *value
 
 func (r *Recovery) machines(d Deployment, parameters *value.Hash) *machines.Machines {
 	variables := value.NewHash().Set("ssh_public_key", value.String(r.key)).Set("account", value.String(r.Account))
-	return &machines.Machines{Deployment: provisioned{Deployment: d, parameters: parameters, variables: variables}, Warn: func(text string) { r.warn("%s", text) }}
+	return &machines.Machines{Deployment: provisioned{Deployment: d, parameters: parameters, variables: variables},
+		Warn: func(text string) { r.warn("%s", text) }}
 }
 
 // provisioned is the deployment as if it had made the machines, so that it keeps their key and account.

@@ -43,7 +43,8 @@ func (m *Machines) CheckRecorded() error {
 	if !hasFile {
 		evidence = filepath.Join(d.Dir(), "backups") + " holds copies of Terraform's state"
 	}
-	return &runner.Stop{Kind: "pecdm/lost-state", Msg: evidence + ", but deployment.json beside it does not know of it, so machines may exist",
+	return &runner.Stop{Kind: "pecdm/lost-state",
+		Msg:     evidence + ", but deployment.json beside it does not know of it, so machines may exist",
 		Choices: []runner.Choice{{Why: "once you have restored that file, or moved the folder aside if its machines are gone"}}}
 }
 

@@ -22,7 +22,8 @@ func ofEdition(_ context.Context, args []value.Value) (value.Value, error) {
 		return nil, err
 	}
 	if has, wanted := Edition(hashes[0]), value.Text(args[1]); has != wanted {
-		return nil, fmt.Errorf("this plan is for edition=%s, and these machines are for edition=%s; pecdm::install is for PE, and pecdm::install_open for open-source Puppet", wanted, has)
+		return nil, fmt.Errorf("this plan is for edition=%s, and these machines are for edition=%s; "+
+			"pecdm::install is for PE, and pecdm::install_open for open-source Puppet", wanted, has)
 	}
 	return args[0], nil
 }

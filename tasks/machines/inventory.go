@@ -58,7 +58,8 @@ type inventory struct {
 // signature is the first line of an inventory that this deployment wrote, and
 // that nobody has edited since.
 func (m *Machines) signature(body []byte) []byte {
-	return fmt.Appendf(nil, "# Written by pecdm for deployment %s (%.6x). Once edited, it is left alone.\n", m.Deployment.ID(), sha256.Sum256(body))
+	return fmt.Appendf(nil, "# Written by pecdm for deployment %s (%.6x). Once edited, it is left alone.\n", m.Deployment.ID(),
+		sha256.Sum256(body))
 }
 
 // isOurs reports whether the file at path may be written or removed.
@@ -132,7 +133,8 @@ func (m *Machines) inventoryOf(targets []*value.Target) ([]byte, error) {
 	for _, target := range targets {
 		entry := inventoryTarget{Name: target.Name, Alias: target.Label, Vars: map[string]string{"role": target.Vars.Text("role")}}
 		port, _ := target.Settings.Get("port").(value.Integer)
-		entry.Config.SSH.Host, entry.Config.SSH.Port, entry.Config.SSH.User = target.Settings.Text("host"), int(port), target.Settings.Text("user")
+		ssh := &entry.Config.SSH
+		ssh.Host, ssh.Port, ssh.User = target.Settings.Text("host"), int(port), target.Settings.Text("user")
 		group := &all.Groups[0]
 		if target.Vars.Text("role") == "agent" {
 			group = &all.Groups[1]

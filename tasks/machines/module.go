@@ -50,7 +50,8 @@ func (m *Machines) source(chosen provider, parameters *value.Hash) (tf.Module, e
 	if err != nil {
 		return nil, fmt.Errorf("parameter 'module_dir': cannot read %s: %w", dir, err)
 	}
-	if !slices.ContainsFunc(slices.Collect(maps.Keys(files)), func(name string) bool { return !strings.Contains(name, "/") && strings.Contains(name, ".tf") }) {
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(files)),
+		func(name string) bool { return !strings.Contains(name, "/") && strings.Contains(name, ".tf") }) {
 		return nil, fmt.Errorf("parameter 'module_dir': %s holds no .tf file", dir)
 	}
 	var code tf.Code

@@ -158,7 +158,8 @@ func firewallAdvice(parameters *value.Hash) string {
 	} else if parameters.Text("ssh_ip_mode") == "private" {
 		from = "this machine's address on the private network"
 	}
-	return fmt.Sprintf("If %s is not in firewall_allow, which is %s, run provision with a value that has it: the firewall is mended before anything is dialled.",
+	return fmt.Sprintf("If %s is not in firewall_allow, which is %s, run provision with a value that has it: "+
+		"the firewall is mended before anything is dialled.",
 		from, value.JSON(parameters.Get("firewall_allow")))
 }
 
@@ -167,7 +168,8 @@ func (p provider) targetOf(node, parameters, access *value.Hash) *value.Target {
 	alias := p.roles.Now(firstAlias(node))
 	target := newTarget(cmp.Or(node.Text("name"), alias.String()), alias)
 	target.ID = node.Text("id")
-	target.Settings = value.NewHash().Set("host", value.String(node.Text("address"))).Set("user", value.String(node.Text("user"))).Merge(access)
+	target.Settings = value.NewHash().Set("host", value.String(node.Text("address"))).Set("user", value.String(node.Text("user"))).
+		Merge(access)
 	// The usual port is left unsaid, so that the SSH configuration can say otherwise.
 	if port, ok := node.Get("port").(value.Integer); ok && port != 22 {
 		target.Settings.Set("port", port)

@@ -32,7 +32,8 @@ func outputsAsTheyAre(result *value.Hash) *value.Hash {
 		for _, item := range stored {
 			old, _ := item.(*value.Hash)
 			same := old.Text("role") == node.Text("role") && value.Text(old.Get("index")) == value.Text(node.Get("index"))
-			if !same || node.Text("id") != "" || node.Text("state") == "absent" || !slices.Contains(ids, value.Value(value.String(old.Text("id")))) {
+			if !same || node.Text("id") != "" || node.Text("state") == "absent" ||
+				!slices.Contains(ids, value.Value(value.String(old.Text("id")))) {
 				continue
 			}
 			current := old.Merge(nil)

@@ -71,7 +71,8 @@ func gather(ctx context.Context, source *value.Hash, build, folder string) error
 		return err
 	}
 	if err := verify(folder, params.Texts(source.Get("fingerprints"))); err != nil {
-		return &value.Error{Kind: "pecdm/bad-signature", Msg: fmt.Sprintf("the signature of %s could not be verified, so it was not used: %v", build, err)}
+		return &value.Error{Kind: "pecdm/bad-signature",
+			Msg: fmt.Sprintf("the signature of %s could not be verified, so it was not used: %v", build, err)}
 	}
 	return os.WriteFile(filepath.Join(folder, buildFile), []byte(build), 0o600)
 }
@@ -104,7 +105,8 @@ func downloadInstaller(ctx context.Context, source *value.Hash, build, folder st
 		address, file := extended(beside, ".asc"), filepath.Join(folder, signatureFile)
 		_, err := download(ctx, address, file)
 		if err == nil {
-			if _, err = readSignature(file); err == nil {
+			_, err = readSignature(file)
+			if err == nil {
 				return nil
 			}
 			err = fmt.Errorf("%s is not a signature", params.WithoutCredentials(address))

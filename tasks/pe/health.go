@@ -34,7 +34,8 @@ func health(ctx context.Context, parameters *value.Hash, run remote.TaskRunner) 
 		result.Set(key, found.Get(key))
 	}
 	if c := certificate(found.Text("certificate")); c != nil {
-		result.Set("certificate_expires", value.String(c.NotAfter.UTC().Format(time.RFC3339))).Set("group", orUndef(extensionOf(c, groupOID)))
+		result.Set("certificate_expires", value.String(c.NotAfter.UTC().Format(time.RFC3339))).
+			Set("group", orUndef(extensionOf(c, groupOID)))
 	}
 
 	// The cause comes before what follows from it: an upgrade stops services, and so in effect does an expired certificate.
@@ -46,7 +47,8 @@ func health(ctx context.Context, parameters *value.Hash, run remote.TaskRunner) 
 	if c, isExpired := firstExpired(credentials, now); isExpired {
 		expired = c.expiredAt()
 	}
-	problem := cmp.Or(upgrading, expired, serviceProblem(found), versionProblem(found, parameters.Text("version")), certificateProblem(found, ca, r))
+	problem := cmp.Or(upgrading, expired, serviceProblem(found), versionProblem(found, parameters.Text("version")),
+		certificateProblem(found, ca, r))
 	if problem != "" {
 		return result, unhealthy("%s", problem)
 	}

@@ -59,7 +59,8 @@ func ldap(ctx context.Context, parameters *value.Hash, run remote.TaskRunner) (*
 	} else if several {
 		method, path = http.MethodPost, "/rbac-api/v1/command/ldap/create"
 	}
-	if a, err = ask(ctx, run, method, path, wanted); err == nil && a.status >= http.StatusMultipleChoices {
+	a, err = ask(ctx, run, method, path, wanted)
+	if err == nil && a.status >= http.StatusMultipleChoices {
 		err = a.refusal("connect to the directory")
 	}
 	return value.NewHash(), err

@@ -92,7 +92,8 @@ func (t *topology) preflight(n *node, o options) value.Value {
 	if slices.Contains(ownUnits(n.role), postgreSQL) {
 		asked.Set("database_locale", value.String(o.databaseLocale()))
 	}
-	return asked.Set("platforms", value.String(serverPlatforms)).Set("names", value.Strings(names)).Set("programs", value.Strings(programs)).
+	return asked.Set("platforms", value.String(serverPlatforms)).Set("names", value.Strings(names)).
+		Set("programs", value.Strings(programs)).
 		Set("installed_at", value.String(installedAt)).Set("needed_mib", value.Integer(needed)).Set("pristine", value.Boolean(installer))
 }
 

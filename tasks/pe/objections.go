@@ -15,7 +15,8 @@ import (
 const skewLimit = 60
 
 func conflict(format string, args ...any) error {
-	return &runner.Stop{Kind: "pecdm/conflict", Msg: fmt.Sprintf(format, args...), Choices: []runner.Choice{{Why: "once the machines and the parameters agree"}}}
+	return &runner.Stop{Kind: "pecdm/conflict", Msg: fmt.Sprintf(format, args...),
+		Choices: []runner.Choice{{Why: "once the machines and the parameters agree"}}}
 }
 
 // instead is the choice to run another pecdm command on the same deployment.
@@ -71,24 +72,30 @@ func (t *topology) wrongRole() error {
 			return conflict("the replica %s has a CA that the primary %s does not have, and may hold the last copy of it. "+
 				"If its own primary is gone, promote it; otherwise check which machine has which role", n, t.primary)
 		case foreign:
-			return conflict("%s has a certificate from a CA that the primary does not have, so it belongs to another Puppet, or to a primary that is gone. "+
+			return conflict("%s has a certificate from a CA that the primary does not have, so it belongs to another Puppet, "+
+				"or to a primary that is gone. "+
 				"Restore that primary, or delete this machine (with provider=existing, uninstall Puppet from it) to have it made anew", n)
 		case n.revoked && n.role == primary:
 			return conflict("the CA has revoked the certificate of the primary %s; give it a new one by Puppet's procedure for that", n)
 		case n.revoked && n.holdsRole() && (n.role == replica || n.role == database):
-			return &runner.Stop{Kind: "pecdm/conflict", Msg: fmt.Sprintf("the CA has revoked the certificate of the %s %s, which therefore has to be built anew", n.role, n),
-				Choices: []runner.Choice{{Why: "once you have deleted that machine, or run puppet-enterprise-uninstaller -d -p on it", Args: []string{"--allow-replace", n.Label}}}}
+			return &runner.Stop{Kind: "pecdm/conflict",
+				Msg: fmt.Sprintf("the CA has revoked the certificate of the %s %s, which therefore has to be built anew", n.role, n),
+				Choices: []runner.Choice{{Why: "once you have deleted that machine, or run puppet-enterprise-uninstaller -d -p on it",
+					Args: []string{"--allow-replace", n.Label}}}}
 		case live && n.revoked && t.open:
 			return conflict("the CA has revoked the certificate of %s; stop and disable puppetserver there to have it enrolled anew", n)
 		case live && !n.holdsRole() && t.open:
-			return conflict("%s runs Puppet Server, but its certificate lacks the name puppet, which a compiler answers to; stop and disable puppetserver there to have it enrolled anew", n)
+			return conflict("%s runs Puppet Server, but its certificate lacks the name puppet, which a compiler answers to; "+
+				"stop and disable puppetserver there to have it enrolled anew", n)
 		case live && !n.holdsRole():
 			oid, text := n.roleExtension()
 			return conflict("%s is a working PE node, but its certificate does not make it a %s of group %s (%s=%s, %s=%s). "+
-				"Check which machine has which role; PE that was built without PEADM needs peadm::convert first, and legacy compilers are not supported",
+				"Check which machine has which role; PE that was built without PEADM needs peadm::convert first, "+
+				"and legacy compilers are not supported",
 				n, n.role, n.letter, oid, text, groupOID, n.letter)
 		case n.role == compiler && len(t.server(n.letter)) == 0:
-			return conflict("the compiler %s is in group %s, which needs the replica; keep the replica, or remove that compiler", n, n.letter)
+			return conflict("the compiler %s is in group %s, which needs the replica; keep the replica, or remove that compiler", n,
+				n.letter)
 		}
 	}
 	return nil
@@ -106,7 +113,8 @@ func (all nodes) upgradingTo() string {
 // lags reports whether an upgrade has ended without this node, which still has its mark.
 func (t *topology) lags(n *node) bool {
 	mark := n.found.Text("upgrading")
-	return (n.role == replica || n.role == compiler) && mark != "" && mark == t.primary.found.Text("version") && t.primary.found.Text("upgrading") == ""
+	return (n.role == replica || n.role == compiler) && mark != "" && mark == t.primary.found.Text("version") &&
+		t.primary.found.Text("upgrading") == ""
 }
 
 // otherVersion reports what only an upgrade may deal with.
@@ -119,7 +127,8 @@ func (t *topology) otherVersion(wanted string) error {
 		if found == "" || found == wanted {
 			continue
 		}
-		stop := &runner.Stop{Kind: "pecdm/conflict", Msg: fmt.Sprintf("on %s PE %s is installed, not %s, and provision never changes the version", n, found, wanted)}
+		stop := &runner.Stop{Kind: "pecdm/conflict",
+			Msg: fmt.Sprintf("on %s PE %s is installed, not %s, and provision never changes the version", n, found, wanted)}
 		if !params.Older(wanted, found) {
 			stop.Choices = append(stop.Choices, instead("to upgrade", "upgrade", "version="+wanted))
 		}
@@ -130,6 +139,7 @@ func (t *topology) otherVersion(wanted string) error {
 }
 
 func unfinishedUpgrade(to string) error {
-	return &runner.Stop{Kind: "pecdm/upgrade-unfinished", Msg: "the upgrade to PE " + to + " is unfinished, and has stopped services on purpose",
+	return &runner.Stop{Kind: "pecdm/upgrade-unfinished",
+		Msg:     "the upgrade to PE " + to + " is unfinished, and has stopped services on purpose",
 		Choices: []runner.Choice{instead("to finish it", "upgrade", "version="+to)}}
 }

@@ -44,7 +44,8 @@ func openParts(r spec.Role) []string {
 
 // openPreflight gives the parameters of pecdm::preflight.
 func (t *topology) openPreflight(n *node) value.Value {
-	programs, needed, installedAt := []string{"apt-get", "base64", "sha256sum", "timeout", "systemctl", "getent"}, 2048, "/etc/default/puppetserver"
+	programs, needed, installedAt := []string{"apt-get", "base64", "sha256sum", "timeout", "systemctl",
+		"getent"}, 2048, "/etc/default/puppetserver"
 	names := slices.Compact([]string{t.primary.Name, n.Name})
 	if n.role == agent {
 		names, needed, installedAt = names[:1], 512, "/etc/default/puppet"
@@ -52,7 +53,8 @@ func (t *topology) openPreflight(n *node) value.Value {
 		programs = append(programs, "curl")
 	}
 	return value.NewHash().Set("platforms", value.String(`^(debian|ubuntu)-`)).Set("images", value.String("a Debian or Ubuntu")).
-		Set("names", value.Strings(names)).Set("programs", value.Strings(programs)).Set("installed_at", value.String(installedAt)).Set("needed_mib", value.Integer(needed))
+		Set("names", value.Strings(names)).Set("programs", value.Strings(programs)).Set("installed_at", value.String(installedAt)).
+		Set("needed_mib", value.Integer(needed))
 }
 
 // openSettings is settings for the plan pecdm::install_open.

@@ -119,7 +119,8 @@ func cutSetting(text, key string) (rest string, held []value.Value, err error) {
 		unreadable := decoder.Decode(&raw)
 		after := text[from+int(decoder.InputOffset()):]
 		if unreadable != nil || !lineEnd.MatchString(after) {
-			return "", nil, fmt.Errorf("in %s the value of %s is not plain JSON, so it cannot safely be edited; rewrite it that way", peConfFile, key)
+			return "", nil, fmt.Errorf("in %s the value of %s is not plain JSON, so it cannot safely be edited; rewrite it that way",
+				peConfFile, key)
 		}
 		v, _ := value.ParseJSON(raw) // it has just been read as JSON
 		text, held = text[:at[0]]+after[len(lineEnd.FindString(after)):], append(held, v)

@@ -14,7 +14,8 @@ import (
 func (t *topology) misnamed(given []string) error {
 	if t.primary.certificate != nil && t.primary.is("serves") {
 		if lacking := lackingNames(t.primary.certificate, given); len(lacking) > 0 {
-			return badInput(fmt.Errorf("parameter 'dns_alt_names' is in the primary's certificate, and cannot change once that is installed; that lacks %s", strings.Join(lacking, ", ")))
+			return badInput(fmt.Errorf("parameter 'dns_alt_names' is in the primary's certificate, "+
+				"and cannot change once that is installed; that lacks %s", strings.Join(lacking, ", ")))
 		}
 	}
 	if n := t.unfitFor(t.pool); n != nil {
@@ -37,7 +38,8 @@ func (t *topology) unfitFor(pool value.Value) *node {
 }
 
 func (t *topology) poolProblem(n *node) string {
-	return fmt.Sprintf("agents would be sent to %s, which the certificate of the compiler %s does not name; keep the pool as it was, or have the compilers made anew", t.pool, n)
+	return fmt.Sprintf("agents would be sent to %s, which the certificate of the compiler %s does not name; "+
+		"keep the pool as it was, or have the compilers made anew", t.pool, n)
 }
 
 // refusedPool reports a compiler_pool_address that the compilers cannot serve.

@@ -26,7 +26,8 @@ func (c *classifier) pinned(group string) []string {
 // listed reads a class parameter that is a list of names, from wherever in the group it is set.
 func (c *classifier) listed(group, class, parameter string) []string {
 	live := c.groups[group]
-	return slices.Concat(params.Texts(live.Hash("classes").Hash(class).Get(parameter)), params.Texts(live.Hash("config_data").Hash(class).Get(parameter)))
+	return slices.Concat(params.Texts(live.Hash("classes").Hash(class).Get(parameter)),
+		params.Texts(live.Hash("config_data").Hash(class).Get(parameter)))
 }
 
 func (c *classifier) enabledReplicas() []string {
@@ -44,13 +45,15 @@ func (c *classifier) replicas() []string {
 func roles(ctx context.Context, parameters *value.Hash, run remote.TaskRunner) (*value.Hash, error) {
 	c, resumed := classifier{run: run}, value.Truthy(parameters.Get("resumed"))
 	if err := c.load(ctx); err != nil && resumed && ctx.Err() == nil {
-		return value.NewHash().Set("reason", value.String("the console cannot be asked yet, and no node says that it has been promoted")), nil
+		return value.NewHash().Set("reason", value.String("the console cannot be asked yet, "+
+			"and no node says that it has been promoted")), nil
 	} else if err != nil {
 		return nil, err
 	}
 	live := c.pinned("PE Certificate Authority")
 	if len(live) == 0 {
-		return nil, conflict("the node group PE Certificate Authority has no node pinned, so PE does not say which is its primary; pin the primary there in the console")
+		return nil, conflict("the node group PE Certificate Authority has no node pinned, so PE does not say which is its primary; " +
+			"pin the primary there in the console")
 	}
 	if !slices.Contains(live, parameters.Text("primary")) {
 		return nil, promoted(parameters.Text("primary"), primary)
@@ -61,12 +64,14 @@ func roles(ctx context.Context, parameters *value.Hash, run remote.TaskRunner) (
 		case resumed:
 		case lost && !value.Truthy(parameters.Get("may_forget")):
 			return nil, &runner.Stop{Kind: "pecdm/protected",
-				Msg:     "PE has the replica " + name + " on record, and that machine is gone or has lost its certificate. PE has to forget it first, which cannot be undone",
+				Msg: "PE has the replica " + name + " on record, and that machine is gone or has lost its certificate. " +
+					"PE has to forget it first, which cannot be undone",
 				Choices: []runner.Choice{{Why: "to have PE forget it", Args: []string{"--allow-replace", "replica"}}}}
 		case lost:
 			obsolete = append(obsolete, name)
 		case name != parameters.Text("replica"):
-			return nil, conflict("PE has the replica %[1]s, which is not this deployment's; with provider=existing give it as replica_host, "+
+			return nil, conflict("PE has the replica %[1]s, which is not this deployment's; "+
+				"with provider=existing give it as replica_host, "+
 				"or else run 'puppet infrastructure forget %[1]s' on the primary", name)
 		}
 	}
@@ -106,7 +111,8 @@ func replication(ctx context.Context, parameters *value.Hash, run remote.TaskRun
 		parsed, _ := value.ParseJSON([]byte(result.Text("_output")))
 		rows, ok := parsed.(value.Array)
 		if !ok {
-			return nil, &value.Error{Kind: "pecdm/task-error", Msg: fmt.Sprintf("'puppet infrastructure status' did not print a list: %.200s", result.Text("_output"))}
+			return nil, &value.Error{Kind: "pecdm/task-error",
+				Msg: fmt.Sprintf("'puppet infrastructure status' did not print a list: %.200s", result.Text("_output"))}
 		}
 		problems := replicationProblems(rows, name)
 		if problems == nil {
@@ -114,7 +120,8 @@ func replication(ctx context.Context, parameters *value.Hash, run remote.TaskRun
 		} else if try == tries {
 			reason := "not replicating: " + strings.Join(problems, "; ") + "\nIf that lasts while its services run, " +
 				"'puppet infrastructure reinitialize replica' on it copies its databases anew; pecdm never does that by itself."
-			return value.NewHash().Set("reason", value.String(reason)), &value.Error{Kind: "pecdm/not-replicating", Msg: name + " is " + reason}
+			return value.NewHash().Set("reason", value.String(reason)), &value.Error{Kind: "pecdm/not-replicating",
+				Msg: name + " is " + reason}
 		}
 		if err := runner.Pause(ctx, nil, pause); err != nil {
 			return nil, err

@@ -17,7 +17,8 @@ import (
 // that was not asked has no health.
 func report(_ context.Context, args []value.Value) (value.Value, error) {
 	if len(args) < 2 || len(args) > 4 {
-		return nil, errors.New("expects the machines, the results of pecdm::health, and optionally those of pecdm::replication and pecdm::survey")
+		return nil, errors.New("expects the machines, the results of pecdm::health, " +
+			"and optionally those of pecdm::replication and pecdm::survey")
 	}
 	hashes, err := machines.Hashes(args[:1], 1)
 	if err != nil {

@@ -115,7 +115,8 @@ func (f functions) settings(_ context.Context, args []value.Value) (value.Value,
 	f.deployment.Propose(s.parameters.Merge(nil).Set("console_password", password), nil)
 
 	lostReplicas := slices.Concat(former.in(replica), s.in(replica).where((*node).needsRequest))
-	codeManager := s.has(compiler) || s.has(replica) || s.options.Has("r10k_remote") || value.Truthy(s.options.Get("code_manager_auto_configure"))
+	codeManager := s.has(compiler) || s.has(replica) || s.options.Has("r10k_remote") ||
+		value.Truthy(s.options.Get("code_manager_auto_configure"))
 	return value.NewHash().
 		Set("nodes", s.each(s.asSurveyed)).
 		Set("source", source).
@@ -193,7 +194,8 @@ func (s situation) peConf(n *node, password value.Value) *value.Hash {
 		Set(primarySetting, value.String(n.Name)).
 		Set("pe_install::puppet_master_dnsaltnames", s.altNames()).
 		// On unless refused, as with the original pecdm, so that compilers and a replica can follow.
-		Set(masterSetting+"code_manager_auto_configure", cmp.Or(s.options.Get("code_manager_auto_configure"), value.Value(value.Boolean(true)))).
+		Set(masterSetting+"code_manager_auto_configure",
+			cmp.Or(s.options.Get("code_manager_auto_configure"), value.Value(value.Boolean(true)))).
 		Set(bootstrapKey, s.databaseClients())
 	if s.has(database) {
 		conf.Set("puppet_enterprise::puppetdb_database_host", value.String(s.databaseHost(n.letter).name()))

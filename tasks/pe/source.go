@@ -34,9 +34,11 @@ func (s situation) source(needed bool, deployment machines.Deployment) (*value.H
 	}
 	version, folder := s.parameters.Get("version"), s.options.uploadDir()
 	task := value.NewHash().Set("version", version).Set("platform", s.platform()).
-		Set("base_url", cmp.Or(params.MirrorURL(s.parameters, mirror, "url"), value.Value(value.String("https://s3.amazonaws.com/pe-builds/released")))).
+		Set("base_url", cmp.Or(params.MirrorURL(s.parameters, mirror, "url"),
+			value.Value(value.String("https://s3.amazonaws.com/pe-builds/released")))).
 		Set("url", cmp.Or(s.options.Get("pe_installer_source"), value.Value(value.String("")))).
-		Set("key_urls", value.Strings([]string{"https://yum-puppetcore.puppet.com/public/RPM-GPG-KEY-puppet", keyServer + currentKey, keyServer + formerKey})).
+		Set("key_urls", value.Strings([]string{"https://yum-puppetcore.puppet.com/public/RPM-GPG-KEY-puppet", keyServer + currentKey,
+			keyServer + formerKey})).
 		Set("fingerprints", value.Strings([]string{currentKey, formerKey})).
 		Set("uploaded", value.Boolean(uploaded)).Set("folder", value.String(folder))
 	if mirror.Has("key_url") {
@@ -54,7 +56,8 @@ func (s situation) source(needed bool, deployment machines.Deployment) (*value.H
 	}
 	fetch := task.Without("uploaded", "folder").Set("tarball", value.String(document.ExpandHome(tarball)))
 	// Named after what it holds, so that another source is never taken for this one.
-	staged := filepath.Join(cmp.Or(document.ExpandHome(s.options.Text("stagingdir")), filepath.Join(deployment.Dir(), machines.StagingFolder)),
+	staged := filepath.Join(cmp.Or(document.ExpandHome(s.options.Text("stagingdir")),
+		filepath.Join(deployment.Dir(), machines.StagingFolder)),
 		fmt.Sprintf("pecdm-%.8x", sha256.Sum256(append(value.JSON(value.Reveal(fetch)), stampOf(fetch.Text("tarball"))...))))
 	return value.NewHash().
 		Set("task", task).

@@ -35,7 +35,8 @@ func (f functions) upgradeSettings(_ context.Context, args []value.Value) (value
 		return nil, err
 	}
 	// One that is under way has to be able to end.
-	if remembered := f.deployment.Parameters(); marked == "" || !params.Same(optionsOf(remembered).Get(params.PoolOption), s.options.Get(params.PoolOption)) {
+	if remembered := f.deployment.Parameters(); marked == "" ||
+		!params.Same(optionsOf(remembered).Get(params.PoolOption), s.options.Get(params.PoolOption)) {
 		if err := s.refusedPool(remembered, "upgrade", "version="+to); err != nil {
 			return nil, err
 		}
@@ -113,7 +114,8 @@ func (s situation) upgradable(to, marked string) (from string, err error) {
 	for _, n := range all {
 		found, installer := n.found.Text("version"), slices.Contains(s.installers(), n)
 		if installer && found == "" && marked != "" {
-			return "", conflict("%s has lost PE's data in the middle of the upgrade to PE %s, which cannot go on without it; promote the replica if there is one, or else restore that machine from a backup", n, marked)
+			return "", conflict("%s has lost PE's data in the middle of the upgrade to PE %s, which cannot go on without it; "+
+				"promote the replica if there is one, or else restore that machine from a backup", n, marked)
 		}
 		if installer && (found == "" || marked == "" && !n.installed()) || !installer && s.joins(n) {
 			return "", unhealthy("%s does not have its role yet; finish 'pecdm provision' first", n)
@@ -128,7 +130,8 @@ func (s situation) upgradable(to, marked string) (from string, err error) {
 	}
 	knowsHosts := s.lastingConf(s.primary).Has(masterSetting + "r10k_known_hosts")
 	if params.Crosses(from, to, "2023.3.0") && sshRemote.MatchString(s.options.Plain("r10k_remote")) && !knowsHosts {
-		return "", &value.Error{Kind: "pecdm/bad-input", Msg: "from PE 2023.3, Code Manager refuses an SSH remote whose host key it does not know; add r10k_known_hosts to " + params.Extra}
+		return "", &value.Error{Kind: "pecdm/bad-input", Msg: "from PE 2023.3, " +
+			"Code Manager refuses an SSH remote whose host key it does not know; add r10k_known_hosts to " + params.Extra}
 	}
 	return from, nil
 }

@@ -82,7 +82,8 @@ func (p Plans) find(ref, dir string) (source, error) {
 }
 
 func puppetLanguage(name, file string) error {
-	return fmt.Errorf("plan '%s' is written in the Puppet language (%s), and pecdm runs only YAML plans; rewrite it as one, or run it with Bolt", name, file)
+	return fmt.Errorf("plan '%s' is written in the Puppet language (%s), and pecdm runs only YAML plans; "+
+		"rewrite it as one, or run it with Bolt", name, file)
 }
 
 func (p Plans) findFile(ref, dir string) (source, error) {

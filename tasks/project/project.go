@@ -147,7 +147,8 @@ func locate(opts Options) (string, error) {
 
 func refuseWorldWritable(dir string) error {
 	if info, err := os.Stat(dir); err == nil && info.Mode().Perm()&0o002 != 0 {
-		return fmt.Errorf("the project folder %s can be written by anyone; run 'chmod o-w' on it, or set BOLT_PROJECT to it to accept that", dir)
+		return fmt.Errorf("the project folder %s can be written by anyone; "+
+			"run 'chmod o-w' on it, or set BOLT_PROJECT to it to accept that", dir)
 	}
 	return nil
 }
@@ -164,7 +165,8 @@ func (p *Project) configure() ([]string, error) {
 	}
 	if name := config.Get("name"); name != nil {
 		if !validName.MatchString(config.Text("name")) {
-			return nil, fmt.Errorf("%s: the name '%s' must start with a lower-case letter, and hold only those, digits and underscores", file, value.Text(name))
+			return nil, fmt.Errorf("%s: the name '%s' must start with a lower-case letter, and hold only those, "+
+				"digits and underscores", file, value.Text(name))
 		}
 		p.add(config.Text("name"), p.Dir)
 	} else if p.osFile(file).exists() && (isDir(filepath.Join(p.Dir, "plans")) || isDir(filepath.Join(p.Dir, "tasks"))) {

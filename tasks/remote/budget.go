@@ -66,7 +66,7 @@ func (b *budget) visit(node *transport.Node) *sync.Mutex {
 	return b.visitors[node]
 }
 
-// Hold is runner.Environment's.
+// Hold implements runner.Environment.
 func (r *Remote) Hold(ctx context.Context, target *value.Target) (release func()) {
 	r.mu.Lock()
 	if r.budget == nil {

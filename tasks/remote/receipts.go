@@ -21,7 +21,7 @@ type onMachine struct {
 	user    shell.User
 }
 
-// Manner is runner.Mannered's.
+// Manner implements runner.Mannered.
 func (o onMachine) Manner(ctx context.Context, w io.Writer) (err error) {
 	name := o.user.RunAs
 	// Colleagues who share a deployment each run its local steps under their own name.

@@ -67,18 +67,18 @@ func (w wait) Prepare(ctx context.Context, call runner.Call) (runner.Work, error
 	if err := errors.Join(limitErr, err); err != nil {
 		return nil, err
 	}
-	v := vigil{call: call, user: w.on(call).user, limit: limit, pause: shell.Backoff()}
+	v := poll{call: call, user: w.on(call).user, limit: limit, pause: shell.Backoff()}
 	if call.Inputs.Has("interval") {
 		v.pause = func() time.Duration { return max(interval, leastInterval) }
 	}
 	if action, inner := w.condition(call); action != nil {
 		v.until, err = action.Prepare(ctx, inner)
 	}
-	return direct{onMachine: w.on(call), object: limit.String(), readOnly: true, run: v.keep}, err
+	return direct{onMachine: w.on(call), object: limit.String(), readOnly: true, run: v.run}, err
 }
 
-// vigil is a wait for one target.
-type vigil struct {
+// poll is a wait for one target.
+type poll struct {
 	call  runner.Call
 	user  shell.User
 	limit time.Duration
@@ -87,7 +87,7 @@ type vigil struct {
 	until runner.Work
 }
 
-func (v vigil) keep(ctx context.Context) (*value.Hash, error) {
+func (v poll) run(ctx context.Context) (*value.Hash, error) {
 	deadline, announced := time.Now().Add(v.limit), ""
 	for {
 		var result *value.Hash
@@ -97,7 +97,7 @@ func (v vigil) keep(ctx context.Context) (*value.Hash, error) {
 		case err == nil && v.until == nil:
 			return value.NewHash().Set("reason", value.String("it answers")), nil
 		case err == nil:
-			if result, err = v.look(ctx, deadline); err == nil && (!result.Has("_error") || v.call.DryRun) {
+			if result, err = v.try(ctx, deadline); err == nil && (!result.Has("_error") || v.call.DryRun) {
 				return result, nil
 			}
 			awaited = v.until.Object() + " to succeed"
@@ -121,9 +121,9 @@ func (v vigil) keep(ctx context.Context) (*value.Hash, error) {
 	}
 }
 
-// look tries the condition once. The machine may go down under it, so that an
+// try tries the condition once. The machine may go down under it, so that an
 // error is no reason to stop waiting.
-func (v vigil) look(ctx context.Context, deadline time.Time) (*value.Hash, error) {
+func (v poll) try(ctx context.Context, deadline time.Time) (*value.Hash, error) {
 	limited, cancel := context.WithDeadline(ctx, deadline.Add(lastLook))
 	defer cancel()
 	result, err := v.until.Run(limited, runner.Attempt{})

@@ -37,7 +37,7 @@ func (j *job) Site() string   { return j.user.RunAs }
 
 func (j *job) Fingerprint(w io.Writer) error { return j.project.Fingerprint(w, j.files) }
 
-// Witness is runner.Witnessed's.
+// Witness implements runner.Witnessed.
 func (j *job) Witness(ctx context.Context) (string, error) { return j.witness(ctx) }
 
 // Manner is runner.Mannered's. Programs are always made executable, so only an upload's modes count.

@@ -102,7 +102,8 @@ func Declare(parameters []Parameter) []*plan.Parameter {
 			panic(err) // the table is a constant
 		}
 		optional := kind.Check(nil) == nil
-		declared = append(declared, &plan.Parameter{Name: p.Name, Description: p.Description, Type: kind, Default: p.Default, Optional: optional})
+		declared = append(declared, &plan.Parameter{Name: p.Name, Description: p.Description, Type: kind, Default: p.Default,
+			Optional: optional})
 	}
 	return declared
 }

@@ -78,10 +78,12 @@ func (g *guard) update(change func(l *ledger)) error {
 	if err != nil {
 		return err
 	}
-	before := ledger{Protected: map[string]string{}, Creating: map[string]bool{}, Unsettled: stored.Unsettled, Forgotten: slices.Clone(stored.Forgotten)}
+	before := ledger{Protected: map[string]string{}, Creating: map[string]bool{}, Unsettled: stored.Unsettled,
+		Forgotten: slices.Clone(stored.Forgotten)}
 	maps.Copy(before.Protected, stored.Protected)
 	maps.Copy(before.Creating, stored.Creating)
-	g.ledger = ledger{Protected: maps.Clone(before.Protected), Creating: maps.Clone(before.Creating), Unsettled: stored.Unsettled, Forgotten: slices.Clone(stored.Forgotten)}
+	g.ledger = ledger{Protected: maps.Clone(before.Protected), Creating: maps.Clone(before.Creating), Unsettled: stored.Unsettled,
+		Forgotten: slices.Clone(stored.Forgotten)}
 	if change(&g.ledger); reflect.DeepEqual(before, g.ledger) {
 		return nil
 	}
@@ -144,8 +146,10 @@ func (g *guard) checkPatterns(plan worker.Outcome) error {
 	for _, pattern := range slices.Sorted(maps.Keys(g.patterns)) {
 		named = g.patterns[pattern] != ""
 		bare := index.ReplaceAllString(pattern, "")
-		if !slices.ContainsFunc(slices.Concat(plan.Declared, plan.Existing), func(address string) bool { return worker.Covers(bare, address) }) {
-			problems = append(problems, fmt.Errorf("'protect' names %s, which the module does not have%s", pattern, suggest.Hint(bare, plan.Declared)))
+		if !slices.ContainsFunc(slices.Concat(plan.Declared, plan.Existing),
+			func(address string) bool { return worker.Covers(bare, address) }) {
+			problems = append(problems, fmt.Errorf("'protect' names %s, which the module does not have%s", pattern,
+				suggest.Hint(bare, plan.Declared)))
 		}
 	}
 	if named && len(problems) < len(g.patterns) {
@@ -192,12 +196,12 @@ func (g *guard) toConfirm(plan worker.Outcome) []worker.Change {
 
 // proceed records, before an admitted plan is applied, what it will create.
 // Steps that were protected on a machine that goes are released, so that the
-// operator's leave outlasts a run that fails half way.
+// operator's permission outlasts a run that fails half way.
 func (g *guard) proceed(plan worker.Outcome, mode worker.Mode) error {
 	var released []string
 	err := g.update(func(l *ledger) {
 		l.Unsettled = l.Unsettled || mode != worker.Refresh
-		// A destroy that does not finish gives no leave to build again.
+		// A destroy that does not finish gives no permission to build again.
 		if mode != worker.Apply {
 			return
 		}

@@ -116,7 +116,7 @@ func (r *Record) Begin(attempt Attempt, secret bool) error {
 	c.Failed = c.Failed || c.Attempt != nil && r.Receipted
 	c.Attempt, c.Started, c.Secret, c.Intent = &attempt, false, secret, r.stamp()
 	if r.unit.Protect {
-		// The operator's leave holds until this attempt, or a later one, succeeds.
+		// The operator's permission holds until this attempt, or a later one, succeeds.
 		c.Done = Stamp{}
 		changes = append(changes, r.protect(true)...)
 	}

@@ -47,7 +47,8 @@ func CheckCompilers(remembered, given, wanted *value.Hash) error {
 	count, _ := given.Get("compiler_count").(value.Integer)
 	standard := remembered.Text("architecture") == "standard" && wanted.Text("architecture") == "standard" && !spec.ShapeOf(wanted).Existing
 	if standard && count > 0 && !Same(remembered.Get("compiler_count"), count) {
-		return fmt.Errorf("parameter 'compiler_count': architecture=standard has no compilers; to add them, give architecture=large compiler_count=%d", count)
+		return fmt.Errorf("parameter 'compiler_count': architecture=standard has no compilers; "+
+			"to add them, give architecture=large compiler_count=%d", count)
 	}
 	return nil
 }
@@ -56,7 +57,8 @@ func CheckCompilers(remembered, given, wanted *value.Hash) error {
 func CheckPrimaryChange(remembered, given *value.Hash) error {
 	var names error
 	if was := remembered.Get("dns_alt_names"); was != nil && !Same(was, given.Get("dns_alt_names")) {
-		names = fmt.Errorf("parameter 'dns_alt_names' is in the primary's certificate, and cannot change once that is installed; keep it as %s", value.JSON(was))
+		names = fmt.Errorf("parameter 'dns_alt_names' is in the primary's certificate, and cannot change once that is installed; "+
+			"keep it as %s", value.JSON(was))
 	}
 	return errors.Join(names, checkOptionChange(OptionsOf(remembered), OptionsOf(given)))
 }
@@ -66,7 +68,8 @@ func checkOptionChange(was, now Options) error {
 	refuse := func(name, why string) {
 		problems = append(problems, fmt.Errorf("parameter '%s': '%s' %s", Extra, name, why))
 	}
-	const inConsole = "is read only by the installer, and cannot change once PE is installed; keep it as it was, and change it in the console's group PE Master"
+	const inConsole = "is read only by the installer, and cannot change once PE is installed; " +
+		"keep it as it was, and change it in the console's group PE Master"
 	if was.Plain("r10k_remote") != now.Plain("r10k_remote") {
 		refuse("r10k_remote", inConsole)
 	}
@@ -102,7 +105,8 @@ func CheckHosts(remembered, given *value.Hash) error {
 	if was == "" || now == was || now == name(remembered, "replica_host") {
 		return nil
 	}
-	return fmt.Errorf("parameter 'primary_host': this deployment's primary is %s, and only its replica can take that place; make another deployment with --name", was)
+	return fmt.Errorf("parameter 'primary_host': this deployment's primary is %s, and only its replica can take that place; "+
+		"make another deployment with --name", was)
 }
 
 // CheckFixed refuses to change what says where the machines are: Terraform
@@ -129,7 +133,8 @@ func CheckFixed(remembered, given *value.Hash) error {
 // CheckEdition refuses to change it.
 func CheckEdition(remembered, given *value.Hash) error {
 	if was, now := Edition(remembered), given.Text("edition"); now != "" && now != was {
-		return fmt.Errorf("this deployment's edition is %s, and cannot become %s on the same machines; destroy it first, or make another with --name", was, now)
+		return fmt.Errorf("this deployment's edition is %s, and cannot become %s on the same machines; "+
+			"destroy it first, or make another with --name", was, now)
 	}
 	return nil
 }

@@ -31,13 +31,15 @@ func editionRules(parameters *value.Hash) error {
 		}
 	}
 	if parameters.Text("architecture") == "xlarge" {
-		problems = append(problems, errors.New("architecture=xlarge is only for PE; with edition=open choose standard, or large for compilers"))
+		problems = append(problems, errors.New("architecture=xlarge is only for PE; "+
+			"with edition=open choose standard, or large for compilers"))
 	}
 	return errors.Join(problems...)
 }
 
 func onlyForPE(name string) error {
-	remedy := map[string]string{"mirror": ", and name other packages with 'repository'", "version": ": the version is the one that the repository offers"}[name]
+	remedy := map[string]string{"mirror": ", and name other packages with 'repository'",
+		"version": ": the version is the one that the repository offers"}[name]
 	return fmt.Errorf("parameter '%s' is only for PE, and this is edition=open; remove it%s", name, remedy)
 }
 

@@ -22,7 +22,8 @@ var dnsName = regexp.MustCompile(`^(\*\.)?[A-Za-z0-9_]([A-Za-z0-9_.-]*[A-Za-z0-9
 func CheckInstall(parameters *value.Hash) error {
 	problems := []error{editionRules(parameters), checkOptions(parameters)}
 	if parameters.Get("version") != nil {
-		problems = append(problems, checkVersion(parameters.Text("version"), value.Truthy(OptionsOf(parameters).Get("permit_unsafe_versions"))))
+		problems = append(problems, checkVersion(parameters.Text("version"),
+			value.Truthy(OptionsOf(parameters).Get("permit_unsafe_versions"))))
 	}
 	if password := parameters.Get("console_password"); password != nil {
 		if err := CheckPassword(value.Text(value.Reveal(password))); err != nil {

@@ -79,7 +79,8 @@ func (r *rules) firewall() {
 		case err != nil || !prefix.Addr().Is4():
 			r.refuse("parameter 'firewall_allow': '%s' is not an IPv4 range such as 203.0.113.0/24", text)
 		case prefix != prefix.Masked():
-			r.refuse("parameter 'firewall_allow': '%s' has bits set beyond its mask; write %s for the range, or %s/32 for the one address", text, prefix.Masked(), prefix.Addr())
+			r.refuse("parameter 'firewall_allow': '%s' has bits set beyond its mask; "+
+				"write %s for the range, or %s/32 for the one address", text, prefix.Masked(), prefix.Addr())
 		}
 	}
 }
@@ -106,7 +107,8 @@ func (r *rules) cloud(chosen provider) {
 		}
 	}
 	if ranges, known := r.Get("firewall_allow").(value.Array); known && len(ranges) == 0 && r.Text("ssh_ip_mode") == "public" {
-		r.refuse(`with an empty 'firewall_allow' nobody could reach the machines; give your own address, as in 'firewall_allow=["203.0.113.7/32"]', or ssh_ip_mode=private`)
+		r.refuse(`with an empty 'firewall_allow' nobody could reach the machines; ` +
+			`give your own address, as in 'firewall_allow=["203.0.113.7/32"]', or ssh_ip_mode=private`)
 	}
 	if r.Text("lb_ip_mode") == "public" && chosen.name == "google" {
 		r.refuse("lb_ip_mode=public is not available with provider=google; use lb_ip_mode=private")

@@ -93,7 +93,8 @@ func isLifetime(v value.Value) bool {
 	}
 	const day = 24 * time.Hour
 	count, _ := strconv.ParseFloat(match[1], 64) // the pattern has seen to it
-	hours := count * map[string]time.Duration{"": time.Second, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": day, "y": 365 * day}[match[2]].Hours()
+	units := map[string]time.Duration{"": time.Second, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": day, "y": 365 * day}
+	hours := count * units[match[2]].Hours()
 	return hours >= 2 && hours <= (3650*day).Hours()
 }
 
@@ -140,7 +141,8 @@ func checkOptions(parameters *value.Hash) error {
 			refuse("give '%[1]s_file' or '%[1]s_content', not both", name)
 		}
 	}
-	if o.Has("deploy_environment") && !o.Has("r10k_remote") && !o.Hash.Hash("pe_conf_data").Has("puppet_enterprise::profile::master::r10k_remote") {
+	if o.Has("deploy_environment") && !o.Has("r10k_remote") &&
+		!o.Hash.Hash("pe_conf_data").Has("puppet_enterprise::profile::master::r10k_remote") {
 		refuse("'deploy_environment' needs 'r10k_remote'")
 	}
 	made := spec.ShapeOf(parameters)

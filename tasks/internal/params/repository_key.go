@@ -21,7 +21,8 @@ func RepositoryKey(repository *value.Hash) (key []byte, err error) {
 		return nil, errors.New("parameter 'repository': give its signing key, either as 'key_file' or as armoured text in 'key'")
 	} else if path != "" {
 		what = "'key_file': " + path
-		if key, err = document.Read(document.ExpandHome(path)); err != nil {
+		key, err = document.Read(document.ExpandHome(path))
+		if err != nil {
 			return nil, fmt.Errorf("parameter 'repository': 'key_file': %w", err)
 		}
 	}

@@ -44,7 +44,8 @@ func Conceal(parameters *value.Hash) *value.Hash {
 	for _, key := range []string{"url", "key_url"} {
 		mirror := concealed.Hash("mirror")
 		if parts := urlParts.FindStringSubmatch(mirror.Text(key)); parts != nil && parts[2] != "" {
-			keep("mirror", mirror.Merge(nil).Set(key, value.String(parts[1]+parts[3])), credentialsParameter, value.NewHash().Set(key, value.String(parts[2])))
+			bare := mirror.Merge(nil).Set(key, value.String(parts[1]+parts[3]))
+			keep("mirror", bare, credentialsParameter, value.NewHash().Set(key, value.String(parts[2])))
 		}
 	}
 	return concealed

@@ -31,7 +31,8 @@ func checkVersion(text string, permitUnsafe bool) error {
 		return fmt.Errorf("parameter 'version' must be a whole PE version such as 2023.8.10, not '%s'", text)
 	}
 	if !permitUnsafe && (Older(text, "2019.7.0") || !Older(text, "2027.0.0")) {
-		return fmt.Errorf("parameter 'version': PE %s is not supported; choose one from 2019.7 to 2026, or set permit_unsafe_versions in %s", text, Extra)
+		return fmt.Errorf("parameter 'version': PE %s is not supported; "+
+			"choose one from 2019.7 to 2026, or set permit_unsafe_versions in %s", text, Extra)
 	}
 	return nil
 }

@@ -38,6 +38,7 @@ func isTerraforms(name string) bool {
 // ReadModule follows links, so that the copy stands on its own.
 func ReadModule(fsys fs.FS) (Module, error) {
 	files, size := Module{}, 0
+	others := []string{".git", ".pecdm", spec.StampFile, spec.ListFile, spec.BackendFile}
 	var walk func(dir string) error
 	walk = func(dir string) error {
 		if strings.Count(dir, "/") > maxModuleDepth {
@@ -48,7 +49,7 @@ func ReadModule(fsys fs.FS) (Module, error) {
 			return err
 		}
 		for _, entry := range entries {
-			if isTerraforms(entry.Name()) || slices.Contains([]string{".git", ".pecdm", spec.StampFile, spec.ListFile, spec.BackendFile}, entry.Name()) {
+			if isTerraforms(entry.Name()) || slices.Contains(others, entry.Name()) {
 				continue
 			}
 			name := path.Join(dir, entry.Name())
@@ -103,7 +104,8 @@ func (files Module) Write(dir string) error {
 	if err := errors.Join(problems...); err != nil {
 		return err
 	}
-	if err := journal.ReplaceFile(filepath.Join(dir, spec.ListFile), []byte(strings.Join(slices.Sorted(maps.Keys(files)), "\x00"))); err != nil {
+	names := strings.Join(slices.Sorted(maps.Keys(files)), "\x00")
+	if err := journal.ReplaceFile(filepath.Join(dir, spec.ListFile), []byte(names)); err != nil {
 		return err
 	}
 	for name, file := range files {

@@ -86,7 +86,8 @@ func (inv *invocation) adHoc(ctx context.Context, kind string, inputs *value.Has
 	elapsed := time.Since(inv.started)
 	failed := len(set.Failures())
 	inv.console.Say("Succeeded on %d and failed on %d, in %.1fs.", len(set)-failed, failed, elapsed.Seconds())
-	inv.printResult(value.NewHash().Set("items", set).Set("target_count", value.Integer(len(set))).Set("elapsed_time", value.Integer(elapsed.Seconds())))
+	inv.printResult(value.NewHash().Set("items", set).Set("target_count", value.Integer(len(set))).
+		Set("elapsed_time", value.Integer(elapsed.Seconds())))
 	if failed > 0 {
 		inv.exit = exitFailed
 	}

@@ -160,7 +160,8 @@ func (l *commandLine) add(f typedFlag, own, everyFlag map[string]cli.Flag) error
 		}
 		hint := suggest.Hint(dashed(f.name), names)
 		slices.Sort(names)
-		if names = slices.DeleteFunc(names, func(name string) bool { return name[2:3] != f.name }); len(names) > 0 {
+		names = slices.DeleteFunc(names, func(name string) bool { return name[2:3] != f.name })
+		if len(names) > 0 {
 			hint = "; did you mean " + strings.Join(names, " or ") + "?"
 		}
 		if own["params"] != nil && !strings.Contains(hint, "did you mean") {

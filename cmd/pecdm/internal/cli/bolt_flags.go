@@ -22,7 +22,8 @@ func findBoltFlag(name string) (flag boltFlag, found bool) {
 	case "query", "q":
 		flag = boltFlag{true, "run the query with 'puppet query', and give the names to --targets, which also reads @FILE and -"}
 	case "rerun":
-		flag = boltFlag{true, "run the same plan again, which skips the targets that succeeded; for a task or command, name them with --targets"}
+		flag = boltFlag{true, "run the same plan again, which skips the targets that succeeded; " +
+			"for a task or command, name them with --targets"}
 	case "password", "p":
 		flag = boltFlag{true, setting("password") + ", as {_plugin: env_var, var: NAME}"}
 	case "sudo-password":
@@ -69,8 +70,9 @@ func insteadOfBoltCommand(name string) string {
 		"script":    fmt.Sprintf(oneStep, "{script: ./FILE, targets: TARGETS}"),
 		"file":      fmt.Sprintf(oneStep, "{upload: SOURCE, destination: PATH, targets: TARGETS}, or the same with 'download',"),
 		"inventory": "to list targets, run a plan with no steps that returns get_targets('all')",
-		"module":    "use 'bolt module install', whose .modules folder pecdm reads; 'pecdm plan show' and 'pecdm task show' list what is there",
-		"apply":     "run 'puppet apply' with 'pecdm command run', or in a plan's command or script step",
+		"module": "use 'bolt module install', whose .modules folder pecdm reads; " +
+			"'pecdm plan show' and 'pecdm task show' list what is there",
+		"apply": "run 'puppet apply' with 'pecdm command run', or in a plan's command or script step",
 	}[name]
 }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"embed"
 	"errors"
 	"maps"
 	"os"
@@ -18,45 +19,18 @@ import (
 // completeCommand is what the shells' scripts call, with the words typed so far.
 const completeCommand = "__complete"
 
-// Each script falls back on file names when pecdm offers nothing.
-const (
-	bashCompletion = `_pecdm() {
-  local words line=${COMP_LINE:0:COMP_POINT} IFS=$' \t\n'
-  read -ra words <<<"$line"
-  [[ $line != *' ' ]] || words+=('')
-  local last=${words[${#words[@]}-1]}
-  IFS=$'\n'
-  COMPREPLY=($("${words[0]}" __complete "${words[@]:1}" 2>/dev/null))
-  # Bash replaces only what follows the last = or colon.
-  COMPREPLY=("${COMPREPLY[@]#"${last%"${last##*[=:]}"}"}")
-  [[ ${COMPREPLY[0]} != *= ]] || compopt -o nospace 2>/dev/null
-}
-complete -o default -F _pecdm pecdm`
-	zshCompletion = `#compdef pecdm
-_pecdm() {
-  local -a found
-  found=(${(f)"$(${words[1]} __complete "${(@)words[2,CURRENT]}" 2>/dev/null)"})
-  (( $#found )) || { _files; return }
-  compadd -S '' -- ${(M)found:#*=}
-  compadd -- ${found:#*=}
-}
-if [[ $funcstack[1] == _pecdm ]]; then _pecdm "$@"; else compdef _pecdm pecdm; fi`
-	fishCompletion = `function __pecdm_complete
-  set -l words (commandline -opc)
-  set -l last (commandline -ct)
-  set -l found ($words[1] __complete $words[2..-1] "$last" 2>/dev/null)
-  if set -q found[1]; printf '%s\n' $found; else; __fish_complete_path "$last"; end
-end
-complete -c pecdm -f -a '(__pecdm_complete)'`
-)
+// scripts has one for each shell. Each falls back on file names when pecdm offers nothing.
+//
+//go:embed completion
+var scripts embed.FS
 
 func (inv *invocation) completion(_ context.Context, words []string) error {
-	script := map[string]string{"bash": bashCompletion, "zsh": zshCompletion, "fish": fishCompletion}[strings.Join(words, " ")]
-	if script == "" {
+	script, err := scripts.ReadFile("completion/" + strings.Join(words, " "))
+	if err != nil {
 		return errors.New("name the shell: bash, zsh or fish")
 	}
 	inv.printed = true
-	inv.console.Reveal(script)
+	inv.console.Reveal(strings.TrimSuffix(string(script), "\n"))
 	return nil
 }
 

@@ -82,7 +82,8 @@ func (inv *invocation) listDeployments(ctx context.Context, words []string) erro
 			continue
 		}
 		listed = append(listed, d)
-		rows = append(rows, []string{d.Text("name"), cmp.Or(d.Text("provider"), "-"), age(d.Text("created")), tallyMachines(d), d.Text("state")})
+		rows = append(rows, []string{d.Text("name"), cmp.Or(d.Text("provider"), "-"), age(d.Text("created")), tallyMachines(d),
+			d.Text("state")})
 		if problem := d.Text("error"); problem != "" {
 			inv.console.Warn(fmt.Sprintf("'%s' in %s: %s", d.Text("name"), d.Text("state"), problem))
 		}
@@ -101,10 +102,13 @@ func (inv *invocation) describeDeployment(ctx context.Context, entry registry.En
 	ctx, cancel := context.WithTimeout(ctx, askLimit)
 	defer cancel()
 	other := &invocation{command: inv.command, workDir: inv.workDir, flags: flags{state: entry.State, name: entry.Name}, ctx: ctx,
-		keys:    &store.Keyring{Passphrase: inv.keys.Passphrase, IdentityFiles: inv.keys.IdentityFiles, DefaultFiles: inv.keys.DefaultFiles},
-		console: &console.Console{In: inv.console.In, Out: io.Discard, Err: io.Discard, Secrets: &secret.Redactor{}, Draining: inv.console.Draining}}
+		keys: &store.Keyring{Passphrase: inv.keys.Passphrase, IdentityFiles: inv.keys.IdentityFiles,
+			DefaultFiles: inv.keys.DefaultFiles},
+		console: &console.Console{In: inv.console.In, Out: io.Discard, Err: io.Discard, Secrets: &secret.Redactor{},
+			Draining: inv.console.Draining}}
 	defer other.close(ctx)
-	described := texts("name", entry.Name, "state", entry.State, "provider", entry.Provider, "created", "", "machines", "", "running", "", "error", "")
+	described := texts("name", entry.Name, "state", entry.State, "provider", entry.Provider,
+		"created", "", "machines", "", "running", "", "error", "")
 	failed := func(err error) *value.Hash {
 		first, _, _ := strings.Cut(other.console.Secrets.Text(err.Error()), "\n")
 		return described.Set("error", value.String(first))
@@ -123,7 +127,8 @@ func (inv *invocation) describeDeployment(ctx context.Context, entry registry.En
 	switch {
 	case !d.Exists() && entry.Provider != "" && entry.Provider != spec.Existing:
 		path, _ := entry.Path() // it was read from there
-		return failed(fmt.Errorf("it is gone from there, and was never destroyed; if it was moved, or its machines are gone too, delete %s", path))
+		return failed(fmt.Errorf("it is gone from there, and was never destroyed; "+
+			"if it was moved, or its machines are gone too, delete %s", path))
 	case !d.Destroyed().IsZero() && hasNodes:
 		return failed(errors.New("it is destroyed, but its local nodes are still on this machine; run 'pecdm destroy' here"))
 	case !d.Exists() || !d.Destroyed().IsZero():

@@ -50,7 +50,8 @@ func (inv *invocation) logs(ctx context.Context, words []string) error {
 		wanted = inv.linesOf(words[0])
 		if !inv.flags.follow {
 			var err error
-			if log, err = lastToRun(ctx, logs, words[0], wanted); err != nil {
+			log, err = lastToRun(ctx, logs, words[0], wanted)
+			if err != nil {
 				return err
 			}
 		}
@@ -65,7 +66,8 @@ func (inv *invocation) logs(ctx context.Context, words []string) error {
 		if !wanted(l) {
 			return
 		}
-		lines = append(lines, texts("time", l.Time.Format(time.RFC3339), "step", l.Step, "node", l.Node, "outcome", string(l.Outcome), "text", l.Text, "output", l.Output))
+		lines = append(lines, texts("time", l.Time.Format(time.RFC3339), "step", l.Step, "node", l.Node, "outcome", string(l.Outcome),
+			"text", l.Text, "output", l.Output))
 		if len(words) == 0 && !inv.flags.verbose && l.Outcome != runner.Failed && l.Outcome != "" {
 			l.Output = ""
 		}

@@ -65,7 +65,8 @@ func (inv *invocation) logIn(ctx context.Context, target *value.Target, command 
 		}
 	}()
 	inv.printed = true
-	inv.exit, err = inv.manager.Engine.Remote.Pool.Node(target).Interact(ctx, command, inv.console.In, inv.console.Relay(cancel), inv.console.Err)
+	inv.exit, err = inv.manager.Engine.Remote.Pool.Node(target).Interact(ctx, command, inv.console.In, inv.console.Relay(cancel),
+		inv.console.Err)
 	if inv.console.Unwritten() != nil {
 		// That is what ended the session, and it is reported last.
 		inv.exit, err = exitFailed, nil
@@ -86,7 +87,8 @@ func (inv *invocation) sandboxDelete(ctx context.Context, words []string) error 
 }
 
 // onSandbox takes no lock: these stand for what happens to machines in mid-run too.
-func (inv *invocation) onSandbox(ctx context.Context, words []string, act func(*sandbox.Sandbox, context.Context, string) error, state string) error {
+func (inv *invocation) onSandbox(ctx context.Context, words []string, act func(*sandbox.Sandbox, context.Context, string) error,
+	state string) error {
 	if len(words) != 1 {
 		return fmt.Errorf("name one node, as in: pecdm %s primary", inv.command)
 	}

@@ -14,7 +14,9 @@ import (
 )
 
 // beginOperation reads provision's parameters, which every operation takes, and any more that this one has.
-func (inv *invocation) beginOperation(ctx context.Context, words []string, more ...spec.Parameter) (*lifecycle.Manager, lifecycle.Given, error) {
+func (inv *invocation) beginOperation(
+	ctx context.Context, words []string, more ...spec.Parameter,
+) (*lifecycle.Manager, lifecycle.Given, error) {
 	manager, err := inv.start(ctx)
 	if err != nil {
 		return nil, lifecycle.Given{}, err

@@ -24,7 +24,8 @@ func (inv *invocation) output(ctx context.Context, words []string) error {
 	password := inv.deployment.Parameters().Get(passwordOutput)
 	if len(words) == 0 || words[0] != passwordOutput {
 		var err error
-		if outputs, err = inv.terraformOutputs(ctx); err != nil {
+		outputs, err = inv.terraformOutputs(ctx)
+		if err != nil {
 			return err
 		}
 	}

@@ -143,7 +143,8 @@ func (inv *invocation) secretAt(arg string, parameters *value.Hash) int {
 		return len(arg) - len(inline)
 	}
 	name, _, _ := strings.Cut(arg, "=")
-	if _, sensitive := parameters.Get(name).(value.Sensitive); sensitive && assignment.MatchString(arg) && !strings.HasSuffix(arg, "="+secretPlaceholder) {
+	if _, sensitive := parameters.Get(name).(value.Sensitive); sensitive && assignment.MatchString(arg) &&
+		!strings.HasSuffix(arg, "="+secretPlaceholder) {
 		return len(name) + 1
 	}
 	return -1

@@ -109,8 +109,10 @@ func splitOptions(all *value.Hash) (parameters, options *value.Hash) {
 }
 
 func checkOptions(options *value.Hash) error {
-	known, err := expr.ParseType("Struct[{_run_as => Optional[String[1]], _noop => Optional[Boolean], _catch_errors => Optional[Boolean]}]", nil)
-	if err = cmp.Or(err, known.Check(options)); err != nil {
+	known, err := expr.ParseType("Struct[{_run_as => Optional[String[1]], _noop => Optional[Boolean], "+
+		"_catch_errors => Optional[Boolean]}]", nil)
+	err = cmp.Or(err, known.Check(options))
+	if err != nil {
 		return fmt.Errorf("parameters that start with _ are options, and their map %w", err)
 	}
 	return nil

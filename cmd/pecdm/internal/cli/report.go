@@ -43,7 +43,8 @@ func (inv *invocation) printStatus() {
 	}
 	for _, item := range unfinishedObjects(result.Entries) {
 		object, _ := item.(*value.Hash)
-		c.Print("Terraform has a %s object at %s, which the next provision would replace or delete.", object.Text("condition"), object.Text("address"))
+		c.Print("Terraform has a %s object at %s, which the next provision would replace or delete.", object.Text("condition"),
+			object.Text("address"))
 	}
 }
 
@@ -69,7 +70,8 @@ func (inv *invocation) printDetails() {
 		for name, condition := range n.Services.All() {
 			rows = append(rows, []string{"  " + name, value.Text(condition)})
 		}
-		details := [][]string{{"  replication", n.Replication}, {"  availability group", n.Group}, {"  certificate expires", n.CertificateExpires}}
+		details := [][]string{{"  replication", n.Replication}, {"  availability group", n.Group},
+			{"  certificate expires", n.CertificateExpires}}
 		for _, row := range details {
 			if row[1] != "" {
 				rows = append(rows, row)
@@ -110,7 +112,8 @@ func (inv *invocation) deploymentJSON(f failure) *value.Hash {
 	}
 	var failed value.Value
 	if f.Error != nil {
-		failed = f.withChoices(value.NewHash().Set("kind", value.String(f.Kind)).Set("msg", value.String(f.Msg)).Set("choices", value.Array{}))
+		failed = f.withChoices(value.NewHash().Set("kind", value.String(f.Kind)).Set("msg", value.String(f.Msg)).
+			Set("choices", value.Array{}))
 	}
 	return texts("deployment", cmp.Or(inv.flags.name, "default")).
 		Set("ok", value.Boolean(f.Error == nil)).

@@ -128,7 +128,8 @@ func (inv *invocation) taskShow(ctx context.Context, words []string) error {
 	if t.SupportsNoop {
 		inv.console.Print("\nIt supports --noop.")
 	}
-	inv.printResult(value.NewHash().Set("name", value.String(t.Name)).Set("metadata", t.Metadata.Merge(nil)).Set("module_dir", e.Project.ModuleDir(t.Name)))
+	inv.printResult(value.NewHash().Set("name", value.String(t.Name)).Set("metadata", t.Metadata.Merge(nil)).
+		Set("module_dir", e.Project.ModuleDir(t.Name)))
 	return nil
 }
 
@@ -145,7 +146,8 @@ func (inv *invocation) describeParameters(parameters []*plan.Parameter) *value.H
 	}
 	described := value.NewHash()
 	for _, parameter := range parameters {
-		fields := value.NewHash().Set("type", value.String(parameter.Type.String())).Set("sensitive", value.Boolean(parameter.Type.IsSensitive()))
+		fields := value.NewHash().Set("type", value.String(parameter.Type.String())).
+			Set("sensitive", value.Boolean(parameter.Type.IsSensitive()))
 		line := fmt.Sprintf("  %s  %s", parameter.Name, parameter.Type)
 		if parameter.Default != nil {
 			fields.Set("default_value", parameter.Default)

@@ -21,7 +21,8 @@ func (inv *invocation) stateFolders(ctx context.Context, changes bool) ([]string
 		return nil, err
 	}
 	if d := inv.deployment; changes && !d.Destroyed().IsZero() {
-		return nil, fmt.Errorf("deployment '%s' was destroyed at %s, and has no state to change", d.Name, d.Destroyed().Format(time.RFC3339))
+		return nil, fmt.Errorf("deployment '%s' was destroyed at %s, and has no state to change", d.Name,
+			d.Destroyed().Format(time.RFC3339))
 	}
 	e, err := inv.startEngine(ctx)
 	if err != nil {
@@ -81,7 +82,8 @@ func (inv *invocation) stateForget(ctx context.Context, words []string) error {
 		return errors.New("give one resource's or module's address; 'pecdm state show' lists them")
 	}
 	return inv.changeState(ctx, func(state *terraform.State) (string, error) {
-		if err := (operator{inv}).confirmYes(ctx, "Terraform would lose track of "+words[0]+", and nothing would delete it.", nil); err != nil {
+		stakes := "Terraform would lose track of " + words[0] + ", and nothing would delete it."
+		if err := (operator{inv}).confirmYes(ctx, stakes, nil); err != nil {
 			return "", err
 		}
 		return words[0] + " is forgotten; 'pecdm state restore' can undo that.", state.Forget(ctx, words[0])
@@ -97,12 +99,14 @@ func (inv *invocation) stateUnlock(ctx context.Context, words []string) error {
 		if err := inv.requireDeployment(true); err != nil {
 			return err
 		}
-		inv.console.Say("No run holds the deployment: its lock or lease ends with its holder. For a lock in Terraform's backend, give the id that the stopped run printed.")
+		inv.console.Say("No run holds the deployment: its lock or lease ends with its holder. " +
+			"For a lock in Terraform's backend, give the id that the stopped run printed.")
 		inv.printResult(value.NewHash().Set("ok", value.Boolean(true)))
 		return nil
 	}
 	return inv.changeState(ctx, func(state *terraform.State) (string, error) {
-		if err := (operator{inv}).confirmYes(ctx, "If the run that holds this lock is alive, releasing it can corrupt the state.", nil); err != nil {
+		const stakes = "If the run that holds this lock is alive, releasing it can corrupt the state."
+		if err := (operator{inv}).confirmYes(ctx, stakes, nil); err != nil {
 			return "", err
 		}
 		return "The lock is released.", state.Unlock(ctx, words[0])
@@ -116,7 +120,8 @@ func (inv *invocation) stateRestore(ctx context.Context, words []string) error {
 	return inv.changeState(ctx, func(state *terraform.State) (string, error) {
 		name, err := state.Resolve(strings.Join(words, ""))
 		if err == nil {
-			err = operator{inv}.confirmYes(ctx, "From here on, Terraform's state would be the one called '"+name+"'. The present one is kept among the backups.", nil)
+			err = operator{inv}.confirmYes(ctx, "From here on, Terraform's state would be the one called '"+name+"'. "+
+				"The present one is kept among the backups.", nil)
 		}
 		if err != nil {
 			return "", err
@@ -170,7 +175,8 @@ func (inv *invocation) stateHistory(ctx context.Context, _ []string) error {
 		copies, err := state.History()
 		for _, c := range copies {
 			if c.Damaged {
-				inv.console.Warn("the backup '" + c.Name + "' is damaged or cut short, so what it held is not known, and it cannot be restored")
+				inv.console.Warn("the backup '" + c.Name + "' is damaged or cut short, so what it held is not known, " +
+					"and it cannot be restored")
 			}
 			rows = append(rows, value.NewHash().Set("name", value.String(c.Name)).Set("serial", value.Integer(c.Serial)).
 				Set("resources", value.Integer(c.Resources)).Set("lineage", value.String(c.Lineage)))
@@ -187,7 +193,8 @@ func (inv *invocation) stateShow(ctx context.Context, _ []string) error {
 	folders, err := inv.listState(ctx, "resources", func(state *terraform.State) (rows []*value.Hash, err error) {
 		objects, err := state.Objects(ctx)
 		for _, o := range objects {
-			notes := map[string]bool{"protected": o.Protected && o.Deposed == "", "tainted": o.Tainted, "deposed " + o.Deposed: o.Deposed != ""}
+			notes := map[string]bool{"protected": o.Protected && o.Deposed == "", "tainted": o.Tainted,
+				"deposed " + o.Deposed: o.Deposed != ""}
 			var noted []string
 			for note, applies := range notes {
 				if applies {
@@ -195,7 +202,8 @@ func (inv *invocation) stateShow(ctx context.Context, _ []string) error {
 				}
 			}
 			slices.Sort(noted)
-			rows = append(rows, value.NewHash().Set("address", value.String(o.Address)).Set("id", value.String(o.ID)).Set("notes", value.String(strings.Join(noted, ", "))))
+			rows = append(rows, value.NewHash().Set("address", value.String(o.Address)).Set("id", value.String(o.ID)).
+				Set("notes", value.String(strings.Join(noted, ", "))))
 		}
 		return rows, err
 	})
@@ -208,7 +216,8 @@ func (inv *invocation) stateShow(ctx context.Context, _ []string) error {
 	}
 	var rows []*value.Hash
 	for _, c := range checkpoints {
-		rows = append(rows, value.NewHash().Set("step", value.String(c.Step)).Set("target", value.String(c.Target)).Set("status", value.String(c.Status)))
+		rows = append(rows, value.NewHash().Set("step", value.String(c.Step)).Set("target", value.String(c.Target)).
+			Set("status", value.String(c.Status)))
 	}
 	d, roles := inv.deployment, value.NewHash()
 	for _, slot := range slices.Sorted(maps.Keys(d.Roles())) {

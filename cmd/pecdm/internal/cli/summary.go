@@ -41,7 +41,8 @@ func (inv *invocation) tally(entries []runner.Entry, err error) {
 	counts := fmt.Sprintf("\n%s, in %.1fs.", console.Tally(entries), elapsed)
 	switch {
 	case err == nil && !changed && skipped != nil:
-		inv.console.Say("%s Nothing new to do: earlier runs did all of this job. --again or --fresh runs its unchecked steps again.", counts)
+		inv.console.Say("%s Nothing new to do: earlier runs did all of this job. "+
+			"--again or --fresh runs its unchecked steps again.", counts)
 		return
 	case inv.flags.dryRun:
 		// Its forecast has ended with a count.

@@ -76,14 +76,15 @@ func (inv *invocation) engineConfig(ctx context.Context) engine.Config {
 	config.Transport = transport.Options{Prompt: prompt, Warn: c.Warn, Home: home, Getenv: os.Getenv}
 	if inv.command.usesProject() {
 		config.Inventory = inventory.Options{
-			File:          document.ExpandHome(inv.flags.inventoryFile),
-			Text:          os.Getenv("BOLT_INVENTORY"),
-			Flags:         inv.flags.transportSettings(inv.absolute),
-			DefaultsFiles: []string{filepath.Join(home, ".puppetlabs/etc/bolt/bolt-defaults.yaml"), "/etc/puppetlabs/bolt/bolt-defaults.yaml"},
-			Prompt:        prompt,
-			PullState:     terraform.PullState,
-			Warn:          c.Warn,
-			Secret:        c.Secrets.Add,
+			File:  document.ExpandHome(inv.flags.inventoryFile),
+			Text:  os.Getenv("BOLT_INVENTORY"),
+			Flags: inv.flags.transportSettings(inv.absolute),
+			DefaultsFiles: []string{filepath.Join(home, ".puppetlabs/etc/bolt/bolt-defaults.yaml"),
+				"/etc/puppetlabs/bolt/bolt-defaults.yaml"},
+			Prompt:    prompt,
+			PullState: terraform.PullState,
+			Warn:      c.Warn,
+			Secret:    c.Secrets.Add,
 		}
 	}
 	return config

@@ -49,7 +49,7 @@ type row struct {
 	nextPeek time.Time
 }
 
-// Began is runner.Watcher's.
+// Began implements runner.Watcher.
 func (p Progress) Began(ctx context.Context, step, node string) (show func(runner.Activity), end func()) {
 	c := p.Console
 	r := &row{Progress: p, step: step, node: node, began: time.Now(), heard: time.Now()}

@@ -100,7 +100,8 @@ func bottomLine(entries []runner.Entry) string {
 	}
 	line := strings.Join(parts, ", ") + "."
 	if len(actions) > 0 {
-		line += fmt.Sprintf(" Resources: %d to add, %d to change, %d to destroy.", actions["create"]+actions["replace"], actions["update"], actions["delete"]+actions["replace"])
+		line += fmt.Sprintf(" Resources: %d to add, %d to change, %d to destroy.", actions["create"]+actions["replace"],
+			actions["update"], actions["delete"]+actions["replace"])
 	}
 	return line
 }

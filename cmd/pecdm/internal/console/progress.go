@@ -83,7 +83,7 @@ func (p Progress) keep(l Line) {
 	}
 }
 
-// Progress is runner.Observer's.
+// Progress implements runner.Observer.
 func (p Progress) Progress(step, target, text string) {
 	l := Line{Time: time.Now(), Step: step, Node: target}
 	l.Text, l.Output, _ = strings.Cut(p.safe(text), "\n")
@@ -122,7 +122,8 @@ var sudoWantsTerminal = regexp.MustCompile(`sudo: (a terminal is required|no tty
 // Advise gives the remedy for trouble that shows only in a step's own output.
 func (c *Console) Advise(e runner.Entry) {
 	if !e.Replayed && sudoWantsTerminal.MatchString(e.Result.Text("stderr")+e.Result.Hash("_error").Text("msg")) {
-		c.Warn("sudo wanted a terminal, and steps have none; leave sudo out and use --run-as root, or run_as on the step, with sudo-password in the inventory if it needs one")
+		c.Warn("sudo wanted a terminal, and steps have none; leave sudo out and use --run-as root, or run_as on the step, " +
+			"with sudo-password in the inventory if it needs one")
 	}
 }
 
@@ -172,7 +173,7 @@ func lastLines(text string, most int) (end string, earlier int) {
 	return text[start+1:], strings.Count(text[:start+1], "\n")
 }
 
-// Message is runner.Observer's.
+// Message implements runner.Observer.
 func (p Progress) Message(v value.Value, verbose bool) {
 	switch {
 	case verbose && !p.Verbose:

@@ -126,7 +126,8 @@ func (d *Deployment) Begin() error {
 		if err := d.CheckVariables(); err != nil {
 			return err
 		}
-		return fmt.Errorf("%s is missing, with the deployment's keys and password; restore it from a backup, or run 'pecdm destroy', which does not need it", d.store.Where(secretsFile))
+		return fmt.Errorf("%s is missing, with the deployment's keys and password; "+
+			"restore it from a backup, or run 'pecdm destroy', which does not need it", d.store.Where(secretsFile))
 	}
 	d.stored, d.hasSecrets = true, true
 	if err := write(d, secretsFile, d.secrets); err != nil {
@@ -141,7 +142,8 @@ func (d *Deployment) Begin() error {
 // MarkDestroyed leaves a tombstone, unless there is one, and then clears away all else.
 func (d *Deployment) MarkDestroyed() error {
 	if d.record.Destroyed.IsZero() {
-		d.record = record{versioned: d.record.versioned, ID: d.record.ID, Created: d.record.Created, Destroyed: time.Now().UTC().Truncate(time.Second)}
+		d.record = record{versioned: d.record.versioned, ID: d.record.ID, Created: d.record.Created,
+			Destroyed: time.Now().UTC().Truncate(time.Second)}
 	}
 	if err := d.saveRecord(); err != nil {
 		return err

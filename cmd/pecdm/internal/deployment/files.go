@@ -91,7 +91,8 @@ func read[T any](d *Deployment, from store.Store, name string, into *T) (bool, e
 		return false, fmt.Errorf("cannot read the deployment: %w", err)
 	}
 	var found versioned
-	if err = json.Unmarshal(data, &found); err == nil && found.Format > format {
+	err = json.Unmarshal(data, &found)
+	if err == nil && found.Format > format {
 		return true, fmt.Errorf("%s has format %d and this pecdm reads format %d; use a newer pecdm", path, found.Format, format)
 	}
 	if err != nil || found.Format < 1 || json.Unmarshal(data, into) != nil {

@@ -36,7 +36,8 @@ func Locate(chosen, workDir string) (string, error) {
 		candidate := filepath.Join(dir, stateFolder)
 		own, err := isOwnFolder(candidate)
 		if err != nil {
-			return "", fmt.Errorf("cannot tell whether there are deployments in %s: %w; mend that, or name a folder with --state", candidate, err)
+			return "", fmt.Errorf("cannot tell whether there are deployments in %s: %w; mend that, or name a folder with --state",
+				candidate, err)
 		}
 		if own {
 			return candidate, nil

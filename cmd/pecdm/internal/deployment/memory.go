@@ -156,7 +156,8 @@ func (d *Deployment) Remember(heldBack ...string) error {
 // keep makes these the parameters, and writes the record after all that it refers to.
 func (d *Deployment) keep(parameters *value.Hash) (err error) {
 	if d.Shared() && d.held {
-		if parameters, err = d.withoutPaths(parameters); err != nil {
+		parameters, err = d.withoutPaths(parameters)
+		if err != nil {
 			return err
 		}
 		if d.record.Sandbox == "" && d.record.Variables != nil && spec.ShapeOf(parameters).Sandbox {

@@ -115,7 +115,8 @@ func (d *Deployment) copyTo(to *Deployment) error {
 	to.record, to.secrets, to.hostKeys = d.record, d.secrets, d.hostKeys
 	to.stored, to.hasSecrets = true, true
 	to.record.Parameters, to.record.Sandbox, to.record.MovingFrom = nil, "", d.state
-	if to.record.Origin, err = filepath.Rel(to.base(), d.Origin()); err != nil {
+	to.record.Origin, err = filepath.Rel(to.base(), d.Origin())
+	if err != nil {
 		return err
 	}
 	// The mark comes first, and then goes whatever an earlier try had copied.

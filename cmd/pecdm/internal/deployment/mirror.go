@@ -162,7 +162,8 @@ func (d *Deployment) pull() error {
 // drop removes a file that the store does not have, but never the only copy of a state
 // in a folder that is this deployment's own.
 func (d *Deployment) drop(name string, file localFile, own bool) error {
-	if rest, isBackup := strings.CutPrefix(name, backupsFolder+"/"); isBackup && path.Ext(name) == ".tfstate" && own && !d.index.pruned(name) {
+	if rest, isBackup := strings.CutPrefix(name, backupsFolder+"/"); isBackup && path.Ext(name) == ".tfstate" && own &&
+		!d.index.pruned(name) {
 		kept := d.here.Where(unsharedFolder + "/" + rest)
 		if err := file.writeTo(kept); err != nil {
 			return err
@@ -219,11 +220,13 @@ func (d *Deployment) push() error {
 	if len(changes) == 0 && next.Site == d.index.Site {
 		return nil
 	}
-	if changes[indexFile], err = encode(next); err == nil {
+	changes[indexFile], err = encode(next)
+	if err == nil {
 		err = d.store.Write(changes)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot store the deployment's module and backups: %w; they are kept on this machine, so mend that and run the same command again", err)
+		return fmt.Errorf("cannot store the deployment's module and backups: %w; "+
+			"they are kept on this machine, so mend that and run the same command again", err)
 	}
 	d.index = next
 	return nil

@@ -36,7 +36,8 @@ type Options struct {
 // Open reads a deployment, which need not exist. State is what Locate returned.
 func Open(ctx context.Context, state, name string, options Options) (*Deployment, error) {
 	if !validName.MatchString(name) {
-		return nil, fmt.Errorf("'%s' cannot name a deployment; use up to 63 letters, digits, dots, dashes and underscores, starting with a letter or digit", name)
+		return nil, fmt.Errorf("'%s' cannot name a deployment; use up to 63 letters, digits, dots, dashes and underscores, "+
+			"starting with a letter or digit", name)
 	}
 	d := &Deployment{Name: name, state: state, dir: filepath.Join(state, name), options: options}
 	if strings.HasPrefix(state, store.Scheme) {
@@ -54,7 +55,8 @@ func Open(ctx context.Context, state, name string, options Options) (*Deployment
 
 func (d *Deployment) connect(ctx context.Context) (err error) {
 	o := d.options
-	d.bucket, err = store.OpenS3(ctx, d.state+"/"+d.Name, store.Options{Sealed: isSealed, Keyring: o.Keyring, Site: d.Site, Term: o.Lease, Say: o.Say, Stop: o.Stop})
+	d.bucket, err = store.OpenS3(ctx, d.state+"/"+d.Name,
+		store.Options{Sealed: isSealed, Keyring: o.Keyring, Site: d.Site, Term: o.Lease, Say: o.Say, Stop: o.Stop})
 	if err != nil {
 		return &value.Error{Kind: "pecdm/store-error", Msg: fmt.Sprintf("cannot read %s: %v", d.state, err)}
 	}
@@ -86,7 +88,8 @@ func (d *Deployment) load() (err error) {
 	if err != nil {
 		return err
 	}
-	if _, err = read(d, d.store, hostKeysFile, &d.hostKeys); err != nil {
+	_, err = read(d, d.store, hostKeysFile, &d.hostKeys)
+	if err != nil {
 		return err
 	}
 	if err := d.loadJournal(); err != nil {
@@ -131,27 +134,39 @@ func (d *Deployment) CheckVariables() error {
 }
 
 func (d *Deployment) loadRecord() (err error) {
-	if d.stored, err = read(d, d.store, recordFile, &d.record); err == nil && !d.stored {
-		if d.stored, err = read(d, d.store, spareFile, &d.record); err == nil && d.stored && d.held {
-			d.options.Warn(d.store.Where(recordFile) + " was missing, and has been restored from its spare")
-			err = d.saveRecord()
-		} else if err == nil && d.stored {
-			d.options.Warn(d.store.Where(recordFile) + " is missing, so its spare is used")
-		}
+	d.stored, err = read(d, d.store, recordFile, &d.record)
+	if err == nil && !d.stored {
+		err = d.loadSpare()
 	}
 	switch r := d.record; {
 	case err != nil || d.options.Moving:
 		return err
 	case r.MovedBy != "" && r.MovedBy != whoAmI():
-		return &value.Error{Kind: "pecdm/moved", Msg: fmt.Sprintf("deployment '%s' has moved from %s to %s, which is a folder of %s%s", d.Name, d.state, r.MovedTo, r.MovedBy, d.leftOver())}
+		return &value.Error{Kind: "pecdm/moved", Msg: fmt.Sprintf("deployment '%s' has moved from %s to %s, which is a folder of %s%s",
+			d.Name, d.state, r.MovedTo, r.MovedBy, d.leftOver())}
 	case r.MovedTo != "":
-		return &value.Error{Kind: "pecdm/moved", Msg: fmt.Sprintf("deployment '%s' has moved from %s to %s; give that as --state, or set PECDM_STATE%s",
+		return &value.Error{Kind: "pecdm/moved", Msg: fmt.Sprintf("deployment '%s' has moved from %s to %s; "+
+			"give that as --state, or set PECDM_STATE%s",
 			d.Name, d.state, r.MovedTo, d.leftOver())}
 	case r.MovingFrom != "":
-		return &value.Error{Kind: "pecdm/moved", Msg: fmt.Sprintf("deployment '%s' is on its way from %s; 'pecdm state migrate %s --state %[2]s --name %[1]s' finishes that%[4]s",
+		return &value.Error{Kind: "pecdm/moved", Msg: fmt.Sprintf("deployment '%s' is on its way from %s; "+
+			"'pecdm state migrate %s --state %[2]s --name %[1]s' finishes that%[4]s",
 			d.Name, r.MovingFrom, d.state, d.leftOver())}
 	}
 	return nil
+}
+
+func (d *Deployment) loadSpare() (err error) {
+	d.stored, err = read(d, d.store, spareFile, &d.record)
+	if err != nil || !d.stored {
+		return err
+	}
+	if !d.held {
+		d.options.Warn(d.store.Where(recordFile) + " is missing, so its spare is used")
+		return nil
+	}
+	d.options.Warn(d.store.Where(recordFile) + " was missing, and has been restored from its spare")
+	return d.saveRecord()
 }
 
 // leftOver is the way out for one end of a migration, which cannot tell what has become of the other.

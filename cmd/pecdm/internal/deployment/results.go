@@ -31,7 +31,7 @@ func (d *Deployment) Results() *Results { return &Results{store: d.store} }
 
 func resultFile(name string) string { return path.Join(resultsFolder, path.Base(name)) }
 
-// Put is runner.Results's.
+// Put implements runner.Results.
 func (r *Results) Put(name string, data []byte) error {
 	r.mu.Lock()
 	if r.next == nil {
@@ -55,10 +55,10 @@ func (r *Results) Put(name string, data []byte) error {
 	return nil
 }
 
-// Get is runner.Results's.
+// Get implements runner.Results.
 func (r *Results) Get(name string) ([]byte, error) { return r.store.Read(resultFile(name)) }
 
-// List is runner.Results's.
+// List implements runner.Results.
 func (r *Results) List() ([]string, error) {
 	files, err := r.store.List(resultsFolder)
 	for i, file := range files {
@@ -67,7 +67,7 @@ func (r *Results) List() ([]string, error) {
 	return files, err
 }
 
-// Remove is runner.Results's.
+// Remove implements runner.Results.
 func (r *Results) Remove(names []string) error {
 	gone := map[string][]byte{}
 	for _, name := range names {

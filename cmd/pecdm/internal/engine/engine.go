@@ -75,7 +75,8 @@ func New(ctx context.Context, config Config, decide Decisions) (*Engine, error) 
 	}
 	e := &Engine{Project: found, config: config}
 	e.Inventory = sync.OnceValues(func() (*inventory.Inventory, error) { return inventory.Load(ctx, config.Inventory) })
-	e.Remote = &remote.Remote{Project: found, Secrets: config.Secrets, Procedures: pe.Procedures(), Pool: transport.NewPool(config.Transport)}
+	e.Remote = &remote.Remote{Project: found, Secrets: config.Secrets, Procedures: pe.Procedures(),
+		Pool: transport.NewPool(config.Transport)}
 	e.Module = &machines.Machines{
 		Deployment: d, Modules: plans.Terraform(), InventoryDir: config.InventoryDir, Warn: config.Warn, AskReplica: decide.AskReplica,
 	}

@@ -42,7 +42,8 @@ func (m *Manager) Destroy(ctx context.Context, given Given, uninstall bool) (Des
 		return outcome, err
 	}
 	if m.dryRun() {
-		forget := runner.Entry{Step: "forget", Target: "localhost", Node: "localhost", Outcome: runner.WouldRun, Reason: "forget " + forgotten}
+		forget := runner.Entry{Step: "forget", Target: "localhost", Node: "localhost", Outcome: runner.WouldRun,
+			Reason: "forget " + forgotten}
 		outcome.Entries = append(outcome.Entries, forget)
 		return outcome, nil
 	}
@@ -63,7 +64,8 @@ func (m *Manager) checkDestroy(now picture, uninstall bool) error {
 	case uninstall && !now.Existing:
 		return errors.New("uninstall=true is for provider=existing; this deployment's machines are destroyed with all that is on them")
 	case uninstall && now.Open:
-		return errors.New("uninstall=true is only for PE, and this deployment is edition=open; leave it out, and remove the packages with apt")
+		return errors.New("uninstall=true is only for PE, and this deployment is edition=open; " +
+			"leave it out, and remove the packages with apt")
 	}
 	return m.deployment.CheckVariables()
 }

@@ -50,7 +50,8 @@ func (m *Manager) upgradeJob(ctx context.Context, now picture, given Given) (run
 	case err != nil || provisionErr != nil || given.Problems != nil:
 		return job, errors.Join(err, provisionErr, given.Problems)
 	case parameters.Get("version") == nil:
-		return job, fmt.Errorf("which version? This deployment has %s. For example: pecdm upgrade version=2025.6.0", now.parameters.Text("version"))
+		return job, fmt.Errorf("which version? This deployment has %s. For example: pecdm upgrade version=2025.6.0",
+			now.parameters.Text("version"))
 	}
 	begun := pe.BegunUpgrade(m.deployment, parameters.Text("version"))
 	wanted, err := provision.Plan.Bind(pe.ForUpgrade(now.parameters, begun, parameters))

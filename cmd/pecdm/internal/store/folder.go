@@ -30,10 +30,10 @@ func NewFolder(dir string) *Folder {
 	return &Folder{dir: dir, lock: flock.New(filepath.Join(dir, LockFile))}
 }
 
-// Where is Store's.
+// Where implements Store.
 func (f *Folder) Where(name string) string { return filepath.Join(f.dir, filepath.FromSlash(name)) }
 
-// Read is Store's.
+// Read implements Store.
 func (f *Folder) Read(name string) ([]byte, error) {
 	path := f.Where(name)
 	data, err := os.ReadFile(path)
@@ -74,7 +74,7 @@ func (f *Folder) List(folder string) ([]string, error) {
 	return files, err
 }
 
-// Hold is Store's.
+// Hold implements Store.
 func (f *Folder) Hold(_ context.Context, holder string) error {
 	if err := os.MkdirAll(f.dir, 0o700); err != nil {
 		return err
@@ -99,7 +99,7 @@ func (f *Folder) holder() string {
 	return "another run"
 }
 
-// Write is Store's.
+// Write implements Store.
 func (f *Folder) Write(files map[string][]byte) error {
 	if !f.lock.Locked() {
 		return errNotHeld
@@ -118,7 +118,7 @@ func (f *Folder) Write(files map[string][]byte) error {
 	return nil
 }
 
-// Append is Store's.
+// Append implements Store.
 func (f *Folder) Append(name string, data []byte) error {
 	if !f.lock.Locked() {
 		return errNotHeld
@@ -126,7 +126,7 @@ func (f *Folder) Append(name string, data []byte) error {
 	return journal.AppendFile(f.Where(name), data)
 }
 
-// Release is Store's.
+// Release implements Store.
 func (f *Folder) Release() {
 	if f.lock.Locked() {
 		// The kernel lets go in any case, when this process ends.

@@ -149,7 +149,7 @@ func (s *S3) fail(err error) {
 	s.options.Stop(err)
 }
 
-// Release is Store's.
+// Release implements Store.
 func (s *S3) Release() {
 	if s.stopRenewing != nil {
 		s.stopRenewing()

@@ -94,7 +94,7 @@ func openOn(ctx context.Context, o objects, location string, options Options) (s
 	return s, err
 }
 
-// Where is Store's.
+// Where implements Store.
 func (s *S3) Where(name string) string { return strings.TrimSuffix(s.location+"/"+name, "/") }
 
 // Siblings names the other stores under the same prefix, with those that have lost their head.
@@ -116,7 +116,7 @@ func (s *S3) Siblings() ([]string, error) {
 	return names, nil
 }
 
-// Read is Store's.
+// Read implements Store.
 func (s *S3) Read(name string) ([]byte, error) {
 	for h := s.current(); ; {
 		data, err := s.read(h, name)
@@ -144,7 +144,7 @@ func (s *S3) read(h head, name string) ([]byte, error) {
 	return s.options.Keyring.open(h.Key, data)
 }
 
-// List is Store's.
+// List implements Store.
 func (s *S3) List(folder string) ([]string, error) {
 	var files []string
 	for _, name := range slices.Sorted(maps.Keys(s.current().Files)) {

@@ -65,7 +65,7 @@ func (u User) Keeps(ctx context.Context, attempt Attempt) (bool, error) {
 	return err == nil, err
 }
 
-// Inspect is runner.Work's.
+// Inspect implements runner.Work.
 func (u User) Inspect(ctx context.Context, attempt Attempt, fence bool) (state runner.Receipt, err error) {
 	attempt = u.withMarker(attempt)
 	var at receipt

@@ -61,7 +61,7 @@ func locked(file *os.File) bool {
 	return false
 }
 
-// Inspect is runner.Work's.
+// Inspect implements runner.Work.
 func (r Receipt) Inspect(fence bool) (runner.Receipt, error) {
 	if fence {
 		if file, err := r.create(void); err == nil {

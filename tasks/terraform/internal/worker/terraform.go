@@ -93,12 +93,12 @@ func (t *terraform) prepare(ctx context.Context) (Outcome, error) {
 				return Outcome{}, err
 			}
 		}
-		return t.mend(ctx)
+		return t.changeState(ctx)
 	}
 	if err := t.erroredState(); err != nil {
 		return Outcome{}, err
 	}
-	outcome, err := t.look(ctx)
+	outcome, err := t.read(ctx)
 	if err != nil {
 		// What is wrong with the state explains whatever Terraform made of it.
 		if state, readErr := t.state(ctx); readErr == nil && state.Damaged {
@@ -130,14 +130,14 @@ func (t *terraform) prepare(ctx context.Context) (Outcome, error) {
 	return t.plan(ctx)
 }
 
-// look plans, or reads the outputs, after an init if Terraform asks for one.
-func (t *terraform) look(ctx context.Context) (Outcome, error) {
-	look := t.plan
+// read plans, or reads the outputs, after an init if Terraform asks for one.
+func (t *terraform) read(ctx context.Context) (Outcome, error) {
+	read := t.plan
 	if t.Mode == Output {
-		look = t.output
+		read = t.output
 	}
 	for initialised := false; ; {
-		outcome, err := look(ctx)
+		outcome, err := read(ctx)
 		switch failure, failed := errors.AsType[*commandError](err); {
 		case !failed:
 			return outcome, err

@@ -21,8 +21,8 @@ const (
 	RestoreCurrent = "current"
 )
 
-// mend does what 'pecdm state' asks, with a copy of the state before and after.
-func (t *terraform) mend(ctx context.Context) (Outcome, error) {
+// changeState does what 'pecdm state' asks, with a copy of the state before and after.
+func (t *terraform) changeState(ctx context.Context) (Outcome, error) {
 	var err error
 	var dropped []string
 	switch t.Mode {
