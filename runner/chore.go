@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"errors"
 	"fmt"
 
 	"pecdm/runner/plan"
@@ -33,15 +34,13 @@ func (s *step) computed(v value.Value) (ending, error) {
 	case s.Kind == plan.KindEval && !holdsChore, unknown:
 		return ending{value: v}, nil
 	case s.Kind == plan.KindEval && (!isChore || chore.Do != nil):
-		return ending{}, fmt.Errorf("an eval step never writes; call that function by itself, in a step with '%s' in place of 'eval'",
-			plan.KindChore)
+		return ending{}, errors.New("an eval step never writes; call that function by itself, with 'chore' in place of 'eval'")
 	case !isChore:
-		return ending{}, fmt.Errorf("'%s' takes a call of a function that writes, and this gives %s; use 'eval'", plan.KindChore,
-			value.TypeName(v))
+		return ending{}, fmt.Errorf("'chore' takes a call of a function that writes, and this gives %s; use 'eval'", value.TypeName(v))
 	}
 
 	var err error
-	outcome, result := Ran, chore.Value
+	outcome, result := ChoreDone, chore.Value
 	if s.run.options.DryRun {
 		outcome = WouldRun
 		if chore.Preview != nil {

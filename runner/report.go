@@ -22,6 +22,8 @@ const (
 	WouldRun    Outcome = "would-run"
 	WouldRepair Outcome = "would-repair"
 	Unknown     Outcome = "unknown"
+	// ChoreDone is in place of Ran for a chore, since no machine has changed.
+	ChoreDone Outcome = "done"
 )
 
 // Pending reports whether a dry run found work to do here.

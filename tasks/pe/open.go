@@ -44,8 +44,8 @@ func openParts(r spec.Role) []string {
 
 // openPreflight gives the parameters of pecdm::preflight.
 func (t *topology) openPreflight(n *node) value.Value {
-	programs, needed, installedAt := []string{"apt-get", "base64", "sha256sum", "timeout", "systemctl",
-		"getent"}, 2048, "/etc/default/puppetserver"
+	programs := []string{"apt-get", "base64", "sha256sum", "timeout", "systemctl", "getent"}
+	needed, installedAt := 2048, "/etc/default/puppetserver"
 	names := slices.Compact([]string{t.primary.Name, n.Name})
 	if n.role == agent {
 		names, needed, installedAt = names[:1], 512, "/etc/default/puppet"

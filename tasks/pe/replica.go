@@ -120,8 +120,8 @@ func replication(ctx context.Context, parameters *value.Hash, run remote.TaskRun
 		} else if try == tries {
 			reason := "not replicating: " + strings.Join(problems, "; ") + "\nIf that lasts while its services run, " +
 				"'puppet infrastructure reinitialize replica' on it copies its databases anew; pecdm never does that by itself."
-			return value.NewHash().Set("reason", value.String(reason)), &value.Error{Kind: "pecdm/not-replicating",
-				Msg: name + " is " + reason}
+			failure := &value.Error{Kind: "pecdm/not-replicating", Msg: name + " is " + reason}
+			return value.NewHash().Set("reason", value.String(reason)), failure
 		}
 		if err := runner.Pause(ctx, nil, pause); err != nil {
 			return nil, err
