@@ -91,9 +91,8 @@ func (m *Manager) inspectFirst(ctx context.Context, now picture, wanted *value.H
 // inspectExisting is for machines without Terraform, where nothing changes before the
 // install's own survey. That leaves only a change that needs a new primary to decide on.
 func (m *Manager) inspectExisting(ctx context.Context, now picture, wanted *value.Hash) error {
-	objection := checkChange(now, wanted)
-	// Another host is another primary.
-	if objection == nil || machines.CheckHosts(now.parameters, wanted) != nil {
+	objection, otherPrimary := checkChange(now, wanted), machines.CheckHosts(now.parameters, wanted) != nil
+	if objection == nil || otherPrimary {
 		return nil
 	}
 	found, err := m.tryInspect(ctx)
