@@ -60,7 +60,7 @@ func also(chore *runner.Chore, what string, write func() error) {
 	}
 }
 
-// advance is the chore that moves the deployment to a phase, if it is in one of those given.
+// advance is the chore that moves the deployment to a phase, if it is in one of those given. A new one has none.
 func (f functions) advance(to spec.Phase, from ...spec.Phase) *runner.Chore {
 	chore := &runner.Chore{}
 	if keeper, ok := f.deployment.(phaseKeeper); ok && slices.Contains(from, keeper.Phase()) {
@@ -83,7 +83,7 @@ func (f functions) beginInstall(_ context.Context, args []value.Value) (value.Va
 	if err != nil {
 		return nil, err
 	}
-	chore, j := f.advance(spec.Installing, spec.Staged), f.deployment.Journal()
+	chore, j := f.advance(spec.Installing, "", spec.Staged), f.deployment.Journal()
 	known := j.Keys(memberPrefix)
 	var added []journal.Change
 	for _, target := range machines.Targets(hashes[0]) {

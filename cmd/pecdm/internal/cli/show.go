@@ -92,7 +92,7 @@ func stepNotes(step *plan.Step, needs []string) string {
 	var notes []string
 	if step.Description != "" {
 		summary, _, _ := strings.Cut(step.Description, "\n")
-		notes = append(notes, summary)
+		notes = append(notes, strings.TrimSuffix(summary, "."))
 	}
 	if step.Check != nil {
 		notes = append(notes, "has a check")

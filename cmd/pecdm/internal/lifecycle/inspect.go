@@ -91,8 +91,8 @@ func (m *Manager) inspectFirst(ctx context.Context, now picture, wanted *value.H
 // inspectExisting is for machines without Terraform, where nothing changes before the
 // install's own survey. That leaves only a change that needs a new primary to decide on.
 func (m *Manager) inspectExisting(ctx context.Context, now picture, wanted *value.Hash) error {
-	objection, otherPrimary := checkChange(now, wanted), machines.CheckHosts(now.parameters, wanted) != nil
-	if objection == nil || otherPrimary {
+	objection := checkChange(now, wanted)
+	if objection == nil || namesOtherPrimary(now, wanted) {
 		return nil
 	}
 	found, err := m.tryInspect(ctx)
@@ -101,6 +101,10 @@ func (m *Manager) inspectExisting(ctx context.Context, now picture, wanted *valu
 	}
 	m.primaryGone.Store(true)
 	return nil
+}
+
+func namesOtherPrimary(now picture, wanted *value.Hash) bool {
+	return machines.CheckHosts(now.parameters, wanted) != nil
 }
 
 // checkServers refuses to go on after a failover, or to give up a replica that is all that is left.
