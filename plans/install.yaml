@@ -15,8 +15,10 @@ steps:
   - include: pecdm::install::inspect
     description: Reach every machine, and find out what it already has.
 
+  # Besides the nodes, $settings has what the steps are given: the installer's source and pe.conf, the login,
+  # the node groups' topology, the operator's files and options, and the names of former nodes.
   - name: settings
-    description: Hold that against the parameters. Stop if they conflict, as after a failover or with another version installed.
+    description: Compare what was found with the parameters. Stop if they conflict, as after a failover or with another version installed.
     eval: |
       pecdm::settings($machines, $parameters, $survey)
 

@@ -15,7 +15,7 @@ steps:
     description: Reach every machine, and find out what it already has.
 
   - name: settings
-    description: Hold that against the parameters, and stop if they conflict.
+    description: Compare what was found with the parameters, and stop if they conflict.
     eval: |
       pecdm::open_settings($machines, $parameters, $survey)
 

@@ -2,7 +2,7 @@ description: Enrol the agents, now that there are servers to give them catalogs.
 
 steps:
   - name: enrol_agents
-    description: Give new agents the package and a certificate, and point all of them at the compilers' pool.
+    description: Give new agents the package and a certificate. Point every agent at the compilers' pool or, with no compilers, the primary.
     plan: pecdm::enrol
     parameters:
       primary: $primary_node

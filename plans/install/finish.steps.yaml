@@ -2,7 +2,7 @@ description: Clear away what is no longer needed, and verify every node.
 
 steps:
   - name: caught_up
-    description: Take the upgrade's mark off the nodes that have now caught up.
+    description: A node that an upgrade left out has been upgraded by now, so remove the file that marks it as being upgraded.
     when: $target.facts['left_behind']
     task: pecdm::upgrading
     targets: $pe_nodes

@@ -44,8 +44,8 @@ steps:
 
   - name: early_compilers
     description: >
-      Those of them that join now. In a PE that is classified, a compiler needs its side's database
-      from its first run, so there they wait for the replica, until add_compilers.
+      On a first install, all new compilers join now. If PE is already classified, none does: each would need
+      its side's database from its first run, so they join after the replica, in the step add_compilers.
     eval: $new_compilers.filter |$node| { !$classified }
 
   - name: stop_revoked

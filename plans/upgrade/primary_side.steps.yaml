@@ -1,4 +1,4 @@
-description: Upgrade the primary, with its database node and its compilers. Meanwhile the replica's side serves the agents.
+description: Upgrade the primary, with its database node and its compilers. If there is a replica, its side serves the agents meanwhile.
 
 steps:
   - name: begun

@@ -69,6 +69,12 @@ func (f functions) advance(to spec.Phase, from ...spec.Phase) *runner.Chore {
 	return chore
 }
 
+// installedBefore reports whether a PE on the primary would be from an earlier run, with the parameters that are remembered.
+func (f functions) installedBefore() bool {
+	keeper, ok := f.deployment.(phaseKeeper)
+	return ok && keeper.Phase() == spec.Installing || f.isInstalled()
+}
+
 // isInstalled reports whether the deployment's primary is known to have been installed.
 func (f functions) isInstalled() bool {
 	if keeper, ok := f.deployment.(phaseKeeper); ok {

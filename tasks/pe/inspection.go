@@ -34,6 +34,16 @@ func (i Inspection) PrimaryGone() bool {
 	return n.Presence == value.Absent || n.found != nil && n.certificate == nil && !n.is("serves")
 }
 
+// PrimaryInstall reports whether the primary has PE or, with edition=open, its CA, and whether
+// the installer is at work on it. One that does not exist has answered that it has neither.
+func (i Inspection) PrimaryInstall() (installed, busy, answered bool) {
+	n := i.seen.primary
+	if n.open {
+		return n.certificate != nil, false, !n.assumed()
+	}
+	return n.found != nil && n.installed(), n.found.Text("installation") == "busy", !n.assumed()
+}
+
 // LostPrimary reports a primary that is lost, while its replica has the last copy of the CA.
 func (i Inspection) LostPrimary() error {
 	if n := i.seen.lastCopyOfCA(); n != nil {

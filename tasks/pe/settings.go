@@ -79,7 +79,7 @@ func (f functions) checkInstall(s situation) error {
 		s.otherVersion(s.parameters.Text("version")),
 		s.refusedPool(remembered, "provision"),
 		s.misnamed(params.Texts(s.parameters.Get("dns_alt_names"))))
-	if err != nil || s.primary.found == nil || !s.primary.installed() || !f.isInstalled() {
+	if err != nil || s.primary.found == nil || !s.primary.installed() || !f.installedBefore() {
 		return err
 	}
 	// A user's own plan gets this far with any change.

@@ -8,7 +8,7 @@ const (
 	Staged Phase = "staged"
 	// Adopted deployments were made by the original pecdm, and no run has yet seen what is on them.
 	Adopted Phase = "adopted"
-	// Installing lasts until the primary has PE or, with edition=open, its CA.
+	// Installing lasts until a run has seen that the primary has PE or, with edition=open, its CA.
 	Installing Phase = "installing"
 	Installed  Phase = "installed"
 	Upgrading  Phase = "upgrading"

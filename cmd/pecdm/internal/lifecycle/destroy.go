@@ -99,7 +99,7 @@ func (m *Manager) tearDown(ctx context.Context, now picture, uninstall bool) (*R
 	if err != nil {
 		return nothingRun, err
 	}
-	result, err := m.execute(ctx, job, m.session())
+	result, err := m.execute(ctx, m.Engine.Environment, job, m.session())
 	result.dropNeedless()
 	return result, err
 }

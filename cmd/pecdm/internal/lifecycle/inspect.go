@@ -31,20 +31,57 @@ func (m *Manager) refuseChange(now picture, wanted *value.Hash) error {
 	return checkChange(now, wanted)
 }
 
-// refusingChanges holds a user's own call of pecdm::machines to the same, before Terraform acts on it.
-func (m *Manager) refusingChanges(module expr.Function) expr.Function {
+// guarded holds a user's own call of pecdm::machines to what provision would allow, before Terraform acts on it.
+func (m *Manager) guarded(module expr.Function) expr.Function {
 	return func(ctx context.Context, args []value.Value) (value.Value, error) {
-		chore, err := module(ctx, args)
+		given, err := machines.Hashes(args, 1)
+		if _, unknown := value.Find[value.Unknown](value.Array(args)); err != nil || unknown {
+			return module(ctx, args)
+		}
+		wanted := m.deployment.Parameters().Merge(machines.Complete(spec.Only(spec.ForMachines, given[0])))
+		now, err := m.pictureFor(ctx, wanted)
+		if err == nil {
+			err = m.refuseChange(now, wanted)
+		}
+		if err == nil {
+			err = m.inspectFirst(ctx, now, wanted)
+		}
+		if _, stopped := errors.AsType[*runner.Stop](err); err != nil && !stopped {
+			err = value.AsError(err, "pecdm/bad-input")
+		}
 		if err != nil {
 			return nil, err
 		}
-		now := pictureOf(m.deployment)
-		parameters, _ := args[0].(*value.Hash)
-		if err := m.refuseChange(now, now.parameters.Merge(spec.Only(spec.ForMachines, parameters))); err != nil {
-			return nil, value.AsError(err, "pecdm/bad-input")
-		}
-		return chore, nil
+		return module(ctx, args)
 	}
+}
+
+// pictureFor is the picture by which to judge other parameters. An installer outlives the
+// run that started it, so a deployment that is installing may have become installed unrecorded.
+func (m *Manager) pictureFor(ctx context.Context, wanted *value.Hash) (picture, error) {
+	now := pictureOf(m.deployment)
+	if now.phase != spec.Installing || len(m.changes(now, wanted)) == 0 {
+		return now, nil
+	}
+	found, err := m.tryInspect(ctx)
+	if err != nil {
+		return now, err
+	}
+	installed, busy, answered := false, false, false
+	if found != nil {
+		installed, busy, answered = found.PrimaryInstall()
+	}
+	if !answered {
+		installed = runner.HasProtectedOn(m.deployment.Journal(), string(spec.Primary))
+	}
+	// An installer that is still at work has the old parameters, but may yet fail.
+	if installed || busy {
+		now.phase = spec.Installed
+	}
+	if installed && answered {
+		err = m.deployment.SetPhase(spec.Installed)
+	}
+	return now, err
 }
 
 // inspectFirst stops a provision that would be refused only after Terraform had changed the machines.

@@ -57,7 +57,7 @@ func managerOf(t *testing.T, phase spec.Phase, allowReplace ...string) *Manager 
 
 func TestThePhaseDecidesWhatIsRefused(t *testing.T) {
 	for phase, refused := range map[spec.Phase]bool{
-		spec.Staged: false, spec.Adopted: false, spec.Installing: false, spec.Installed: true, spec.Upgrading: true,
+		spec.Staged: false, spec.Adopted: false, spec.Installed: true, spec.Upgrading: true,
 	} {
 		result, err := managerOf(t, phase).Provision(t.Context(), Given{Parameters: hash(t, `"dns_alt_names": ["more"]`)})
 		if result.Began || errors.Is(err, errAsked) == refused || strings.Contains(err.Error(), "'dns_alt_names'") != refused {

@@ -85,11 +85,15 @@ func inferRecord(d *deployment.Deployment) {
 }
 
 func inferPhase(d *deployment.Deployment, now picture) spec.Phase {
-	switch {
-	case now.phase != "":
+	if now.phase != "" {
 		return now.phase
-	case releaseInstalled(d):
+	}
+	began := releaseBeganInstall(d)
+	switch {
+	case began && runner.HasProtectedOn(d.Journal(), string(spec.Primary)):
 		return spec.Installed
+	case began:
+		return spec.Installing
 	case now.adopted:
 		return spec.Adopted
 	case now.finished:
@@ -99,19 +103,19 @@ func inferPhase(d *deployment.Deployment, now picture) spec.Phase {
 	return spec.Staged
 }
 
-// releaseInstalled reports whether the journal shows an earlier release's install of the primary. The
+// releaseBeganInstall reports whether the journal shows an earlier release's install of the primary. The
 // names are those that its plans had, and a second step tells them from a user's own of the same name.
-func releaseInstalled(d *deployment.Deployment) bool {
+func releaseBeganInstall(d *deployment.Deployment) bool {
 	// What cannot be read is for the run to report.
 	checkpoints, _ := runner.Checkpoints(d.Journal())
-	done := map[string]bool{}
+	steps := map[string]bool{}
 	for _, c := range checkpoints {
-		done[c.Step] = done[c.Step] || c.Status == "done"
+		steps[c.Step] = true
 	}
-	for step := range done {
-		has := func(name string) bool { return done[path.Join(path.Dir(step), name)] }
+	for step := range steps {
+		has := func(name string) bool { return steps[path.Join(path.Dir(step), name)] }
 		if has("install") && (has("configure") || has("adopt")) || has("ca") && has("packages") {
-			return runner.HasProtectedOn(d.Journal(), string(spec.Primary))
+			return true
 		}
 	}
 	return false

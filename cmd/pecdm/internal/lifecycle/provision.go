@@ -15,8 +15,7 @@ const provisionPlan = "pecdm::provision"
 
 // Provision builds the deployment, or verifies and repairs the one that is there.
 func (m *Manager) Provision(ctx context.Context, given Given) (*Result, error) {
-	now := pictureOf(m.deployment)
-	job, err := m.provisionJob(ctx, now, given)
+	job, now, err := m.provisionJob(ctx, given)
 	if err != nil {
 		return &Result{}, err
 	}
@@ -44,19 +43,20 @@ func (m *Manager) Provision(ctx context.Context, given Given) (*Result, error) {
 }
 
 // provisionJob lays the given parameters over those remembered, and reports all that is wrong with the outcome.
-func (m *Manager) provisionJob(ctx context.Context, now picture, given Given) (runner.Job, error) {
+func (m *Manager) provisionJob(ctx context.Context, given Given) (runner.Job, picture, error) {
+	now := pictureOf(m.deployment)
 	job, err := m.Job(provisionPlan)
 	if err != nil {
-		return job, err
+		return job, now, err
 	}
 	if err := m.Engine.Module.CheckRecorded(); err != nil {
-		return job, err
+		return job, now, err
 	}
 	parameters := pe.Normalise(given.Parameters)
 	if m.deployment.Shared() {
 		parameters, err = Inline(parameters)
 		if err != nil {
-			return job, errors.Join(given.Problems, err)
+			return job, now, errors.Join(given.Problems, err)
 		}
 	}
 	job.Arguments = m.withOwnModule(now, now.parameters.Merge(parameters))
@@ -75,6 +75,10 @@ func (m *Manager) provisionJob(ctx context.Context, now picture, given Given) (r
 	if wanted.Has("provider") {
 		problems = append(problems, m.Engine.Module.Check(ctx, wanted))
 	}
+	if errors.Join(problems...) == nil {
+		now, err = m.pictureFor(ctx, wanted)
+		problems = append(problems, err)
+	}
 	switch {
 	case !now.phase.IsInstalled():
 		// Only until then, since a tarball may be deleted once it has been installed from.
@@ -83,7 +87,7 @@ func (m *Manager) provisionJob(ctx context.Context, now picture, given Given) (r
 		problems = append(problems, pe.CheckCompilers(now.parameters, parameters, wanted), m.refuseChange(now, wanted))
 	}
 	job.Arguments = wanted
-	return job, errors.Join(append(problems, checkExisting(now, wanted))...)
+	return job, now, errors.Join(append(problems, checkExisting(now, wanted))...)
 }
 
 // checkExisting has the rules for machines that the operator brings.
@@ -139,7 +143,7 @@ func (m *Manager) beginProvision(ctx context.Context, now picture, wanted *value
 // build runs a provision's or an upgrade's job. If the last one is unfinished, this one may take over a step that is still at work.
 func (m *Manager) build(ctx context.Context, job runner.Job) (*Result, error) {
 	resumes := unfinishedRun(m.deployment.Journal()) != nil
-	result, err := m.execute(ctx, job, m.session())
+	result, err := m.execute(ctx, m.Engine.Environment, job, m.session())
 	result.Changed = result.Changed || resumes
 	return result, err
 }

@@ -42,11 +42,12 @@ func (m *Manager) RunPlan(ctx context.Context, job runner.Job) (*Result, error) 
 	if err := m.begin(ctx); err != nil {
 		return &Result{}, err
 	}
-	// The plan may call pecdm::machines with any parameters.
-	m.Engine.Functions["pecdm::module"] = m.refusingChanges(m.Engine.Functions["pecdm::module"])
+	env := m.Engine.Environment
+	env.Functions = maps.Clone(env.Functions)
+	env.Functions["pecdm::module"] = m.guarded(env.Functions["pecdm::module"])
 	session := m.session()
 	session.Announce = m.options.Announce
-	return m.execute(ctx, job, session)
+	return m.execute(ctx, env, job, session)
 }
 
 // lock takes the deployment, unless this is a dry run.
@@ -89,14 +90,14 @@ type unchecked struct{ runner.Action }
 func (unchecked) Validate(runner.Call) error { return nil }
 
 // execute runs a job, and remembers the parameters that have been proposed as far as the run bears them out.
-func (m *Manager) execute(ctx context.Context, job runner.Job, session runner.Session) (*Result, error) {
+func (m *Manager) execute(ctx context.Context, env runner.Environment, job runner.Job, session runner.Session) (*Result, error) {
 	var changed atomic.Bool
 	session.Observer = m.operator.Observer()
 	session.BeforeChange = func() error {
 		changed.Store(true)
 		return m.rememberBeforeChange()
 	}
-	report, err := runner.Run(ctx, m.Engine.Environment, job, session)
+	report, err := runner.Run(ctx, env, job, session)
 	result := &Result{Began: true, Changed: changed.Load(), Entries: report.Entries, Value: report.Value}
 	switch {
 	case err == nil:
