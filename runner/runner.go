@@ -43,6 +43,8 @@ type Environment struct {
 	// FindRoot finds the plan that another job had as its Root. It is nil if
 	// there is no such plan any more, or if that is not known.
 	FindRoot func(root string) (p *plan.Plan, known bool)
+	// FormerSteps names, by plan, steps that it no longer has. Redo and AssumeDone may still name them, to no effect.
+	FormerSteps map[string][]string
 }
 
 // Job is a plan, and how the operator wants it run.

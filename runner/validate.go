@@ -71,6 +71,8 @@ type validator struct {
 	stack    []*plan.Plan
 	walked   map[*plan.Plan]bool
 	walks    int
+	// formerLabels are accepted in a selector, but never suggested.
+	formerLabels []string
 	// repeats is set if a finished job starts anew.
 	repeats bool
 	// unwanted is set in a step whose 'when' is known to be false, which needs nothing of this machine.
@@ -132,6 +134,9 @@ func (v *validator) walk(ctx context.Context, p *plan.Plan, arguments *value.Has
 	v.stack, v.walked[p] = append(v.stack, p), true
 	defer func() { v.stack = v.stack[:len(v.stack)-1] }()
 
+	for _, name := range v.FormerSteps[p.Name] {
+		v.formerLabels = append(v.formerLabels, joinPath(label, name))
+	}
 	known, inUnwanted := arguments.Merge(nil), v.unwanted
 	for _, step := range p.Steps {
 		v.labels = append(v.labels, joinPath(label, step.Label))
@@ -295,7 +300,8 @@ func (v *validator) subplan(ctx context.Context, caller *plan.Plan, step *plan.S
 func (v *validator) selectors(flag string, selectors []string) {
 	for _, text := range selectors {
 		s := ledger.ParseSelector(text)
-		if s.Path == "" || !v.incomplete && !slices.ContainsFunc(v.labels, s.Covers) {
+		exists := slices.ContainsFunc(v.labels, s.Covers) || slices.ContainsFunc(v.formerLabels, s.Covers)
+		if s.Path == "" || !v.incomplete && !exists {
 			typed, _, _ := strings.Cut(text, "@")
 			v.add(fmt.Errorf("%s: the plan has no step '%s'%s", flag, typed, suggest.Hint(s.Path, v.labels)))
 		}

@@ -88,6 +88,7 @@ func New(ctx context.Context, config Config, decide Decisions) (*Engine, error) 
 	e.Environment = runner.Environment{
 		Actions: map[string]runner.Action{}, Functions: e.ownFunctions(), Machines: e, Secrets: config.Secrets, Warn: config.Warn,
 		Hold: e.Remote.Hold, Tidy: e.Remote.Tidy, Recognise: e.Remote.Recognise, Listed: e.listed, FindRoot: e.findRoot,
+		FormerSteps: formerSteps(),
 	}
 	for _, more := range []expr.Functions{config.Functions, e.Module.Functions(), pe.Functions(d, decide.Password)} {
 		maps.Copy(e.Functions, more)
