@@ -40,6 +40,15 @@ func (t *topology) failover() error {
 	return stop
 }
 
+// failoverWhileOff is failover, for a primary that is switched off.
+func (t *topology) failoverWhileOff() error {
+	err := t.failover()
+	if stop, promoted := errors.AsType[*runner.Stop](err); promoted {
+		stop.Msg += "\nThe old primary " + t.primary.Name + " was not started, and must stay off."
+	}
+	return err
+}
+
 func promoted(name string, as spec.Role) *runner.Stop {
 	msg := fmt.Sprintf("this deployment has %s as its %s, and PE does not: there has been a failover, or the hosts are mixed up. "+
 		"To go on with the roles as they are now, adopt the machines in a deployment with provider=existing "+
@@ -62,9 +71,8 @@ func replicaDoubt(_ context.Context, args []value.Value) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	if stop, promoted := errors.AsType[*runner.Stop](t.failover()); promoted {
-		stop.Msg += "\nThe old primary " + t.primary.Name + " was not started, and must stay off."
-		return nil, stop
+	if err := t.failoverWhileOff(); err != nil {
+		return nil, err
 	}
 	for _, n := range t.in(replica) {
 		switch {

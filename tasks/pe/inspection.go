@@ -26,7 +26,12 @@ func (i Inspection) Unseen() []string {
 }
 
 // Failover reports that the primary and the replica are not the nodes that the deployment takes them for.
-func (i Inspection) Failover() error { return i.seen.failover() }
+func (i Inspection) Failover() error {
+	if i.seen.primary.Presence == value.Stopped {
+		return i.seen.failoverWhileOff()
+	}
+	return i.seen.failover()
+}
 
 // PrimaryGone reports whether there is no primary left, as a machine or as an installation.
 func (i Inspection) PrimaryGone() bool {
