@@ -125,6 +125,8 @@ func writeIn[T any](d *Deployment, to store.Store, name string, content T) error
 	if err != nil || bytes.Equal(d.written[path], data) {
 		return err
 	}
+	// A write that fails may have taken effect all the same.
+	delete(d.written, path)
 	if err := to.Write(map[string][]byte{name: data}); err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}

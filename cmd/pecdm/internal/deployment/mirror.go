@@ -119,6 +119,8 @@ func (d *Deployment) pull() error {
 	if err := d.prepareFolder(); err != nil {
 		return err
 	}
+	// Decoding adds to a map, which would keep the files that have gone since the index was last read.
+	d.index = index{}
 	if _, err := read(d, d.store, indexFile, &d.index); err != nil {
 		return err
 	}

@@ -99,3 +99,23 @@ func TestAnEarlierDeploymentsFilesAreCleared(t *testing.T) {
 		t.Error("another deployment's state is still there")
 	}
 }
+
+func TestABackupThatIsPrunedJustBeforeTheLockIsNotMissed(t *testing.T) {
+	keys := startTeam(t)
+	first := holdShared(t, keys)
+	putHere(t, first, "backups/a/00001-x.tfstate", "backups/a/00002-x.tfstate")
+	check(t, first.Share())
+
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	second, err := openShared(t, keys)
+	check(t, err)
+	check(t, os.Remove(first.here.Where("backups/a/00001-x.tfstate")))
+	check(t, first.Share())
+	first.Close()
+
+	check(t, second.Lock(t.Context(), "test"))
+	defer second.Close()
+	if _, listed := second.index.Files["backups/a/00001-x.tfstate"]; listed {
+		t.Error("the index names a backup that the bucket does not have")
+	}
+}

@@ -56,7 +56,7 @@ func Open(ctx context.Context, state, name string, options Options) (*Deployment
 func (d *Deployment) connect(ctx context.Context) (err error) {
 	o := d.options
 	d.bucket, err = store.OpenS3(ctx, d.state+"/"+d.Name,
-		store.Options{Sealed: isSealed, Keyring: o.Keyring, Site: d.Site, Term: o.Lease, Say: o.Say, Stop: o.Stop})
+		store.Options{Sealed: isSealed, Keyring: o.Keyring, Site: d.Site, Term: o.Lease, Say: o.Say, Warn: o.Warn, Stop: o.Stop})
 	if err != nil {
 		return &value.Error{Kind: "pecdm/store-error", Msg: fmt.Sprintf("cannot read %s: %v", d.state, err)}
 	}

@@ -1,5 +1,7 @@
 package deployment
 
+import "maps"
+
 // Secret returns the secret of that name, and makes it first if there is none.
 func (d *Deployment) Secret(name string, generate func() (string, error)) (string, error) {
 	d.mu.Lock()
@@ -11,12 +13,25 @@ func (d *Deployment) Secret(name string, generate func() (string, error)) (strin
 	if err != nil {
 		return "", err
 	}
-	d.secrets.Entries[name] = secret
 	// Where the file has been lost, a new one must not hide that.
 	if !d.hasSecrets {
+		d.secrets.Entries[name] = secret
 		return secret, nil
 	}
-	return secret, write(d, secretsFile, d.secrets)
+	return secret, d.changeSecrets(func(entries map[string]string) { entries[name] = secret })
+}
+
+// changeSecrets lets the run see a change only once it is durable. Otherwise, after a
+// failed write, another step could encrypt its result with a key that no later run has.
+func (d *Deployment) changeSecrets(change func(entries map[string]string)) error {
+	next := d.secrets
+	next.Entries = maps.Clone(next.Entries)
+	change(next.Entries)
+	if err := write(d, secretsFile, next); err != nil {
+		return err
+	}
+	d.secrets = next
+	return nil
 }
 
 // Lookup returns a secret, if it is there.
@@ -31,18 +46,18 @@ func (d *Deployment) Lookup(name string) (string, bool) {
 func (d *Deployment) Store(name, secret string) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.secrets.Entries[name] = secret
-	return write(d, secretsFile, d.secrets)
+	return d.changeSecrets(func(entries map[string]string) { entries[name] = secret })
 }
 
 // Forget drops secrets, as when the engine has moved them elsewhere.
 func (d *Deployment) Forget(names []string) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, name := range names {
-		delete(d.secrets.Entries, name)
-	}
-	return write(d, secretsFile, d.secrets)
+	return d.changeSecrets(func(entries map[string]string) {
+		for _, name := range names {
+			delete(entries, name)
+		}
+	})
 }
 
 // Pinned returns the host key that a machine had when it was first reached.
@@ -53,10 +68,16 @@ func (d *Deployment) Pinned(machine string) (string, bool) {
 	return key, ok
 }
 
-// Pin keeps a machine's host key.
+// Pin keeps a machine's host key. If that fails the key is not pinned, so the next connection tries again.
 func (d *Deployment) Pin(machine, key string) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.hostKeys.Keys[machine] = key
-	return write(d, hostKeysFile, d.hostKeys)
+	next := d.hostKeys
+	next.Keys = maps.Clone(next.Keys)
+	next.Keys[machine] = key
+	if err := write(d, hostKeysFile, next); err != nil {
+		return err
+	}
+	d.hostKeys = next
+	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -16,26 +15,14 @@ import (
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
-	smithyhttp "github.com/aws/smithy-go/transport/http"
-
-	"pecdm/runner"
 )
 
 const (
 	// answerLimit is how long one try waits for an answer, and callLimit how long all of a call may take.
 	answerLimit = 15 * time.Second
 	callLimit   = 5 * time.Minute
-
-	// overlapRetries bounds how often a write that overlapped another is sent again.
-	// The first pause is overlapPause, and each is twice the last.
-	overlapRetries = 5
-	overlapPause   = 20 * time.Millisecond
 )
-
-// errConflict is the store's answer that a write's condition does not hold.
-var errConflict = errors.New("it was changed by another run")
 
 // object is what a key holds.
 type object struct {
@@ -71,6 +58,7 @@ func dial(ctx context.Context, name string) (*bucket, error) {
 	}
 	return &bucket{name: name, client: s3.NewFromConfig(loaded, func(o *s3.Options) {
 		o.Region = cmp.Or(o.Region, "us-east-1")
+		o.Retryer = retryUnlessBusy()
 		// Compatible stores have no host name for each bucket, and many know only the old checksums.
 		if o.BaseEndpoint != nil {
 			o.UsePathStyle, o.RequestChecksumCalculation = true, aws.RequestChecksumCalculationWhenRequired
@@ -80,11 +68,7 @@ func dial(ctx context.Context, name string) (*bucket, error) {
 
 // follow moves to the region that a refusal names, and reports whether that is another.
 func (b *bucket) follow(err error) bool {
-	refusal, ok := errors.AsType[*smithyhttp.ResponseError](err)
-	if !ok || refusal.Response == nil || refusal.Response.Response == nil {
-		return false
-	}
-	region := refusal.Response.Header.Get("X-Amz-Bucket-Region")
+	region := answerOf(err).Header.Get("X-Amz-Bucket-Region")
 	if region == "" || region == b.client.Options().Region {
 		return false
 	}
@@ -95,7 +79,9 @@ func (b *bucket) follow(err error) bool {
 func (b *bucket) get(ctx context.Context, key string) (object, error) {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	out, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: &key})
+	out, err := whileBusy(ctx, func() (*s3.GetObjectOutput, error) {
+		return b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: &key})
+	})
 	if codeOf(err) == "NoSuchKey" {
 		return object{}, ErrAbsent
 	} else if err != nil {
@@ -113,14 +99,14 @@ func (b *bucket) get(ctx context.Context, key string) (object, error) {
 func (b *bucket) put(ctx context.Context, key string, data []byte, ifVersion string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	out, err := b.putOnce(ctx, key, data, ifVersion)
-	// This answer, a 409, says only that two requests overlapped. Neither need have been stored.
-	for retry := 0; retry < overlapRetries && codeOf(err) == "ConditionalRequestConflict"; retry++ {
-		if err := runner.Pause(ctx, nil, overlapPause<<retry); err != nil {
-			return "", b.explained(err)
-		}
-		out, err = b.putOnce(ctx, key, data, ifVersion)
+	in := s3.PutObjectInput{Bucket: &b.name, Key: &key, IfMatch: &ifVersion}
+	if ifVersion == "" {
+		in.IfMatch, in.IfNoneMatch = nil, aws.String("*")
 	}
+	out, err := whileBusy(ctx, func() (*s3.PutObjectOutput, error) {
+		in.Body = bytes.NewReader(data)
+		return b.client.PutObject(ctx, &in)
+	})
 	switch code := codeOf(err); {
 	case code == "PreconditionFailed", code == "NoSuchKey" && ifVersion != "":
 		return "", errConflict
@@ -128,22 +114,18 @@ func (b *bucket) put(ctx context.Context, key string, data []byte, ifVersion str
 		return "", errUnconditional
 	case err != nil:
 		return "", b.explained(err)
+	case aws.ToString(out.ETag) == "":
+		return "", b.notFromTheStore("a write")
 	}
-	return aws.ToString(out.ETag), nil
-}
-
-func (b *bucket) putOnce(ctx context.Context, key string, data []byte, ifVersion string) (*s3.PutObjectOutput, error) {
-	in := &s3.PutObjectInput{Bucket: &b.name, Key: &key, Body: bytes.NewReader(data), IfMatch: &ifVersion}
-	if ifVersion == "" {
-		in.IfMatch, in.IfNoneMatch = nil, aws.String("*")
-	}
-	return b.client.PutObject(ctx, in)
+	return *out.ETag, nil
 }
 
 func (b *bucket) remove(ctx context.Context, key string) error {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: &key})
+	_, err := whileBusy(ctx, func() (*s3.DeleteObjectOutput, error) {
+		return b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: &key})
+	})
 	return b.explained(err)
 }
 
@@ -151,38 +133,19 @@ func (b *bucket) list(ctx context.Context, prefix string) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
 	var names []string
-	for pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &prefix}); pages.HasMorePages(); {
-		page, err := pages.NextPage(ctx)
+	pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &prefix})
+	for pages.HasMorePages() {
+		page, err := whileBusy(ctx, func() (*s3.ListObjectsV2Output, error) { return pages.NextPage(ctx) })
 		if err != nil {
 			return nil, b.explained(err)
+		}
+		// The SDK takes a blank answer for an empty list, and that would pass for a deployment that is not there.
+		if page.Name == nil && page.IsTruncated == nil && len(page.Contents) == 0 {
+			return nil, b.notFromTheStore("a listing")
 		}
 		for _, listed := range page.Contents {
 			names = append(names, strings.TrimPrefix(aws.ToString(listed.Key), prefix))
 		}
 	}
 	return names, nil
-}
-
-func codeOf(err error) string {
-	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
-		return refusal.ErrorCode()
-	}
-	return ""
-}
-
-// explained puts the remedy first, where there is one.
-func (b *bucket) explained(err error) error {
-	switch code := codeOf(err); {
-	case err == nil:
-		return nil
-	case code == "NoSuchBucket":
-		return fmt.Errorf("there is no bucket '%s'; create it, or correct --state", b.name)
-	case code == "ConditionalRequestConflict":
-		return fmt.Errorf("the bucket '%s' keeps refusing a write that overlaps another; run the same command again (%w)", b.name, err)
-	case code == "AccessDenied":
-		return fmt.Errorf("these credentials need s3:ListBucket on '%s', and s3:GetObject, s3:PutObject and s3:DeleteObject under the prefix (%w)", b.name, err)
-	case code == "ExpiredToken", code == "InvalidAccessKeyId", code == "SignatureDoesNotMatch", strings.Contains(err.Error(), "get credentials"):
-		return fmt.Errorf("the AWS credentials are missing or have expired; run 'aws sso login' or 'aws configure', or set AWS_PROFILE (%w)", err)
-	}
-	return fmt.Errorf("the bucket '%s' failed: %w", b.name, err)
 }

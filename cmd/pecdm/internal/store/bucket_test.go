@@ -10,19 +10,43 @@ import (
 	"pecdm/cmd/pecdm/internal/store/storetest"
 )
 
-func TestAWriteThatOverlapsAnotherIsNotStoredYet(t *testing.T) {
-	bucket := storetest.StartBucket(t)
+func holdBucket(t *testing.T) *store.S3 {
 	s := must(store.OpenS3(t.Context(), "s3://team/default", storetest.Options(nil)))
 	expect(t, s.Hold(t.Context(), "first"), "")
-	defer s.Release()
+	t.Cleanup(s.Release)
+	return s
+}
 
-	bucket.Overlap("/parts/", 2)
+func TestAWriteThatABusyStoreTurnsAwayIsNotStoredYet(t *testing.T) {
+	bucket := storetest.StartBucket(t)
+	t.Setenv("AWS_MAX_ATTEMPTS", "3")
+	s := holdBucket(t)
+	for status, code := range map[int]string{409: "ConditionalRequestConflict", 429: "TooManyRequests", 503: "SlowDown"} {
+		bucket.Inject(storetest.Fault{Method: "PUT", Text: "/parts/", Times: 4, Status: status, Code: code})
+		expect(t, s.Write(one("a", code)), "")
+		storetest.Holds(t, s, "a", code)
+	}
+
 	expect(t, s.Write(one("a", "stored")), "")
+	// This is more than the store's own tries, and would be outlasted if the SDK spent its retries on it too.
+	bucket.Inject(storetest.Fault{Method: "PUT", Text: "/parts/", Times: 20, Status: 429, Code: "TooManyRequests"})
+	expect(t, s.Write(one("a", "refused")), "stays too busy")
 	storetest.Holds(t, s, "a", "stored")
+}
 
-	bucket.Overlap("/parts/", 1000)
-	expect(t, s.Write(one("a", "refused")), "keeps refusing a write")
-	storetest.Holds(t, s, "a", "stored")
+func TestABlankAnswerIsNeitherSuccessNorAbsence(t *testing.T) {
+	bucket := storetest.StartBucket(t)
+	for _, fault := range []storetest.Fault{
+		{Method: "GET", Text: "list-type", Times: 1, Status: 200},
+		{Method: "GET", Text: "head.json", Times: 1, Status: 404},
+	} {
+		bucket.Inject(fault)
+		_, err := store.OpenS3(t.Context(), "s3://team/default", storetest.Options(nil))
+		expect(t, err, "the bucket 'team'")
+	}
+	s := holdBucket(t)
+	bucket.Inject(storetest.Fault{Method: "PUT", Text: "/parts/", Times: 1, Status: 200})
+	expect(t, s.Write(one("a", "dropped")), "not what S3 sends")
 }
 
 func TestAMissingCredentialsFileIsNotAnEmptyBucket(t *testing.T) {

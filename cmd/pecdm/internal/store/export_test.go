@@ -20,6 +20,9 @@ type Link struct {
 	*Memory
 	// Cut fails every call. Unanswered writes take effect, and are then retried as the SDK would.
 	Cut, Unanswered, IgnoresIfMatch, IgnoresIfNoneMatch bool
+	// RefusesParts answers each upload as if the part were there. FailedRemovals counts down the removals that are to fail.
+	RefusesParts   bool
+	FailedRemovals int
 }
 
 // Set changes the link while it is in use.
@@ -60,7 +63,7 @@ func (l *Link) put(_ context.Context, key string, data []byte, ifVersion string)
 	ignored := ifVersion == "" && l.IgnoresIfNoneMatch || ifVersion != "" && l.IgnoresIfMatch
 	if l.Cut {
 		return "", errCut
-	} else if versionOf(l.Objects[key]) != ifVersion && !ignored {
+	} else if versionOf(l.Objects[key]) != ifVersion && !ignored || l.RefusesParts && strings.Contains(key, partsPrefix) {
 		return "", errConflict
 	}
 	if l.Objects[key] = append([]byte{}, data...); l.Unanswered && key != "default/"+probeKey {
@@ -74,6 +77,10 @@ func (l *Link) remove(_ context.Context, key string) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.Cut {
+		return errCut
+	}
+	if l.FailedRemovals > 0 {
+		l.FailedRemovals--
 		return errCut
 	}
 	delete(l.Objects, key)

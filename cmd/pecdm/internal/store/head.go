@@ -1,16 +1,13 @@
 package store
 
 import (
+	"bytes"
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
-	"slices"
-	"strings"
 )
 
 // The objects of a deployment; docs/state.md describes them.
@@ -64,8 +61,6 @@ func (h head) isValid() bool {
 	}
 	return h.Format >= 1 && h.Files != nil
 }
-
-func digest(data []byte) string { return fmt.Sprintf("%.12x", sha256.Sum256(data)) }
 
 // getHead fails with ErrAbsent only if there are no parts either. Otherwise a
 // deployment whose head was deleted would be taken for none, and swept away.
@@ -125,14 +120,14 @@ func (s *S3) commit(ctx context.Context, change func(*head)) error {
 		return err
 	}
 	for range 3 {
-		version, err := s.objects.put(ctx, s.prefix+headKey, data, s.version)
+		version, err := s.put(ctx, s.prefix+headKey, data, s.version)
 		if err == nil {
 			s.head, s.version = next, version
 		}
 		if !errors.Is(err, errConflict) {
 			return err
 		}
-		// What is in the way may be a write of this run's own, whose answer was lost.
+		// What is in the way may be an earlier write of this run's, which seemed to fail. This one undoes it.
 		now, found, err := s.fetch(ctx)
 		if err != nil {
 			return err
@@ -142,50 +137,24 @@ func (s *S3) commit(ctx context.Context, change func(*head)) error {
 		}
 		s.version = found.version
 	}
-	return fmt.Errorf("%s refuses a conditional write that it should take", s.Where(headKey))
+	return refusedInError(s.Where(headKey))
 }
 
-// upload stores data under a name that has never been used, and never will be again.
-func (s *S3) upload(data []byte) (string, error) {
-	part := fmt.Sprintf("%d-%s-%s", s.epoch, strings.ToLower(rand.Text()[:10]), digest(data))
-	_, err := s.objects.put(s.ctx, s.prefix+partsPrefix+part, data, "")
-	// The store says that the object is there, which only an earlier try of this very upload can have done.
-	if errors.Is(err, errConflict) {
-		err = nil
+// put writes an object, on the condition that it has that version or, for none, is not there.
+//
+// If the answer to a write is lost, the SDK sends it again, and the store refuses that because the first
+// is in the way. So a refusal counts as success when the object is seen to hold the data, and only then.
+func (s *S3) put(ctx context.Context, key string, data []byte, ifVersion string) (string, error) {
+	version, err := s.objects.put(ctx, key, data, ifVersion)
+	if !errors.Is(err, errConflict) {
+		return version, err
 	}
-	return part, err
-}
-
-func (s *S3) download(f file) ([]byte, error) {
-	data := []byte{}
-	for _, part := range f.Parts {
-		found, err := s.objects.get(s.ctx, s.prefix+partsPrefix+part)
-		if errors.Is(err, ErrAbsent) || err == nil && !strings.HasSuffix(part, "-"+digest(found.data)) {
-			return nil, fmt.Errorf("%s %w", s.Where(partsPrefix+part), errBadPart)
-		} else if err != nil {
-			return nil, err
-		}
-		data = append(data, found.data...)
+	found, err := s.objects.get(ctx, key)
+	if err != nil && !errors.Is(err, ErrAbsent) {
+		return "", err
 	}
-	return append(data, f.Tail...), nil
-}
-
-// errBadPart is not ErrAbsent, which would pass for a file that never was.
-var errBadPart = errors.New("is missing or damaged; restore an earlier version of it")
-
-// sweep removes the parts that earlier holders uploaded and never named. No
-// later head can name them, so this is safe even if the lease has been lost.
-func (s *S3) sweep(ctx context.Context) {
-	stored, _ := s.objects.list(ctx, s.prefix+partsPrefix) // the next holder tries again
-	named := s.head.parts()
-	s.discard(slices.DeleteFunc(stored, func(part string) bool {
-		var epoch int64
-		_, err := fmt.Sscanf(part, "%d-", &epoch)
-		return err != nil || epoch >= s.head.Epoch || named[part]
-	}))
-}
-
-func (s *S3) discard(parts []string) {
-	// One that stays is swept by the next holder.
-	_ = inParallel(parts, func(part string) error { return s.objects.remove(s.ctx, s.prefix+partsPrefix+part) })
+	if err != nil || !bytes.Equal(found.data, data) {
+		return "", errConflict
+	}
+	return found.version, nil
 }

@@ -52,13 +52,10 @@ func (s *S3) Hold(ctx context.Context, holder string) error {
 	h.Epoch, h.Serial, h.Lease = h.Epoch+1, h.Serial+1, mine
 	data, err := json.Marshal(h)
 	if err == nil {
-		version, err = s.objects.put(ctx, s.prefix+headKey, data, version)
+		version, err = s.put(ctx, s.prefix+headKey, data, version)
 	}
 	if errors.Is(err, errConflict) {
-		now, found, fetchErr := s.fetch(ctx)
-		if version, err = found.version, fetchErr; err == nil && now.Lease.Token != mine.Token {
-			err = &Held{By: cmp.Or(now.Lease.Holder, "another run")}
-		}
+		return s.whoWon(ctx)
 	}
 	if err != nil {
 		return err
@@ -66,9 +63,18 @@ func (s *S3) Hold(ctx context.Context, holder string) error {
 	s.head, s.epoch, s.version, s.token, s.failure = h, h.Epoch, version, mine.Token, nil
 	renewing, stop := context.WithCancel(s.ctx)
 	s.stopRenewing = stop
-	s.sweep(ctx)
+	s.sweepLater(s.sweep(ctx, s.epoch-1))
 	go s.renew(renewing, mine.term())
 	return nil
+}
+
+// whoWon names the run that took the lease just ahead of this one.
+func (s *S3) whoWon(ctx context.Context) error {
+	now, _, err := s.fetch(ctx)
+	if err != nil {
+		return err
+	}
+	return &Held{By: cmp.Or(now.Lease.Holder, "another run")}
 }
 
 // probe tries both kinds of conditional write where one that went through does no harm.
@@ -158,6 +164,18 @@ func (s *S3) Release() {
 	defer s.mu.Unlock()
 	ctx, cancel := context.WithTimeout(s.ctx, answerLimit)
 	defer cancel()
-	_ = s.commit(ctx, func(h *head) { h.Lease = lease{} }) // if not, it expires
+	// If this fails, the lease expires.
+	err := s.commit(ctx, func(h *head) { h.Lease = lease{} })
 	s.token = ""
+	// After a destroy or a migration no later run may come to sweep, and after a rekey the old key opens what is left.
+	if !s.littered.Swap(false) {
+		return
+	}
+	if err == nil {
+		err = s.sweep(ctx, s.epoch)
+	}
+	if err != nil {
+		s.options.Warn(fmt.Sprintf("old copies of the deployment's files may be left in %s, until the same command is run again: %v",
+			s.Where(partsPrefix), err))
+	}
 }

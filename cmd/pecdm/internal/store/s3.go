@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -32,9 +33,9 @@ type Options struct {
 	// Site tells this machine from others, and Term is its lease's.
 	Site func() string
 	Term time.Duration
-	// Say reports a wait. Stop is called when the run no longer holds the store, and must end.
-	Say  func(string)
-	Stop func(error)
+	// Say reports a wait, and Warn what is left undone. Stop is called when the run no longer holds the store, and must end.
+	Say, Warn func(string)
+	Stop      func(error)
 }
 
 // S3 is a store in a bucket. Its files are in parts that never change, and
@@ -52,6 +53,8 @@ type S3 struct {
 	// writing is held through a whole write, and mu only while the head is replaced.
 	writing sync.Mutex
 	epoch   int64
+	// littered is set once the bucket has kept a part that should have gone.
+	littered atomic.Bool
 
 	mu      sync.Mutex
 	head    head
@@ -219,7 +222,7 @@ func (s *S3) write(files map[string][]byte, key sealedKey) error {
 	})
 	s.mu.Unlock()
 	if err == nil {
-		s.discard(replaced)
+		s.sweepLater(s.discard(s.ctx, replaced))
 	}
 	return err
 }
@@ -277,7 +280,8 @@ func (s *S3) Rekey(next *Keyring) error {
 		}
 	}
 	if err := s.write(files, key); err != nil {
-		return err
+		return fmt.Errorf("%w; the secrets are all under the old keys or all under the new, "+
+			"so run the same command again, with whichever opens them", err)
 	}
 	s.options.Keyring = next
 	return nil

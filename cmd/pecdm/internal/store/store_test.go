@@ -37,7 +37,7 @@ func TestFolderConforms(t *testing.T) {
 	})
 }
 
-// The cloud tests run the suite against moto too.
+// The cloud tests run the suite against MinIO too.
 func TestS3Conforms(t *testing.T) {
 	storetest.Run(t, func(t *testing.T) func() store.Store {
 		w := newWorld(t)
@@ -59,12 +59,14 @@ type machine struct {
 	*store.S3
 	link    *store.Link
 	stopped chan error
+	warned  chan string
 }
 
 func (w *world) machine() machine {
-	m := machine{link: &store.Link{Memory: w.Memory}, stopped: make(chan error, 1)}
+	m := machine{link: &store.Link{Memory: w.Memory}, stopped: make(chan error, 1), warned: make(chan string, 1)}
 	options := storetest.Options(w.keys)
 	options.Stop = func(err error) { m.stopped <- err }
+	options.Warn = func(text string) { m.warned <- text }
 	m.S3 = must(m.link.Open(w.t.Context(), options))
 	return m
 }
@@ -131,11 +133,39 @@ func TestAWriteWhoseAnswerIsLostCountsOnce(t *testing.T) {
 		func() error { return m.Hold(t.Context(), "first") },
 		func() error { return m.Write(one("log", "a")) },
 		func() error { return m.Append("log", []byte("b")) },
+		func() error { m.Release(); return nil },
 	} {
 		m.link.Set(func() { m.link.Unanswered = true })
 		expect(t, write(), "")
 	}
 	storetest.Holds(t, m, "log", "ab")
+	if len(m.stopped) > 0 {
+		t.Errorf("the run was stopped: %v", <-m.stopped)
+	}
+}
+
+func TestARefusedPartIsNotTakenForStored(t *testing.T) {
+	w := newWorld(t)
+	first := w.holder("first")
+	expect(t, first.Write(one("a", "stored")), "")
+	first.link.Set(func() { first.link.RefusesParts = true })
+	expect(t, first.Write(one("a", "refused")), "that it should take")
+	storetest.Holds(t, w.machine(), "a", "stored")
+}
+
+func TestAPartThatCannotBeRemovedIsTriedAgainAndThenReported(t *testing.T) {
+	for failures, wantLeft := range map[int]int{1: 0, 2: 1} {
+		w := newWorld(t)
+		first := w.holder("first")
+		expect(t, first.Write(one("a", "old")), "")
+		first.link.Set(func() { first.link.FailedRemovals = failures })
+		expect(t, first.Write(map[string][]byte{"a": nil}), "")
+		first.Release()
+		// The other two are the head and the probe.
+		if left := len(w.Objects) - 2; left != wantLeft || len(first.warned) != wantLeft {
+			t.Errorf("after %d failures, %d parts are left and there are %d warnings", failures, left, len(first.warned))
+		}
+	}
 }
 
 func TestAStoreThatIgnoresConditionsIsRefused(t *testing.T) {

@@ -70,7 +70,7 @@ func (s *S3) SetTerraformState(id string, data []byte) error {
 	case data == nil:
 		err = s.objects.remove(s.ctx, key)
 	default:
-		_, err = s.objects.put(s.ctx, key, data, old.version)
+		_, err = s.put(s.ctx, key, data, old.version)
 	}
 	return err
 }

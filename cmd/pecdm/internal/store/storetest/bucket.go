@@ -18,9 +18,17 @@ import (
 type Bucket struct {
 	mu      sync.Mutex
 	objects map[string][]byte
-	// The next overlaps writes to keys that hold overlapping are answered with a 409, and not stored.
-	overlapping string
-	overlaps    int
+	fault   Fault
+}
+
+// Fault is an answer that the bucket gives in place of doing what it is asked.
+type Fault struct {
+	// It is given to the next Times requests that have this Method, and Text in their address.
+	Method, Text string
+	Times        int
+	// With no Code, the answer has no body.
+	Status int
+	Code   string
 }
 
 // ServeBucket serves a Bucket on loopback until the test ends.
@@ -45,18 +53,20 @@ func StartBucket(t *testing.T) *Bucket {
 	return b
 }
 
-// Overlap has the next few writes to keys that hold some text fail, as they do when two requests overlap.
-func (b *Bucket) Overlap(text string, times int) {
+// Inject replaces the bucket's fault.
+func (b *Bucket) Inject(fault Fault) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.overlapping, b.overlaps = text, times
+	b.fault = fault
 }
 
 func etag(data []byte) string { return fmt.Sprintf(`"%x"`, sha256.Sum256(data)) }
 
 func refuse(w http.ResponseWriter, status int, code string) {
 	w.WriteHeader(status)
-	fmt.Fprintf(w, "<Error><Code>%s</Code></Error>", code)
+	if code != "" {
+		fmt.Fprintf(w, "<Error><Code>%s</Code></Error>", code)
+	}
 }
 
 func (b *Bucket) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -65,6 +75,9 @@ func (b *Bucket) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, key, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 	data, found := b.objects[key]
 	switch {
+	case b.fault.Times > 0 && r.Method == b.fault.Method && strings.Contains(r.URL.String(), b.fault.Text):
+		b.fault.Times--
+		refuse(w, b.fault.Status, b.fault.Code)
 	case r.URL.Query().Has("list-type"):
 		b.list(w, r.URL.Query().Get("prefix"))
 	case r.Method == http.MethodPut:
@@ -81,7 +94,7 @@ func (b *Bucket) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (b *Bucket) list(w io.Writer, prefix string) {
-	fmt.Fprint(w, "<ListBucketResult>")
+	fmt.Fprint(w, "<ListBucketResult><IsTruncated>false</IsTruncated>")
 	for _, key := range slices.Sorted(maps.Keys(b.objects)) {
 		if strings.HasPrefix(key, prefix) {
 			fmt.Fprintf(w, "<Contents><Key>%s</Key></Contents>", key)
@@ -97,9 +110,6 @@ func (b *Bucket) put(w http.ResponseWriter, r *http.Request, key string) {
 	switch {
 	case err != nil:
 		refuse(w, http.StatusBadRequest, "IncompleteBody")
-	case b.overlaps > 0 && strings.Contains(key, b.overlapping):
-		b.overlaps--
-		refuse(w, http.StatusConflict, "ConditionalRequestConflict")
 	case ifMatch == "" && found, ifMatch != "" && ifMatch != etag(old):
 		refuse(w, http.StatusPreconditionFailed, "PreconditionFailed")
 	default:

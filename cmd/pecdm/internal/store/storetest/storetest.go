@@ -31,7 +31,7 @@ func Keyring(t *testing.T) *store.Keyring {
 // Options are those of a run on a machine of its own. Files under secret/ are sealed.
 func Options(keys *store.Keyring) store.Options {
 	return store.Options{Keyring: keys, Sealed: func(name string) bool { return strings.HasPrefix(name, "secret/") },
-		Site: rand.Text, Say: func(string) {}, Stop: func(error) {}}
+		Site: rand.Text, Say: func(string) {}, Warn: func(string) {}, Stop: func(error) {}}
 }
 
 func check(t *testing.T, err error) {
