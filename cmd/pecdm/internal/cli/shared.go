@@ -51,7 +51,7 @@ func (inv *invocation) openIn(chosen string) (*deployment.Deployment, error) {
 	return deployment.Open(inv.ctx, state, inv.flags.name, deployment.Options{
 		WorkDir: inv.workDir, Warn: inv.console.Warn, Say: func(text string) { inv.console.Say("%s", text) },
 		Moving: inv.command == "state migrate", Keyless: inv.command.needsNoKey(),
-		Inline: lifecycle.Inline, Keyring: inv.keys, Lease: lease, Stop: inv.abort,
+		Inline: lifecycle.Inline, Keyring: inv.keys, Lease: lease, Stop: inv.abort, Encryption: store.Encryption(os.Getenv("PECDM_SSE")),
 	})
 }
 

@@ -25,6 +25,10 @@ func (d *Deployment) MoveTo(ctx context.Context, to *Deployment, command string)
 	if err := d.checkMove(to); err != nil {
 		return err
 	}
+	// The two ends may be buckets that demand different keys, so this one keeps what it remembers.
+	if to.Shared() {
+		to.bucket.Encrypt(to.options.Encryption)
+	}
 	if err := to.Lock(ctx, command); err != nil {
 		return err
 	}

@@ -31,6 +31,8 @@ type Options struct {
 	Keyless bool
 	Lease   time.Duration
 	Stop    func(error)
+	// Encryption is the server-side encryption that the user has chosen. In a move it is for the destination.
+	Encryption store.Encryption
 }
 
 // Open reads a deployment, which need not exist. State is what Locate returned.
@@ -55,10 +57,16 @@ func Open(ctx context.Context, state, name string, options Options) (*Deployment
 
 func (d *Deployment) connect(ctx context.Context) (err error) {
 	o := d.options
+	if err := o.Encryption.Check(); err != nil {
+		return err
+	}
 	d.bucket, err = store.OpenS3(ctx, d.state+"/"+d.Name,
 		store.Options{Sealed: isSealed, Keyring: o.Keyring, Site: d.Site, Term: o.Lease, Say: o.Say, Warn: o.Warn, Stop: o.Stop})
 	if err != nil {
 		return &value.Error{Kind: "pecdm/store-error", Msg: fmt.Sprintf("cannot read %s: %v", d.state, err)}
+	}
+	if !o.Moving {
+		d.bucket.Encrypt(o.Encryption)
 	}
 	home, err := xdg.StateFolder()
 	if err != nil {

@@ -37,7 +37,7 @@ type objects interface {
 	// get fails with ErrAbsent.
 	get(ctx context.Context, key string) (object, error)
 	// put fails with errConflict unless the key has that version, or for none does not exist.
-	put(ctx context.Context, key string, data []byte, ifVersion string) (version string, err error)
+	put(ctx context.Context, key string, data []byte, ifVersion string, encryption Encryption) (version string, err error)
 	remove(ctx context.Context, key string) error
 	// list gives what follows the prefix in each key.
 	list(ctx context.Context, prefix string) ([]string, error)
@@ -96,13 +96,14 @@ func (b *bucket) get(ctx context.Context, key string) (object, error) {
 	return found, b.explained(err)
 }
 
-func (b *bucket) put(ctx context.Context, key string, data []byte, ifVersion string) (string, error) {
+func (b *bucket) put(ctx context.Context, key string, data []byte, ifVersion string, encryption Encryption) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
 	in := s3.PutObjectInput{Bucket: &b.name, Key: &key, IfMatch: &ifVersion}
 	if ifVersion == "" {
 		in.IfMatch, in.IfNoneMatch = nil, aws.String("*")
 	}
+	encryption.addTo(&in)
 	out, err := whileBusy(ctx, func() (*s3.PutObjectOutput, error) {
 		in.Body = bytes.NewReader(data)
 		return b.client.PutObject(ctx, &in)
@@ -110,10 +111,8 @@ func (b *bucket) put(ctx context.Context, key string, data []byte, ifVersion str
 	switch code := codeOf(err); {
 	case code == "PreconditionFailed", code == "NoSuchKey" && ifVersion != "":
 		return "", errConflict
-	case code == "NotImplemented":
-		return "", errUnconditional
 	case err != nil:
-		return "", b.explained(err)
+		return "", b.explainedWrite(err, encryption)
 	case aws.ToString(out.ETag) == "":
 		return "", b.notFromTheStore("a write")
 	}

@@ -57,7 +57,7 @@ func (l *Link) get(_ context.Context, key string) (object, error) {
 	return object{data: l.Objects[key], version: versionOf(l.Objects[key])}, nil
 }
 
-func (l *Link) put(_ context.Context, key string, data []byte, ifVersion string) (string, error) {
+func (l *Link) put(_ context.Context, key string, data []byte, ifVersion string, _ Encryption) (string, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	ignored := ifVersion == "" && l.IgnoresIfNoneMatch || ifVersion != "" && l.IgnoresIfMatch

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"strings"
 )
 
 // The objects of a deployment; docs/state.md describes them.
@@ -29,6 +30,8 @@ type head struct {
 	Lease  lease           `json:"lease,omitzero"`
 	Key    sealedKey       `json:"key,omitzero"`
 	Files  map[string]file `json:"files"`
+	// Encryption is kept here so that everyone's writes ask for it, with nothing to set on their machines.
+	Encryption Encryption `json:"sse,omitempty"`
 }
 
 // file is the content of its parts, and then its tail.
@@ -145,7 +148,7 @@ func (s *S3) commit(ctx context.Context, change func(*head)) error {
 // If the answer to a write is lost, the SDK sends it again, and the store refuses that because the first
 // is in the way. So a refusal counts as success when the object is seen to hold the data, and only then.
 func (s *S3) put(ctx context.Context, key string, data []byte, ifVersion string) (string, error) {
-	version, err := s.objects.put(ctx, key, data, ifVersion)
+	version, err := s.send(ctx, key, data, ifVersion)
 	if !errors.Is(err, errConflict) {
 		return version, err
 	}
@@ -157,4 +160,12 @@ func (s *S3) put(ctx context.Context, key string, data []byte, ifVersion string)
 		return "", errConflict
 	}
 	return found.version, nil
+}
+
+// send makes one write, in the form that this store takes.
+func (s *S3) send(ctx context.Context, key string, data []byte, ifVersion string) (string, error) {
+	if s.bareVersions {
+		ifVersion = strings.Trim(ifVersion, `"`)
+	}
+	return s.objects.put(ctx, key, data, ifVersion, s.encryption)
 }

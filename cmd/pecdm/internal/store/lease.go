@@ -22,9 +22,6 @@ const (
 	stampError = 2 * time.Second
 )
 
-var errUnconditional = errors.New("this store does not honour conditional writes (If-Match and If-None-Match), so it cannot keep two runs apart; " +
-	"use a newer version of it, Amazon S3, or a folder")
-
 // lease has no time in it, since no two machines' clocks need agree. It has
 // expired when the head has not changed for its term.
 type lease struct {
@@ -41,7 +38,11 @@ func (l lease) term() time.Duration { return time.Duration(l.Seconds) * time.Sec
 func (s *S3) Hold(ctx context.Context, holder string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.probe(ctx); err != nil {
+	s.encryption = s.chosen.over(s.head.Encryption)
+	if err := s.probe(ctx); errors.Is(err, ErrAbsent) {
+		// This must not pass for the absence of one of the deployment's files.
+		return fmt.Errorf("%s is gone as soon as it is written; run the same command again", s.Where(probeKey))
+	} else if err != nil {
 		return err
 	}
 	mine := lease{Holder: holder, Site: s.options.Site(), Token: rand.Text(), Seconds: int(cmp.Or(s.options.Term, DefaultTerm) / time.Second)}
@@ -49,7 +50,9 @@ func (s *S3) Hold(ctx context.Context, holder string) error {
 	if err != nil {
 		return err
 	}
-	h.Epoch, h.Serial, h.Lease = h.Epoch+1, h.Serial+1, mine
+	// The last holder may have chosen another encryption since the store was opened.
+	s.encryption = s.chosen.over(h.Encryption)
+	h.Epoch, h.Serial, h.Lease, h.Encryption = h.Epoch+1, h.Serial+1, mine, s.encryption
 	data, err := json.Marshal(h)
 	if err == nil {
 		version, err = s.put(ctx, s.prefix+headKey, data, version)
@@ -75,25 +78,6 @@ func (s *S3) whoWon(ctx context.Context) error {
 		return err
 	}
 	return &Held{By: cmp.Or(now.Lease.Holder, "another run")}
-}
-
-// probe tries both kinds of conditional write where one that went through does no harm.
-func (s *S3) probe(ctx context.Context) error {
-	try := func(ifVersion string) error {
-		_, err := s.objects.put(ctx, s.prefix+probeKey, []byte("pecdm tests conditional writes on this object.\n"), ifVersion)
-		return err
-	}
-	err := try("")
-	if err == nil {
-		err = try("")
-	}
-	if errors.Is(err, errConflict) {
-		err = try(`"00000000000000000000000000000000"`)
-	}
-	if errors.Is(err, errConflict) {
-		return nil
-	}
-	return cmp.Or(err, errUnconditional)
 }
 
 // awaitVacancy watches a lease until it is renewed, released or over.

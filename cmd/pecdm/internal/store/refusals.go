@@ -54,8 +54,8 @@ func lacksCredentials(err error) bool {
 }
 
 func (b *bucket) permissions() string {
-	return fmt.Sprintf("these credentials need s3:ListBucket on '%s', and s3:GetObject, s3:PutObject and s3:DeleteObject under the prefix",
-		b.name)
+	return fmt.Sprintf("these credentials need s3:ListBucket on '%s', s3:GetObject, s3:PutObject and s3:DeleteObject under the prefix, "+
+		"and kms:GenerateDataKey and kms:Decrypt on any KMS key that it uses", b.name)
 }
 
 // notFromTheStore is for an answer that says "OK" and lacks what S3 sends with that.

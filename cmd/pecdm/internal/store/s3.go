@@ -50,6 +50,12 @@ type S3 struct {
 	backend          Backend
 	stopRenewing     func()
 
+	// chosen is the user's word on encryption.
+	chosen Encryption
+	// Hold settles how to write. With bareVersions, a condition names its ETag without quotes.
+	bareVersions bool
+	encryption   Encryption
+
 	// writing is held through a whole write, and mu only while the head is replaced.
 	writing sync.Mutex
 	epoch   int64
@@ -99,6 +105,9 @@ func openOn(ctx context.Context, o objects, location string, options Options) (s
 
 // Where implements Store.
 func (s *S3) Where(name string) string { return strings.TrimSuffix(s.location+"/"+name, "/") }
+
+// Encrypt has the next Hold replace the encryption that the store remembers, unless chosen is empty.
+func (s *S3) Encrypt(chosen Encryption) { s.chosen = chosen }
 
 // Siblings names the other stores under the same prefix, with those that have lost their head.
 func (s *S3) Siblings() ([]string, error) {

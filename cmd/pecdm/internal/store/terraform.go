@@ -11,6 +11,8 @@ type Backend struct {
 	Key         string `json:"key"`
 	Region      string `json:"region"`
 	UseLockfile bool   `json:"use_lockfile"`
+	Encrypt     bool   `json:"encrypt,omitempty"`
+	KMSKeyID    string `json:"kms_key_id,omitempty"`
 
 	// The rest is for a compatible store, which has none of AWS's other services.
 	Endpoints                 map[string]string `json:"endpoints,omitempty"`
@@ -36,6 +38,8 @@ func (b *bucket) backend() Backend {
 func (s *S3) Backend(id string) Backend {
 	settings := s.backend
 	settings.Key = s.prefix + "terraform/" + id + ".tfstate"
+	encryption := s.current().Encryption
+	settings.Encrypt, settings.KMSKeyID = encryption != "", encryption.key()
 	return settings
 }
 
