@@ -72,7 +72,8 @@ func TestCloudModules(t *testing.T) {
 // Deployments with the real AWS provider, against moto.
 func TestCloudAWS(t *testing.T) { cloudScenarios(t, "aws") }
 
-func cloudScenarios(t *testing.T, dir string) {
+// cloudScenarios gives each scenario a moto of its own, and then whatever more it needs.
+func cloudScenarios(t *testing.T, dir string, more ...func(env *testscript.Env, tools string) error) {
 	tools := cloudTools(t)
 	scenarios(t, dir, func(env *testscript.Env) error {
 		cloud, err := startMoto(env.Defer, tools)
@@ -88,6 +89,11 @@ func cloudScenarios(t *testing.T, dir string) {
 		} {
 			env.Setenv(name, v)
 		}
+		for _, setup := range more {
+			if err := setup(env, tools); err != nil {
+				return err
+			}
+		}
 		keys := filepath.Join(env.Getenv("HOME"), ".ssh")
 		if err := os.Mkdir(keys, 0o700); err != nil {
 			return err
@@ -99,10 +105,6 @@ func cloudScenarios(t *testing.T, dir string) {
 // moto is an emulated AWS, behind a proxy that can make calls fail.
 type moto struct {
 	direct, proxy string
-
-	// moto tests a write's condition and then writes, in threads and with no
-	// lock, where S3 does both at once. So writes go through one at a time.
-	writing sync.Mutex
 
 	mu     sync.Mutex
 	faults map[string]*fault
@@ -152,13 +154,6 @@ func (m *moto) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	forward := httputil.NewSingleHostReverseProxy(target)
 
 	action := form.Get("Action")
-	if r.Method != http.MethodPost {
-		action = map[string]string{http.MethodGet: "GetObject", http.MethodPut: "PutObject", http.MethodDelete: "DeleteObject"}[r.Method]
-	}
-	if action == "PutObject" {
-		m.writing.Lock()
-		defer m.writing.Unlock()
-	}
 	m.mu.Lock()
 	m.seen[action]++
 	f := m.faults[action]
@@ -167,10 +162,7 @@ func (m *moto) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		f.times--
 	}
 	m.mu.Unlock()
-	if failing && f.status == 0 {
-		r.Header.Del(f.code)
-	}
-	if !failing || f.status == 0 {
+	if !failing {
 		forward.ServeHTTP(w, r)
 		return
 	}
@@ -188,7 +180,7 @@ func (m *moto) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	fmt.Fprint(w, failure)
 }
 
-// fault ACTION STATUS CODE TIMES[@AFTER] [applied]. With status 0, CODE is a header that the store ignores.
+// fault ACTION STATUS CODE TIMES[@AFTER] [applied].
 func (m *moto) fault(_ *testscript.TestScript, _ bool, args []string) {
 	f := &fault{code: args[2], applied: len(args) > 4}
 	f.status, _ = strconv.Atoi(args[1])

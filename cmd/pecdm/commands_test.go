@@ -36,6 +36,7 @@ func commands() map[string]command {
 		"fault":    provided("fault"),
 		"calls":    provided("calls"),
 		"count":    provided("count"),
+		"store":    provided("store"),
 		"capture":  capture,     // capture VARIABLE REGEXP: its first group, from stdout
 		"need":     needCommand, // need terraform|root
 		"exits":    exits,       // exits CODE PROGRAM [ARG...]
@@ -92,7 +93,7 @@ func spawn(ts *testscript.TestScript, _ bool, args []string) {
 	cmd := exec.Command(binary, args[1:]...)
 	cmd.Dir = ts.MkAbs(".")
 	for _, name := range strings.Fields(`PATH HOME TMPDIR GORACE PECDM_TERRAFORM PECDM_STANDIN PECDM_STANDIN_HOLD PECDM_STANDIN_SECONDS
-		TF_CLI_CONFIG_FILE AWS_ENDPOINT_URL AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_EC2_METADATA_DISABLED`) {
+		TF_CLI_CONFIG_FILE AWS_ENDPOINT_URL AWS_ENDPOINT_URL_S3 AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_EC2_METADATA_DISABLED`) {
 		if v := ts.Getenv(name); v != "" {
 			cmd.Env = append(cmd.Env, name+"="+v)
 		}

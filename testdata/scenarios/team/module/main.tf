@@ -1,0 +1,16 @@
+# The least that provision takes for a module. It needs no provider.
+resource "terraform_data" "server" {
+  count = 1
+  input = var.firewall_allow
+}
+
+resource "terraform_data" "psql" {
+  count = 0
+}
+
+output "nodes" {
+  value = [{
+    name  = "primary.test", role = "primary", index = 0, id = terraform_data.server[0].id, address = "127.0.0.1", user = "nobody"
+    state = "running"
+  }]
+}

@@ -1,0 +1,12 @@
+variable "deployment_id" {}
+variable "ssh_public_key" {}
+variable "architecture" {}
+variable "replica" {}
+variable "compiler_count" {}
+variable "ssh_user" {}
+variable "project" {}
+variable "region" {}
+variable "cluster_profile" {}
+variable "lb_ip_mode" {}
+variable "ssh_ip_mode" {}
+variable "firewall_allow" {}
