@@ -7,7 +7,6 @@ import (
 	"maps"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,12 +14,11 @@ import (
 	"pecdm/runner/journal"
 	"pecdm/runner/suggest"
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/tf"
 	"pecdm/tasks/terraform/internal/worker"
 )
 
 const ledgerPrefix = "terraform/"
-
-var index = regexp.MustCompile(`\[[^]]*\]`)
 
 // ledger is what the journal knows of one Terraform folder. State cannot
 // serve, since a refresh drops from it whatever has vanished.
@@ -40,35 +38,67 @@ type guard struct {
 	Action
 	key string
 	// own is set for the folder of the deployment's own module.
-	own bool
-	// patterns maps each address in the step's 'protect' to its name, if any.
-	patterns map[string]string
+	own      bool
+	patterns []pattern
 	ledger   ledger
 }
 
-func newGuard(a Action, folder string, protect value.Value) *guard {
-	g := &guard{Action: a, key: ledgerPrefix + folder, own: filepath.IsLocal(folder), patterns: map[string]string{}}
+// pattern is an entry of a step's 'protect', with its name, if any.
+type pattern struct {
+	address tf.Address
+	name    string
+}
+
+// parsePatterns passes over what is not known yet, as a step's inputs may be before the run.
+func parsePatterns(protect value.Value) ([]pattern, error) {
+	var patterns []pattern
+	var problems []error
+	add := func(name string, v value.Value) {
+		text, known := v.(value.String)
+		if !known {
+			return
+		}
+		address, err := tf.ParseAddress(string(text))
+		if err != nil {
+			problems = append(problems, fmt.Errorf("protect: %w", err))
+		}
+		patterns = append(patterns, pattern{address: address, name: name})
+	}
 	switch protect := protect.(type) {
 	case value.Array:
 		for _, address := range protect {
-			g.patterns[value.Text(address)] = ""
+			add("", address)
 		}
 	case *value.Hash:
 		for name, address := range protect.All() {
-			g.patterns[value.Text(address)] = name
+			add(name, address)
 		}
 	}
-	return g
+	slices.SortStableFunc(patterns, func(a, b pattern) int { return strings.Compare(a.address.String(), b.address.String()) })
+	return patterns, errors.Join(problems...)
 }
 
-// protects reports whether an address is protected, and by what name.
-func (g *guard) protects(address string) (name string, protected bool) {
-	for _, pattern := range slices.Sorted(maps.Keys(g.patterns)) {
-		if worker.Covers(pattern, address) {
-			return g.patterns[pattern], true
+func newGuard(a Action, folder string, patterns []pattern) *guard {
+	return &guard{Action: a, key: ledgerPrefix + folder, own: filepath.IsLocal(folder), patterns: patterns}
+}
+
+// lists reports whether the step's own 'protect' covers an address, and by what name.
+func (g *guard) lists(address string) (name string, listed bool) {
+	parsed, _ := tf.ParseAddress(address) // what is no address is covered by nothing
+	for _, p := range g.patterns {
+		if p.address.Covers(parsed) {
+			return p.name, true
 		}
 	}
-	name, protected = g.ledger.Protected[address]
+	return "", false
+}
+
+// protects reports whether an address is protected, by this step or an earlier one, and by what name.
+func (g *guard) protects(address string) (name string, protected bool) {
+	name, protected = g.lists(address)
+	if !protected {
+		name, protected = g.ledger.Protected[address]
+	}
 	return name, protected
 }
 
@@ -143,13 +173,12 @@ func (g *guard) allowed(change worker.Change) bool {
 func (g *guard) checkPatterns(plan worker.Outcome) error {
 	var problems []error
 	named := false
-	for _, pattern := range slices.Sorted(maps.Keys(g.patterns)) {
-		named = g.patterns[pattern] != ""
-		bare := index.ReplaceAllString(pattern, "")
-		if !slices.ContainsFunc(slices.Concat(plan.Declared, plan.Existing),
-			func(address string) bool { return worker.Covers(bare, address) }) {
-			problems = append(problems, fmt.Errorf("'protect' names %s, which the module does not have%s", pattern,
-				suggest.Hint(bare, plan.Declared)))
+	for _, p := range g.patterns {
+		named = p.name != ""
+		block := p.address.Block().String()
+		if !slices.ContainsFunc(slices.Concat(plan.Declared, plan.Existing), func(address string) bool { return tf.Covers(block, address) }) {
+			problems = append(problems, fmt.Errorf("'protect' names %s, which the module does not have%s", p.address,
+				suggest.Hint(block, plan.Declared)))
 		}
 	}
 	if named && len(problems) < len(g.patterns) {
@@ -160,9 +189,26 @@ func (g *guard) checkPatterns(plan worker.Outcome) error {
 
 // admit stops a plan that endangers what --allow-replace does not name.
 func (g *guard) admit(plan worker.Outcome) error {
+	return g.stopAt(plan, g.endangers, len(g.toConfirm(plan)) > 0)
+}
+
+// admitDestroy is admit for a destroy, which is there to end what an apply protects. Only its own 'protect' holds it back.
+func (g *guard) admitDestroy(plan worker.Outcome) error {
+	if len(plan.Changes) == 0 {
+		return nil
+	}
+	endangers := func(change worker.Change) bool {
+		_, listed := g.lists(change.Address)
+		return listed && g.endangers(change)
+	}
+	return cmp.Or(g.checkPatterns(plan), g.stopAt(plan, endangers, true))
+}
+
+// stopAt is the stop for the dangers that --allow-replace does not name. Its choice has --yes if a question would follow.
+func (g *guard) stopAt(plan worker.Outcome, endangers func(worker.Change) bool, asks bool) error {
 	var dangers, args []string
 	for _, change := range plan.Changes {
-		if !g.endangers(change) || g.allowed(change) {
+		if !endangers(change) || g.allowed(change) {
 			continue
 		}
 		name, _ := g.protects(change.Address)
@@ -175,21 +221,43 @@ func (g *guard) admit(plan worker.Outcome) error {
 		} else {
 			dangers = append(dangers, subject+" is protected, and Terraform would "+string(change.Action)+" it")
 		}
+		for _, attribute := range change.Attributes {
+			if attribute.Forces {
+				dangers = append(dangers, "  "+describeAttribute(change.Action, attribute))
+			}
+		}
 		args = append(args, "--allow-replace", cmp.Or(name, change.Address))
 	}
 	if dangers == nil {
 		return nil
 	}
-	if len(g.toConfirm(plan)) > 0 {
+	if asks {
 		args = append(args, "--yes")
 	}
 	return &runner.Stop{Kind: "pecdm/protected", Msg: strings.Join(dangers, "\n") + "\nNone of this plan was applied.",
 		Choices: []runner.Choice{{Why: "to go ahead, losing whatever is on it", Args: args}}}
 }
 
-// toConfirm lists the deletions that need the operator's yes.
+// markRestarts is for a deployment's protected machines of a type that pecdm does not know.
+// It cannot tell which of their attributes can change while they run, so only tags are taken to.
+func (g *guard) markRestarts(plan worker.Outcome) {
+	for i, change := range plan.Changes {
+		_, protected := g.protects(change.Address)
+		known := slices.ContainsFunc(plan.Machines, func(machine worker.Machine) bool { return machine.Address == change.Address })
+		if g.own && protected && !known && change.Action == worker.Update {
+			plan.Changes[i].Restarts = slices.ContainsFunc(change.Attributes, func(attribute worker.Attribute) bool {
+				return !attribute.Unknown && !attribute.Under("tags", "tags_all", "labels")
+			})
+		}
+	}
+}
+
+// toConfirm lists the changes that need the operator's yes: deletions, and restarts of what is protected.
 func (g *guard) toConfirm(plan worker.Outcome) []worker.Change {
 	return slices.DeleteFunc(slices.Clone(plan.Changes), func(change worker.Change) bool {
+		if _, protected := g.protects(change.Address); protected && change.Restarts {
+			return false
+		}
 		return !change.Removes() || g.unfinished(change) || g.endangers(change) || g.allowed(change)
 	})
 }

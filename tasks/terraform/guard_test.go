@@ -2,6 +2,7 @@ package terraform
 
 import (
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -30,11 +31,20 @@ func (d journalOnly) Journal() *journal.Journal { return d.journal }
 func guardFor(t *testing.T, j *journal.Journal, plan worker.Outcome, allowReplace ...string) *guard {
 	t.Helper()
 	protect := value.NewHash().Set("primary", value.String(primaryAddress)).Set("replica", value.String(replicaAddress))
-	g := newGuard(Action{Deployment: journalOnly{journal: j}, AllowReplace: allowReplace}, "infra", protect)
+	g := newGuard(Action{Deployment: journalOnly{journal: j}, AllowReplace: allowReplace}, "infra", patternsOf(t, protect))
 	if err := g.observe(plan); err != nil {
 		t.Fatal(err)
 	}
 	return g
+}
+
+func patternsOf(t *testing.T, protect value.Value) []pattern {
+	t.Helper()
+	patterns, err := parsePatterns(protect)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return patterns
 }
 
 // changing is a plan for a deployment whose machines all exist.
@@ -63,7 +73,7 @@ func TestGuardStopsTheEndOfAProtectedResource(t *testing.T) {
 
 func TestGuardOffersTheAddressOfAResourceWithNoName(t *testing.T) {
 	plan := changing(worker.Change{Address: replicaAddress, Action: worker.Delete})
-	g := newGuard(Action{}, "infra", value.Array{value.String("aws_instance.server")})
+	g := newGuard(Action{}, "infra", patternsOf(t, value.Array{value.String("aws_instance.server")}))
 	wantStop(t, g.admit(plan), replicaAddress+" is protected", "--allow-replace", replicaAddress)
 }
 
@@ -97,7 +107,7 @@ func TestGuardAsksAboutOtherDeletions(t *testing.T) {
 		deletion := worker.Change{Address: compilerAddress, Action: action}
 		plan := changing(deletion, worker.Change{Address: "aws_instance.compiler[1]", Action: worker.Create})
 		g := guardFor(t, journal.Memory(), plan)
-		if err := g.admit(plan); err != nil || !slices.Equal(g.toConfirm(plan), []worker.Change{deletion}) {
+		if err := g.admit(plan); err != nil || !reflect.DeepEqual(g.toConfirm(plan), []worker.Change{deletion}) {
 			t.Errorf("%s: got %v, and a question about %v", action, err, g.toConfirm(plan))
 		}
 		// The command that a stop offers must get past the question too.
@@ -123,5 +133,15 @@ func TestGuardRemembersAProtectedResourceThatHasGone(t *testing.T) {
 				t.Errorf("after an apply that failed, --allow-replace was needed again: %v", err)
 			}
 		})
+	}
+}
+
+func TestGuardAsksAboutRestartsOfWhatIsProtected(t *testing.T) {
+	for address, asks := range map[string]bool{primaryAddress: true, compilerAddress: false} {
+		plan := changing(worker.Change{Address: address, Action: worker.Update, Restarts: true})
+		g := guardFor(t, journal.Memory(), plan)
+		if err := g.admit(plan); err != nil || asks != (len(g.toConfirm(plan)) == 1) {
+			t.Errorf("%s: got %v, and a question about %v", address, err, g.toConfirm(plan))
+		}
 	}
 }

@@ -23,18 +23,16 @@ func (w *guardedWork) vet(ctx context.Context, found runner.Finding) (runner.Fin
 	if w.Vet == nil {
 		return found, nil
 	}
-	precaution, err := w.Vet(ctx, w.request.Dir, plannedResult(w.planned))
+	precaution, err := w.Vet(ctx, w.request.Dir, w.plannedResult(w.planned))
 	switch {
 	case err != nil || precaution == nil:
 		return found, w.owningUp(err)
 	case w.precautions != nil || len(precaution.Addresses) == 0:
 		return found, w.owningUp(precaution.Otherwise)
 	}
-	w.Close()
 	request := w.request
 	request.Only = precaution.Addresses
-	w.process, w.planned, err = w.start(ctx, request, w.call.Say)
-	if err != nil {
+	if err := w.plan(ctx, request); err != nil {
 		return found, err
 	}
 	// Terraform brings in whatever those resources depend on, which may be the very thing that has to wait.

@@ -15,6 +15,7 @@ import (
 	"pecdm/runner/ondisk"
 	"pecdm/runner/suggest"
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/tf"
 	"pecdm/tasks/terraform/internal/backup"
 	"pecdm/tasks/terraform/internal/worker"
 )
@@ -227,7 +228,7 @@ func (s *State) Forget(ctx context.Context, address string) error {
 	}
 	return newGuard(s.Action, s.request.Folder, nil).update(func(l *ledger) {
 		l.Forgotten = append(l.Forgotten, outcome.IDs...)
-		maps.DeleteFunc(l.Creating, func(held string, _ bool) bool { return worker.Covers(address, held) })
+		maps.DeleteFunc(l.Creating, func(held string, _ bool) bool { return tf.Covers(address, held) })
 	})
 }
 

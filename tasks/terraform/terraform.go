@@ -80,6 +80,7 @@ type Deployment interface {
 // Operator takes the decisions that the guard will not. A refusal, or having
 // nobody to ask, is a *runner.Stop.
 type Operator interface {
+	// ConfirmDeletions asks about a plan that deletes or replaces something, or restarts a protected machine.
 	ConfirmDeletions(ctx context.Context, changes []string) error
 	ConfirmDestroy(ctx context.Context, changes []string) error
 }
@@ -102,6 +103,18 @@ type Action struct {
 	Replacing func(name string) error
 	// StandsFor names the folder of the deployment that dir is a dry run's copy of, if any.
 	StandsFor func(dir string) string
+	// RoleAt, if set, names the machine at an address of the deployment's own module, as operators do. Other resources have no name.
+	RoleAt func(address string) string
+	// Warn, if set, is told what the operator should know, although the step goes on.
+	Warn func(text string)
+}
+
+func (a Action) warn(warnings ...string) {
+	for _, text := range warnings {
+		if a.Warn != nil {
+			a.Warn(text)
+		}
+	}
 }
 
 func (Action) Syntax() plan.Syntax {
@@ -128,7 +141,8 @@ func (a Action) Validate(call runner.Call) error {
 		_, missing := a.dir(call)
 		err = errors.Join(err, missing)
 	}
-	return err
+	_, malformed := parsePatterns(call.Inputs.Get("protect"))
+	return errors.Join(err, malformed)
 }
 
 func (a Action) dir(call runner.Call) (string, error) {
@@ -163,7 +177,11 @@ func (a Action) Prepare(_ context.Context, call runner.Call) (runner.Work, error
 	if readOnly {
 		return w, nil
 	}
-	return &guardedWork{work: w, guard: newGuard(a, w.request.Folder, call.Inputs.Get("protect"))}, nil
+	patterns, err := parsePatterns(call.Inputs.Get("protect"))
+	if err != nil {
+		return nil, err
+	}
+	return &guardedWork{work: w, guard: newGuard(a, w.request.Folder, patterns)}, nil
 }
 
 func (a Action) request(binary, dir string, mode worker.Mode) worker.Request {
@@ -180,6 +198,7 @@ func (a Action) start(ctx context.Context, request worker.Request, say func(stri
 	request.Unsettled, request.Forgotten = recorded.Unsettled, recorded.Forgotten
 	request.ExpectsState = a.expectsState(request, recorded)
 	process, outcome, err := worker.Start(ctx, request, say)
+	a.warn(outcome.Warnings...)
 	if err == nil && request.Lock {
 		if err = a.Deployment.Share(); err != nil {
 			process.Close()

@@ -37,9 +37,9 @@ func (w *work) Run(ctx context.Context, _ runner.Attempt) (*value.Hash, error) {
 		return nil, w.stop(outcome.Obstacle)
 	}
 	if w.request.Mode == worker.Plan && outcome.Failure == "" {
-		return plannedResult(outcome), nil
+		return w.plannedResult(outcome), nil
 	}
-	return result(outcome), nil
+	return w.result(outcome), nil
 }
 
 func (w *work) receipt(attempt runner.Attempt) worker.Receipt {
@@ -52,7 +52,7 @@ func (w *work) Inspect(_ context.Context, attempt runner.Attempt, fence bool) (r
 
 func (w *work) Collect(ctx context.Context, attempt runner.Attempt) (*value.Hash, error) {
 	outcome, err := w.receipt(attempt).Follow(ctx, w.call.Say)
-	return result(outcome), err
+	return w.result(outcome), err
 }
 
 func (w *work) Stop(ctx context.Context, attempt runner.Attempt) error {
@@ -76,18 +76,29 @@ type guardedWork struct {
 	precautions []worker.Change
 }
 
-func (w *guardedWork) Check(ctx context.Context) (runner.Finding, error) {
+// plan makes the saved plan, in place of any earlier one.
+func (w *guardedWork) plan(ctx context.Context, request worker.Request) error {
 	w.Close()
 	var err error
-	if w.process, w.planned, err = w.start(ctx, w.request, w.call.Say); err != nil {
+	w.process, w.planned, err = w.start(ctx, request, w.call.Say)
+	w.guard.markRestarts(w.planned)
+	return err
+}
+
+func (w *guardedWork) Check(ctx context.Context) (runner.Finding, error) {
+	err := w.plan(ctx, w.request)
+	if err != nil {
 		return runner.Finding{}, err
 	}
 	if w.planned.Obstacle != nil {
 		return runner.Finding{}, w.stop(w.planned.Obstacle)
 	}
-	found := runner.Finding{State: runner.StateAbsent, Reason: worker.Describe(w.planned.Changes), Value: result(w.planned)}
+	found := runner.Finding{State: runner.StateAbsent, Reason: worker.Describe(w.planned.Changes), Value: w.result(w.planned)}
 	if found.Value.Has("_error") {
 		return found, value.ErrorFromData(found.Value.Hash("_error"))
+	}
+	if overview := w.overview(w.planned); overview != nil {
+		found.Value.Set("overview", overview)
 	}
 	w.Secrets.Learn(found.Value)
 	w.Observe(w.request.Dir, found.Value.Hash("outputs"))
@@ -104,6 +115,9 @@ func (w *guardedWork) Check(ctx context.Context) (runner.Finding, error) {
 	default:
 		found.State, found.Reason = runner.StateOK, "Terraform plans no changes"
 		err = w.guard.settle(w.planned, w.request.Mode)
+	}
+	if w.request.Mode == worker.Destroy && err == nil {
+		return found, w.guard.admitDestroy(w.planned)
 	}
 	if w.request.Mode != worker.Apply {
 		return found, err
@@ -124,21 +138,22 @@ func (w *guardedWork) Subject() string {
 }
 
 func (w *guardedWork) Approve(ctx context.Context) error {
+	lines := w.describePlan(w.planned)
 	if w.request.Mode == worker.Destroy {
-		return w.Operator.ConfirmDestroy(ctx, lines(w.planned.Changes))
+		return w.Operator.ConfirmDestroy(ctx, lines)
 	}
-	if deletions := w.guard.toConfirm(w.planned); len(deletions) > 0 {
-		return w.Operator.ConfirmDeletions(ctx, lines(deletions))
+	risks := w.guard.toConfirm(w.planned)
+	if len(risks) == 0 {
+		return nil
 	}
-	return nil
-}
-
-func lines(changes []worker.Change) []string {
-	texts := make([]string, len(changes))
-	for i, change := range changes {
-		texts[i] = change.String()
+	// In a long plan they are easily missed.
+	if len(risks) < len(w.planned.Changes) {
+		lines = append(lines, "", "Of those, these need your yes:")
+		for _, change := range risks {
+			lines = append(lines, w.describeChange(change))
+		}
 	}
-	return texts
+	return w.Operator.ConfirmDeletions(ctx, lines)
 }
 
 func (w *guardedWork) Run(ctx context.Context, attempt runner.Attempt) (*value.Hash, error) {
@@ -162,6 +177,7 @@ func (w *guardedWork) Run(ctx context.Context, attempt runner.Attempt) (*value.H
 
 func (w *guardedWork) Collect(ctx context.Context, attempt runner.Attempt) (*value.Hash, error) {
 	outcome, err := w.receipt(attempt).Follow(ctx, w.call.Say)
+	w.warn(outcome.Warnings...)
 	if err == nil {
 		err = w.Deployment.Share()
 	}
@@ -179,7 +195,7 @@ func (w *guardedWork) Collect(ctx context.Context, attempt runner.Attempt) (*val
 		w.call.Say(outcome.Failure)
 		return nil, cmp.Or(w.receipt(attempt).Void(), w.stop(outcome.Obstacle))
 	}
-	return result(outcome), nil
+	return w.result(outcome), nil
 }
 
 func (w *guardedWork) Close() {

@@ -47,7 +47,7 @@ func (o operator) confirmYes(ctx context.Context, stakes string, items []string)
 }
 
 func (o operator) ConfirmDeletions(ctx context.Context, changes []string) error {
-	return o.confirmYes(ctx, "Terraform would delete or replace:", changes)
+	return o.confirmYes(ctx, "Terraform would delete, replace or restart something. This is its plan:", changes)
 }
 
 func (o operator) ConfirmDestroy(ctx context.Context, changes []string) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"pecdm/cmd/pecdm/internal/console"
 	"pecdm/runner"
 	"pecdm/runner/value"
 )
@@ -115,10 +116,14 @@ func (inv *invocation) deploymentJSON(f failure) *value.Hash {
 		failed = f.withChoices(value.NewHash().Set("kind", value.String(f.Kind)).Set("msg", value.String(f.Msg)).
 			Set("choices", value.Array{}))
 	}
+	overview := console.Overview(result.Entries)
 	return texts("deployment", cmp.Or(inv.flags.name, "default")).
 		Set("ok", value.Boolean(f.Error == nil)).
 		Merge(texts("console_url", result.ConsoleURL)).
 		Set("stand_in", value.Boolean(result.StandIn)).
+		Set("account", overview.Get("account")).
+		Set("region", overview.Get("region")).
+		Set("machines", overview.Get("machines")).
 		Set("nodes", nodes).
 		Set("warnings", value.Strings(result.Warnings)).
 		Set("steps", entriesJSON(result.Steps())).
@@ -130,11 +135,16 @@ func (inv *invocation) deploymentJSON(f failure) *value.Hash {
 func entriesJSON(entries []runner.Entry) value.Array {
 	all := value.Array{}
 	for _, e := range entries {
+		changes := value.Array{}
+		for _, change := range console.Changes(e) {
+			changes = append(changes, change)
+		}
 		all = append(all, value.NewHash().
 			Set("step", value.String(e.Step)).
 			Set("target", value.String(e.Target)).
 			Set("outcome", value.String(e.Outcome)).
 			Set("reason", value.String(e.Reason)).
+			Set("changes", changes).
 			Set("seconds", value.Float(float64(e.Elapsed.Milliseconds())/1000)))
 	}
 	return all

@@ -37,8 +37,8 @@ func resourceMark(action string) (string, colour) {
 	return "~", yellow
 }
 
-// changesOf lists the resources that a step would change.
-func changesOf(e runner.Entry) (changes []*value.Hash) {
+// Changes lists the resources that a step of a dry run would change.
+func Changes(e runner.Entry) (changes []*value.Hash) {
 	listed, _ := e.Result.Get("changes").(value.Array)
 	for _, item := range listed {
 		if change, _ := item.(*value.Hash); e.Outcome.Pending() && change.Has("description") {
@@ -48,14 +48,41 @@ func changesOf(e runner.Entry) (changes []*value.Hash) {
 	return changes
 }
 
+// Overview is where a deployment's machines are and what they would be, if a dry run got as far as Terraform's plan for them.
+func Overview(entries []runner.Entry) *value.Hash {
+	for _, e := range entries {
+		if e.Kind == "terraform" && e.Result.Has("overview") {
+			return e.Result.Hash("overview")
+		}
+	}
+	return nil
+}
+
+func (c *Console) printChange(change *value.Hash) {
+	mark, with := resourceMark(change.Text("action"))
+	text := change.Text("description")
+	if role := change.Text("role"); role != "" {
+		text = role + ": " + text
+	}
+	c.Print("%s %s", Label{with, fmt.Sprintf("%s  %3s", margin, mark)}, text)
+	attributes, _ := change.Get("attributes").(value.Array)
+	for _, item := range attributes {
+		attribute, _ := item.(*value.Hash)
+		c.Print("%s          %s", margin, attribute.Text("description"))
+	}
+}
+
 // Forecast prints what a dry run found: each step with its reason, and under
 // it the resources that it would change.
 func (c *Console) Forecast(entries []runner.Entry) {
+	if overview := Overview(entries); overview != nil {
+		c.Print("%s\n", overview.Text("description"))
+	}
 	for _, e := range entries {
 		if !c.Verbose && e.Needless() || c.Quiet && symbolOf(e.Outcome) == " " {
 			continue
 		}
-		symbol, with, reason, changes := symbolOf(e.Outcome), colourOf(e.Outcome), " "+e.Reason, changesOf(e)
+		symbol, with, reason, changes := symbolOf(e.Outcome), colourOf(e.Outcome), " "+e.Reason, Changes(e)
 		if changes != nil {
 			reason = ""
 			if !slices.ContainsFunc(changes, func(change *value.Hash) bool { return change.Text("action") != "delete" }) {
@@ -64,8 +91,7 @@ func (c *Console) Forecast(entries []runner.Entry) {
 		}
 		c.Print("%s  %s:%s", Label{with, fmt.Sprintf("%s %-12s", symbol, e.Outcome)}, where(e.Step, e.Node), reason)
 		for _, change := range changes {
-			mark, with := resourceMark(change.Text("action"))
-			c.Print("%s %s", Label{with, fmt.Sprintf("%s  %3s", margin, mark)}, change.Text("description"))
+			c.printChange(change)
 		}
 	}
 	for _, e := range entries {
@@ -84,7 +110,7 @@ func bottomLine(entries []runner.Entry) string {
 	outcomes, actions := map[runner.Outcome]int{}, map[string]int{}
 	for _, e := range entries {
 		outcomes[e.Outcome]++
-		for _, change := range changesOf(e) {
+		for _, change := range Changes(e) {
 			actions[change.Text("action")]++
 		}
 	}

@@ -83,7 +83,7 @@ func New(ctx context.Context, config Config, decide Decisions) (*Engine, error) 
 	e.Terraform = terraform.Action{
 		Deployment: d, Path: found.Path, Secrets: config.Secrets,
 		Operator: decide.Operator, AllowReplace: decide.AllowReplace, Replacing: decide.Replacing,
-		Observe: e.Module.Observe, Vet: e.Module.Vet, StandsFor: e.Module.StandsFor,
+		Observe: e.Module.Observe, Vet: e.Module.Vet, StandsFor: e.Module.StandsFor, RoleAt: e.Module.RoleAt, Warn: config.Warn,
 	}
 	e.Environment = runner.Environment{
 		Actions: map[string]runner.Action{}, Functions: e.ownFunctions(), Machines: e, Secrets: config.Secrets, Warn: config.Warn,

@@ -35,7 +35,7 @@ func (t *terraform) orphans(ctx context.Context) ([]Subject, backup.State, error
 	if err != nil {
 		return nil, state, fmt.Errorf("cannot tell whether an earlier run left resources that state does not hold: %w", err)
 	}
-	tagged, err := taggedIn(summarise(shown).Outputs)
+	tagged, err := taggedIn(summarise(shown, nil, nil).Outputs)
 	if err != nil {
 		return nil, state, fmt.Errorf("cannot tell whether an earlier run left resources that state does not hold: %w", err)
 	}
@@ -54,7 +54,7 @@ func (t *terraform) orphans(ctx context.Context) ([]Subject, backup.State, error
 // taggedIn reads the answer to a search. A search that gave no answer has not shown that there is nothing.
 func taggedIn(outputs map[string]OutputValue) ([]Subject, error) {
 	output, answered := outputs[searchName]
-	if !answered || strings.Contains(string(output.Unknown), "true") {
+	if !answered || output.isUnknown() {
 		return nil, fmt.Errorf("the module's output '%s' is missing, or is not known in a plan; "+
 			"make it depend on no managed resource", searchName)
 	}

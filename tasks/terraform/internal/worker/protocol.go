@@ -7,8 +7,9 @@
 package worker
 
 import (
+	"bytes"
 	"encoding/json"
-	"strings"
+	"path/filepath"
 
 	"pecdm/tasks/terraform/internal/backup"
 )
@@ -63,6 +64,9 @@ type Request struct {
 	Scratch string
 }
 
+// OwnFolder reports whether the configuration is the deployment's copy of a module, rather than a user's folder.
+func (r Request) OwnFolder() bool { return filepath.IsLocal(r.Folder) }
+
 // Subject is an object, by its address in Terraform and its id in the cloud.
 type Subject struct {
 	Address string `json:"address,omitempty"`
@@ -106,6 +110,7 @@ type Outcome struct {
 	// Failure holds Terraform's diagnostics in full, and is empty on success.
 	Failure  string    `json:"failure,omitempty"`
 	Obstacle *Obstacle `json:"obstacle,omitempty"`
+	Warnings []string  `json:"warnings,omitempty"`
 	// Objects are the state's, for 'pecdm state'.
 	Objects []backup.Object `json:"objects,omitempty"`
 	// IDs are those of the objects that exist, or that were forgotten, and Stored the outputs in state.
@@ -115,6 +120,9 @@ type Outcome struct {
 	Declared []string `json:"declared,omitempty"`
 	// Changes are those planned or, after an apply, those made.
 	Changes []Change `json:"changes,omitempty"`
+	// Machines are those of a kind whose size pecdm can read, and Region is the variable of that name.
+	Machines []Machine `json:"machines,omitempty"`
+	Region   string    `json:"region,omitempty"`
 	// Existing lists the resources that are whole, and Vanished those that
 	// state holds but that are gone.
 	Existing []string `json:"existing,omitempty"`
@@ -125,71 +133,11 @@ type Outcome struct {
 	Outputs       map[string]OutputValue `json:"outputs,omitempty"`
 }
 
-// Action is what a plan does to a resource.
-type Action string
-
-const (
-	Create  Action = "create"
-	Update  Action = "update"
-	Replace Action = "replace"
-	Delete  Action = "delete"
-	Import  Action = "import"
-	Move    Action = "move"
-	Forget  Action = "forget"
-)
-
-// Change is one resource in a plan.
-type Change struct {
-	Address string `json:"address"`
-	// Previous is the address that it had, if it moves.
-	Previous string `json:"previous,omitempty"`
-	// Deposed is the key of an object left over from a replacement.
-	Deposed string `json:"deposed,omitempty"`
-	Action  Action `json:"action"`
-	Tainted bool   `json:"tainted,omitempty"`
-	// Leftover is set for an object that the configuration no longer has.
-	Leftover bool `json:"leftover,omitempty"`
-	// Orphan is the id of an object that a destroy will take into state in order to delete it.
-	Orphan string `json:"orphan,omitempty"`
-}
-
-// Covers reports whether pattern is the address, or the resource or module that
-// holds it. A leading "*." stands for any resource type, in any module.
-func Covers(pattern, address string) bool {
-	if name, wild := strings.CutPrefix(pattern, "*."); wild {
-		_, rest, found := strings.Cut(address, "."+name)
-		return found && (rest == "" || rest[0] == '[')
-	}
-	rest, ok := strings.CutPrefix(address, pattern)
-	return ok && (rest == "" || rest[0] == '[' || rest[0] == '.')
-}
-
-// Removes reports whether the change ends an object.
-func (c Change) Removes() bool { return c.Action == Delete || c.Action == Replace }
-
-// Makes reports whether the change makes an object.
-func (c Change) Makes() bool { return c.Action == Create || c.Action == Replace }
-
-func (c Change) String() string {
-	text := string(c.Action) + " " + c.Address
-	if c.Deposed != "" {
-		text += " (deposed object " + c.Deposed + ")"
-	}
-	if c.Tainted {
-		text += " (tainted)"
-	}
-	if c.Leftover {
-		text += " (left over: no longer in the configuration)"
-	}
-	if c.Orphan != "" {
-		text += " (orphan " + c.Orphan + ": not in state, but it has this deployment's tag; to keep it, remove the tag)"
-	}
-	return text
-}
-
 // OutputValue is an output, with Terraform's mask of the parts not known yet.
 type OutputValue struct {
 	Value     json.RawMessage `json:"value,omitempty"`
 	Unknown   json.RawMessage `json:"unknown,omitempty"`
 	Sensitive bool            `json:"sensitive,omitempty"`
 }
+
+func (o OutputValue) isUnknown() bool { return bytes.Contains(o.Unknown, []byte("true")) }

@@ -10,6 +10,7 @@ import (
 
 	"pecdm/runner/journal"
 	"pecdm/runner/ondisk"
+	"pecdm/tasks/internal/tf"
 )
 
 // provisioning is a file that lists the new resources whose provisioners have
@@ -41,7 +42,7 @@ func (p provisioning) drop(patterns ...string) error {
 		return err
 	}
 	left := slices.DeleteFunc(slices.Clone(listed), func(address string) bool {
-		return slices.ContainsFunc(patterns, func(pattern string) bool { return Covers(pattern, address) })
+		return slices.ContainsFunc(patterns, func(pattern string) bool { return tf.Covers(pattern, address) })
 	})
 	if len(left) == len(listed) {
 		return nil

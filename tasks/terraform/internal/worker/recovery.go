@@ -95,6 +95,8 @@ func (o Outcome) allows(next Change) bool {
 		switch {
 		case approved.Address != next.Address:
 			return false
+		case next.Restarts:
+			return approved.Restarts || approved.Makes()
 		// One that was to be updated, and has vanished since, is not ours to make again.
 		case !next.Removes():
 			return !next.Makes() || approved.Makes()

@@ -45,16 +45,17 @@ func TestTheIDOfWhatAlreadyExists(t *testing.T) {
 
 func TestARetryStaysWithinTheApprovedPlan(t *testing.T) {
 	approved := Outcome{Changes: []Change{{Address: "new", Action: Create}, {Address: "edited", Action: Update}, {Address: "old", Action: Replace}}}
-	for change, want := range map[Change]bool{
+	for change, want := range map[*Change]bool{
 		{Address: "new", Action: Update}:                    true,
 		{Address: "new", Action: Replace, Tainted: true}:    true,
 		{Address: "old", Action: Delete, Deposed: "1"}:      true,
 		{Address: "new", Action: Replace}:                   false,
 		{Address: "edited", Action: Replace, Tainted: true}: false,
 		{Address: "edited", Action: Create}:                 false,
+		{Address: "edited", Action: Update, Restarts: true}: false,
 		{Address: "other", Action: Create}:                  false,
 	} {
-		if got := approved.allows(change); got != want {
+		if got := approved.allows(*change); got != want {
 			t.Errorf("%v: got %v", change, got)
 		}
 	}

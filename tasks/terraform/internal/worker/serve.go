@@ -40,7 +40,7 @@ func Serve(in io.Reader, out io.Writer) int {
 	}
 	tf := &terraform{Request: request, warned: map[string]bool{}, claimed: map[string]bool{},
 		say: func(text string) { send(message{Progress: text}) }}
-	planned := outcomeOf(tf.prepare(ctx))
+	planned := tf.outcomeOf(tf.prepare(ctx))
 	send(message{Outcome: &planned})
 
 	var next order
@@ -48,7 +48,7 @@ func Serve(in io.Reader, out io.Writer) int {
 		return 0
 	}
 	log, err := next.Receipt.claim()
-	send(message{Outcome: new(outcomeOf(Outcome{}, err))})
+	send(message{Outcome: new(tf.outcomeOf(Outcome{}, err))})
 	if err != nil {
 		return 1
 	}
@@ -58,7 +58,11 @@ func Serve(in io.Reader, out io.Writer) int {
 		_ = orders.Decode(&order{}) // there is none: this returns when pecdm has gone
 		tf.alone.Store(true)
 	}()
-	applied := outcomeOf(tf.apply(ctx, planned))
+	applied := tf.outcomeOf(tf.apply(ctx, planned))
+	// Resources' values are as private as the state, and this goes in the receipt and the journal.
+	for i := range applied.Changes {
+		applied.Changes[i].Attributes = nil
+	}
 	// Whoever sees the receipt end may count on the saved plan being gone.
 	_ = os.RemoveAll(request.Scratch)
 	send(message{Outcome: &applied})
@@ -68,7 +72,8 @@ func Serve(in io.Reader, out io.Writer) int {
 	return 0
 }
 
-func outcomeOf(outcome Outcome, err error) Outcome {
+func (t *terraform) outcomeOf(outcome Outcome, err error) Outcome {
+	outcome.Warnings, t.warnings = t.warnings, nil
 	if err != nil {
 		outcome.Failure = err.Error()
 		outcome.Obstacle, _ = errors.AsType[*Obstacle](err)

@@ -187,7 +187,7 @@ func (t *terraform) damagedCopy(now, last backup.State) error {
 // never seen. Another pipeline, with its checkpoints elsewhere, may rely on that.
 func (t *terraform) vetTakeover(plan Outcome) error {
 	undone := slices.DeleteFunc(slices.Clone(plan.Changes), func(c Change) bool { return !c.Removes() && c.Action != Update })
-	if t.Mode != Apply || t.Unsettled || t.ownFolder() || len(undone) == 0 {
+	if t.Mode != Apply || t.Unsettled || t.OwnFolder() || len(undone) == 0 {
 		return nil
 	}
 	if last, err := t.backups().Last(); err != nil || last.Name != "" {
@@ -196,9 +196,6 @@ func (t *terraform) vetTakeover(plan Outcome) error {
 	return &Obstacle{Kind: ForeignState, Msg: fmt.Sprintf("Terraform's state for %s holds resources that this deployment has never seen, and it would %s. "+
 		"If another pipeline uses that state, give this one a folder or a backend key of its own", t.Dir, Describe(undone))}
 }
-
-// ownFolder reports whether the configuration is the deployment's copy of a module, rather than a user's folder.
-func (t *terraform) ownFolder() bool { return filepath.IsLocal(t.Folder) }
 
 // vetOwner looks, when a deployment first meets a state, for signs that it is another's.
 func (t *terraform) vetOwner(state backup.State) error {

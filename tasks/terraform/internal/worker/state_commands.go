@@ -12,6 +12,7 @@ import (
 	"pecdm/runner/journal"
 	"pecdm/runner/ondisk"
 	"pecdm/runner/suggest"
+	"pecdm/tasks/internal/tf"
 	"pecdm/tasks/terraform/internal/backup"
 )
 
@@ -105,7 +106,7 @@ func (t *terraform) edit(ctx context.Context) (dropped []string, err error) {
 	}
 	var addresses []string
 	for _, object := range state.Objects {
-		if addresses = append(addresses, object.Address); Covers(address, object.Address) {
+		if addresses = append(addresses, object.Address); tf.Covers(address, object.Address) {
 			dropped = append(dropped, object.ID)
 		}
 	}

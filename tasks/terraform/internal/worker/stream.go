@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	tfjson "github.com/hashicorp/terraform-json"
+
+	"pecdm/tasks/internal/tf"
 )
 
 var (
@@ -125,7 +127,7 @@ func (f fault) addressIn(changes []Change) string {
 	if f.address != "" || f.block == "" {
 		return f.address
 	}
-	candidates := slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return !c.Makes() || !Covers(f.block, c.Address) })
+	candidates := slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return !c.Makes() || !tf.Covers(f.block, c.Address) })
 	if len(candidates) != 1 {
 		return ""
 	}

@@ -2,18 +2,26 @@ package worker
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 
 	tfjson "github.com/hashicorp/terraform-json"
+
+	"pecdm/tasks/internal/tf"
 )
 
-// summarise keeps what pecdm needs of a plan, and none of its resources' values.
-// Those that are half made count as tainted.
-func summarise(plan *tfjson.Plan, halfMade ...string) Outcome {
-	outcome := Outcome{Outputs: map[string]OutputValue{}, Stored: map[string]OutputValue{}, Drifted: len(plan.ResourceDrift) > 0}
-	if plan.Config != nil {
-		outcome.Declared = declared(plan.Config.RootModule, "")
+// summarise keeps what pecdm needs of a plan. Resources that are half made count as tainted.
+func summarise(plan *tfjson.Plan, secrets, halfMade []string) Outcome {
+	outcome := Outcome{Outputs: map[string]OutputValue{}, Stored: map[string]OutputValue{}, Drifted: len(plan.ResourceDrift) > 0,
+		Machines: machinesIn(plan)}
+	if region := plan.Variables["region"]; region != nil {
+		outcome.Region, _ = region.Value.(string)
 	}
+	blocks := map[string]*tfjson.ConfigResource{}
+	if plan.Config != nil {
+		addBlocks(blocks, plan.Config.RootModule, "")
+	}
+	outcome.Declared = slices.Sorted(maps.Keys(blocks))
 	tainted := map[string]bool{}
 	if plan.PriorState != nil && plan.PriorState.Values != nil {
 		eachResource(plan.PriorState.Values.RootModule, func(resource *tfjson.StateResource) {
@@ -37,12 +45,19 @@ func summarise(plan *tfjson.Plan, halfMade ...string) Outcome {
 			outcome.Vanished = append(outcome.Vanished, drift.Address)
 		}
 	}
+	hidden := secretsIn(plan, secrets)
+	leftover := []tfjson.ActionReason{tfjson.ActionReasonDeleteBecauseNoResourceConfig, tfjson.ActionReasonDeleteBecauseNoModule}
 	for _, resource := range plan.ResourceChanges {
-		if action := actionOf(resource); action != "" {
-			outcome.Changes = append(outcome.Changes, Change{Address: resource.Address, Previous: resource.PreviousAddress,
-				Deposed: resource.DeposedKey, Action: action, Tainted: tainted[resource.Address] && resource.DeposedKey == "",
-				Leftover: slices.Contains([]tfjson.ActionReason{tfjson.ActionReasonDeleteBecauseNoResourceConfig, tfjson.ActionReasonDeleteBecauseNoModule}, resource.ActionReason)})
+		change := Change{Address: resource.Address, Previous: resource.PreviousAddress, Deposed: resource.DeposedKey,
+			Action: actionOf(resource), Tainted: tainted[resource.Address] && resource.DeposedKey == "",
+			Leftover: slices.Contains(leftover, resource.ActionReason)}
+		if change.Action == "" {
+			continue
 		}
+		address, _ := tf.ParseAddress(resource.Address) // Terraform wrote it
+		change.Attributes = attributesOf(resource.Change, change.Action, blocks[address.Block().String()], hidden)
+		change.Restarts = change.Action == Update && restarts(resource.Type, change.Attributes)
+		outcome.Changes = append(outcome.Changes, change)
 	}
 	for name, change := range plan.OutputChanges {
 		outcome.OutputsChange = outcome.OutputsChange || !change.Actions.NoOp()
@@ -59,18 +74,17 @@ func summarise(plan *tfjson.Plan, halfMade ...string) Outcome {
 	return outcome
 }
 
-func declared(module *tfjson.ConfigModule, prefix string) []string {
+// addBlocks adds a module's resource blocks, and those of the modules that it calls, by their addresses.
+func addBlocks(blocks map[string]*tfjson.ConfigResource, module *tfjson.ConfigModule, prefix string) {
 	if module == nil {
-		return nil
+		return
 	}
-	var addresses []string
 	for _, resource := range module.Resources {
-		addresses = append(addresses, prefix+resource.Address)
+		blocks[prefix+resource.Address] = resource
 	}
 	for name, call := range module.ModuleCalls {
-		addresses = append(addresses, declared(call.Module, prefix+"module."+name+".")...)
+		addBlocks(blocks, call.Module, prefix+"module."+name+".")
 	}
-	return addresses
 }
 
 func eachResource(module *tfjson.StateModule, visit func(*tfjson.StateResource)) {

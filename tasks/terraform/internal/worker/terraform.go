@@ -39,8 +39,10 @@ type terraform struct {
 	Request
 	say  func(string)
 	exec *tfexec.Terraform
-	// warned holds the warnings shown, since each plan repeats them.
+	// warned holds Terraform's warnings that were shown, since each plan repeats them.
 	warned map[string]bool
+	// warnings are pecdm's own, and go with the next outcome.
+	warnings []string
 	// searchers are the module's data sources that look for orphans.
 	searchers []string
 	// retries counts repeats after passing faults, and claimed the collisions dealt with.
@@ -156,7 +158,7 @@ func (t *terraform) init(ctx context.Context) error {
 	t.say("terraform init")
 	err := t.exec.Init(ctx)
 	// A newer module may have outgrown the providers that were locked for the old one.
-	if err != nil && t.ownFolder() && outgrown.MatchString(err.Error()) {
+	if err != nil && t.OwnFolder() && outgrown.MatchString(err.Error()) {
 		err = t.exec.Init(ctx, tfexec.Upgrade(true))
 	}
 	if err != nil {
@@ -192,16 +194,18 @@ func (t *terraform) variablesFile(more map[string]json.RawMessage) (string, erro
 }
 
 // plan makes the saved plan.
-func (t *terraform) plan(ctx context.Context) (Outcome, error) {
-	options := []tfexec.PlanOption{tfexec.Destroy(t.Mode == Destroy)}
-	if t.Mode == Refresh {
+func (t *terraform) plan(ctx context.Context) (Outcome, error) { return t.planAs(ctx, t.Mode) }
+
+func (t *terraform) planAs(ctx context.Context, mode Mode) (Outcome, error) {
+	options := []tfexec.PlanOption{tfexec.Destroy(mode == Destroy)}
+	if mode == Refresh {
 		options = append(options, tfexec.RefreshOnly(true))
 	}
 	for _, address := range t.Only {
 		options = append(options, tfexec.Target(address))
 	}
 	var halfMade []string
-	if t.Mode == Apply {
+	if mode == Apply {
 		var err error
 		halfMade, err = t.provisioning().addresses()
 		if err != nil {
@@ -215,7 +219,7 @@ func (t *terraform) plan(ctx context.Context) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	outcome := summarise(shown, halfMade...)
+	outcome := summarise(shown, t.Secrets, halfMade)
 	if shown.Variables[searchVariable] != nil {
 		t.searchers = slices.DeleteFunc(slices.Clone(outcome.Declared), func(address string) bool {
 			return !strings.HasPrefix(address, "data.") || !strings.HasSuffix(address, "."+searchName)
@@ -276,28 +280,46 @@ func (t *terraform) apply(ctx context.Context, planned Outcome) (Outcome, error)
 	after := planned
 	if t.Mode == Apply {
 		var err error
-		if after, err = t.plan(ctx); err != nil {
-			return Outcome{}, err
-		}
-		if len(after.Changes) > 0 {
-			return after, fmt.Errorf("terraform applied its plan, but the next plan is not empty: %s; "+
-				"a value that changes every time, such as timestamp(), needs ignore_changes", Describe(after.Changes))
-		}
-		// Some outputs, such as a started machine's address, are known only
-		// now. With no resource in this plan there is nothing to guard.
-		if after.OutputsChange {
-			if err := t.applyAll(ctx, after); err != nil {
-				return after, err
-			}
+		after, err = t.checkApplied(ctx)
+		if err != nil {
+			return after, err
 		}
 	}
 	after.Changes = planned.Changes
-	if slices.ContainsFunc(slices.Collect(maps.Values(after.Outputs)), func(o OutputValue) bool { return strings.Contains(string(o.Unknown), "true") }) {
+	if slices.ContainsFunc(slices.Collect(maps.Values(after.Outputs)), OutputValue.isUnknown) {
 		stored, err := t.output(ctx)
 		after.Outputs = stored.Outputs
 		return after, err
 	}
 	return after, nil
+}
+
+// checkApplied plans again, and stores the outputs that are known only now, such as a started machine's address.
+func (t *terraform) checkApplied(ctx context.Context) (Outcome, error) {
+	after, err := t.plan(ctx)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if slices.ContainsFunc(after.Changes, func(change Change) bool { return change.Action != Update }) {
+		return after, fmt.Errorf("terraform applied its plan, but the next plan is not empty: %s; "+
+			"a value that changes every time, such as timestamp(), needs ignore_changes", Describe(after.Changes))
+	}
+	if len(after.Changes) > 0 {
+		// An organisation's policy may add a tag to every machine, which is no reason to leave them without PE.
+		t.warnings = append(t.warnings, describeRecurring(after.Changes))
+		if !after.OutputsChange {
+			return after, nil
+		}
+		after, err = t.planAs(ctx, Refresh)
+		if err != nil {
+			return Outcome{}, err
+		}
+	}
+	// With no resource in this plan there is nothing to guard.
+	if after.OutputsChange {
+		err = t.applyAll(ctx, after)
+	}
+	return after, err
 }
 
 func (t *terraform) applySaved(ctx context.Context) error {
@@ -309,23 +331,4 @@ func (t *terraform) applySaved(ctx context.Context) error {
 	return t.streaming("apply", func(w io.Writer) error {
 		return t.exec.ApplyJSON(ctx, w, tfexec.DirOrPlan(t.planFile()), tfexec.LockTimeout(lockTimeout))
 	})
-}
-
-// Describe names a few changes. Of many, it names what an earlier run left
-// behind, and counts the rest.
-func Describe(changes []Change) string {
-	const few = 3
-	var parts []string
-	counts := map[Action]int{}
-	for _, change := range changes {
-		if len(changes) <= few || change.Tainted || change.Leftover || change.Deposed != "" || change.Orphan != "" {
-			parts = append(parts, change.String())
-		} else {
-			counts[change.Action]++
-		}
-	}
-	for _, action := range slices.Sorted(maps.Keys(counts)) {
-		parts = append(parts, fmt.Sprint(counts[action], " to ", action))
-	}
-	return strings.Join(parts, ", ")
 }

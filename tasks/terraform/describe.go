@@ -1,0 +1,143 @@
+package terraform
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"pecdm/runner/value"
+	"pecdm/tasks/spec"
+	"pecdm/tasks/terraform/internal/worker"
+)
+
+// This file puts a plan in words that an operator can approve.
+
+// nameOf is the role of the deployment's machine at an address. It is empty for any other resource.
+func (w *work) nameOf(address string) string {
+	if !w.request.OwnFolder() || w.RoleAt == nil {
+		return ""
+	}
+	return w.RoleAt(address)
+}
+
+// describePlan gives the lines of a question: what the plan is about, and each change with its attributes.
+func (w *work) describePlan(plan worker.Outcome) []string {
+	var lines []string
+	if overview := w.overview(plan); overview != nil {
+		lines = append(strings.Split(overview.Text("description"), "\n"), "")
+	}
+	for _, change := range plan.Changes {
+		lines = append(lines, w.describeChange(change))
+		for _, attribute := range change.Attributes {
+			lines = append(lines, "    "+describeAttribute(change.Action, attribute))
+		}
+	}
+	return lines
+}
+
+func (w *work) describeChange(change worker.Change) string {
+	if name := w.nameOf(change.Address); name != "" {
+		return name + ": " + change.String()
+	}
+	return change.String()
+}
+
+func describeAttribute(action worker.Action, attribute worker.Attribute) string {
+	was, will := string(value.JSON(decode(attribute.Old))), string(value.JSON(decode(attribute.New)))
+	if attribute.Sensitive {
+		was, will = "(sensitive value)", "(sensitive value)"
+	}
+	if attribute.Unknown {
+		will = "(known after apply)"
+	}
+	text := attribute.Name + " = " + was + " -> " + will
+	switch {
+	case action == worker.Create:
+		return attribute.Name + " = " + will
+	case action == worker.Delete:
+		return attribute.Name + " = " + was
+	case attribute.Forces:
+		return text + " (forces replacement)"
+	}
+	return text
+}
+
+// overview says where a deployment's machines are, and lists them. A user's own folder has none.
+func (w *work) overview(plan worker.Outcome) *value.Hash {
+	if !w.request.OwnFolder() {
+		return nil
+	}
+	account := cmp.Or(outputsOf(plan.Outputs).Text("account"), value.Text(decode(w.request.Variables["account"])))
+	var text strings.Builder
+	if account != "" || plan.Region != "" {
+		fmt.Fprintf(&text, "Account %s, region %s\n", cmp.Or(account, "not known"), cmp.Or(plan.Region, "not known"))
+	}
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "MACHINE\tSIZE\tDISK\tCHANGE\tADDRESS")
+	machines := value.Array{}
+	for _, machine := range w.machinesOf(plan) {
+		name, action := w.nameOf(machine.Address), actionAt(plan, machine.Address)
+		size := fromTo(machine.Found.Type, machine.Planned.Type)
+		disk := fromTo(gigabytes(machine.Found.Disk), gigabytes(machine.Planned.Disk))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", name, size, disk, action, machine.Address)
+		shown := machine.Planned
+		if action == string(worker.Delete) {
+			shown = machine.Found
+		}
+		machines = append(machines, value.NewHash().Set("role", value.String(name)).Set("address", value.String(machine.Address)).
+			Merge(sizeData(shown)).Set("change", value.String(action)))
+	}
+	_ = table.Flush() // into memory
+	return value.NewHash().Set("account", textOrNil(account)).Set("region", textOrNil(plan.Region)).Set("machines", machines).
+		Set("description", value.String(strings.TrimSuffix(text.String(), "\n")))
+}
+
+// machinesOf lists every resource that has a role, the servers first. Those of a type that pecdm cannot read have no size.
+func (w *work) machinesOf(plan worker.Outcome) []worker.Machine {
+	machines := slices.Clone(plan.Machines)
+	for _, address := range plan.Existing {
+		machines = append(machines, worker.Machine{Address: address})
+	}
+	for _, change := range plan.Changes {
+		machines = append(machines, worker.Machine{Address: change.Address})
+	}
+	machines = slices.DeleteFunc(machines, func(m worker.Machine) bool { return w.nameOf(m.Address) == "" })
+	rank := func(name string) int {
+		role, _, _ := strings.Cut(name, "-")
+		return slices.Index([]spec.Role{spec.Primary, spec.Replica, spec.Database, spec.Compiler, spec.Agent}, spec.Role(role))
+	}
+	slices.SortStableFunc(machines, func(a, b worker.Machine) int {
+		first, second := w.nameOf(a.Address), w.nameOf(b.Address)
+		return cmp.Or(rank(first)-rank(second), len(first)-len(second), strings.Compare(first, second))
+	})
+	return slices.CompactFunc(machines, func(a, b worker.Machine) bool { return a.Address == b.Address })
+}
+
+func actionAt(plan worker.Outcome, address string) string {
+	for _, change := range plan.Changes {
+		switch {
+		case change.Address != address || change.Deposed != "":
+		case change.Restarts:
+			return "restart"
+		default:
+			return string(change.Action)
+		}
+	}
+	return "none"
+}
+
+func fromTo(was, will string) string {
+	if was != "" && will != "" && was != will {
+		return was + " -> " + will
+	}
+	return cmp.Or(will, was, "-")
+}
+
+func gigabytes(count int64) string {
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprint(count, " GB")
+}
