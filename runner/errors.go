@@ -137,6 +137,7 @@ func unanswered(failed value.Value) bool {
 type Lack struct{ Err error }
 
 func (l Lack) Error() string { return l.Err.Error() }
+func (l Lack) Unwrap() error { return l.Err }
 
 func firstLine(text string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")

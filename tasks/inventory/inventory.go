@@ -33,7 +33,9 @@ type Options struct {
 	Prompt func(message string) (string, error)
 	// PullState returns the output of "terraform state pull" in dir.
 	PullState func(ctx context.Context, dir string) ([]byte, error)
-	Warn      func(string)
+	// PullWorkspace, if set, takes its place, and is also given the plugin's workspace, backend_config and env_vars.
+	PullWorkspace func(ctx context.Context, dir string, settings *value.Hash) ([]byte, error)
+	Warn          func(string)
 	// Secret is told, for redaction, every prompted value, and every password
 	// but one that is its user's name.
 	Secret func(string)

@@ -68,7 +68,7 @@ func (i *Inventory) runPlugin(ctx context.Context, reference *node) (value.Value
 		takes("message")
 		return i.prompt(reference)
 	case "terraform":
-		takes("dir", "resource_type", "target_mapping", "state", "backend")
+		takes("dir", "resource_type", "target_mapping", "state", "backend", "workspace", "backend_config", "env_vars")
 		return i.terraform(ctx, reference)
 	}
 	return nil, reference.problem("plugin '%s' is not supported%s", name, suggest.Hint(name, []string{"env_var", "prompt", "terraform"}))

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -94,53 +95,105 @@ func (r resource) attribute(path string) (value.Value, bool) {
 	return v, true
 }
 
-func (i *Inventory) state(ctx context.Context, reference *node) ([]resource, error) {
+// stateSource is where the plugin finds a state: in a file, or by asking Terraform in a folder.
+type stateSource struct {
+	dir, file string
+	// settings are for Terraform, and have the keys of a terraform step.
+	settings *value.Hash
+}
+
+func (i *Inventory) stateSourceOf(reference *node) (stateSource, error) {
 	dir, dirErr := option(reference, "dir")
 	file, fileErr := reference.get("state").text("state")
+	workspace, workspaceErr := reference.get("workspace").text("workspace")
 	backend, backendErr := reference.get("backend").text("backend")
 	if backend != "" {
 		backendErr = isOneOf("local", "remote")("backend", reference.get("backend"))
 	}
-	if err := errors.Join(dirErr, fileErr, backendErr); err != nil {
+	source := stateSource{dir: i.absolute(dir, i.opts.ProjectDir), settings: value.NewHash()}
+	if err := errors.Join(dirErr, fileErr, workspaceErr, backendErr); err != nil {
+		return source, err
+	}
+	for _, key := range []string{"backend_config", "env_vars"} {
+		setting := reference.get(key).value()
+		_, isMap := setting.(*value.Hash)
+		_, isList := setting.(value.Array)
+		switch {
+		case setting == nil:
+		case backend != "remote":
+			return source, reference.get(key).problem("'%s' is for Terraform, which runs only with 'backend: remote'", key)
+		case isMap || isList && key == "backend_config":
+			source.settings.Set(key, setting)
+		default:
+			return source, reference.get(key).problem("'%s' must be a map, as in a terraform step", key)
+		}
+	}
+
+	switch {
+	case backend == "remote" && workspace != "":
+		source.settings.Set("workspace", value.String(workspace))
+	case backend == "remote":
+	case file != "" && workspace != "":
+		return source, reference.problem("'state' and 'workspace' each name a state; give only one of them")
+	case file != "":
+		source.file = i.absolute(file, source.dir)
+	default:
+		folder := tf.Folder{Dir: source.dir, Getenv: func(name string) string {
+			text, _ := i.opts.Getenv(name)
+			return text
+		}}
+		workspace, err := folder.Workspace(workspace)
+		if err != nil {
+			return source, reference.wrap("cannot tell the Terraform workspace", err)
+		}
+		source.file = folder.Path(tf.LocalBackend{}.StateFile(workspace))
+	}
+	return source, nil
+}
+
+func (i *Inventory) state(ctx context.Context, reference *node) ([]resource, error) {
+	source, err := i.stateSourceOf(reference)
+	if err != nil {
 		return nil, err
 	}
-	source, read := i.absolute(dir, i.opts.ProjectDir), i.pullState
-	if backend != "remote" {
-		if file == "" {
-			file = "terraform.tfstate"
-		}
-		source, read = i.absolute(file, source), readState
-	}
-	if resources, ok := i.states[source]; ok {
+	name := cmp.Or(source.file, source.dir)
+	key := name + string(value.JSON(source.settings))
+	if resources, ok := i.states[key]; ok {
 		return resources, nil
 	}
-	data, err := read(ctx, source)
-	if errors.Is(err, fs.ErrNotExist) && backend != "remote" {
-		if _, err := os.Stat(filepath.Dir(source)); err != nil {
-			i.warn(reference.problem("the terraform plugin finds no targets, since there is no directory %s", filepath.Dir(source)))
+	data, err := i.read(ctx, source)
+	if errors.Is(err, fs.ErrNotExist) && source.file != "" {
+		if _, err := os.Stat(filepath.Dir(source.file)); err != nil {
+			i.warn(reference.problem("the terraform plugin finds no targets, since there is no directory %s", filepath.Dir(source.file)))
 		}
 		return nil, nil
 	}
 	var resources []resource
-	if err == nil {
-		resources, err = parseState(source, data)
+	// A workspace that does not exist yet has no state, and has been warned of.
+	if err == nil && data != nil {
+		resources, err = parseState(name, data)
 	}
 	if err != nil {
 		return nil, reference.wrap("cannot read the Terraform state", err)
 	}
-	i.states[source] = resources
+	i.states[key] = resources
 	return resources, nil
 }
 
-func (i *Inventory) pullState(ctx context.Context, dir string) ([]byte, error) {
-	if i.opts.PullState == nil {
-		return nil, errors.New("a remote backend needs Terraform, which is not available here")
+func (i *Inventory) read(ctx context.Context, source stateSource) ([]byte, error) {
+	switch {
+	case source.file != "":
+		return readState(source.file)
+	case i.opts.PullWorkspace != nil:
+		return i.opts.PullWorkspace(ctx, source.dir, source.settings)
+	case i.opts.PullState != nil && source.settings.Len() == 0:
+		return i.opts.PullState(ctx, source.dir)
 	}
-	return i.opts.PullState(ctx, dir)
+	return nil, errors.New("a remote backend needs Terraform, which is not available here")
 }
 
 // readState has no limit on size: states are large, and no person writes them.
-func readState(_ context.Context, path string) ([]byte, error) {
+func readState(path string) ([]byte, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, errors.New(path + " is not a regular file")
 	}

@@ -22,26 +22,39 @@ func (w *work) nameOf(address string) string {
 	return w.RoleAt(address)
 }
 
-// describePlan gives the lines of a question: what the plan is about, and each change with its attributes.
-func (w *work) describePlan(plan worker.Outcome) []string {
-	var lines []string
-	if overview := w.overview(plan); overview != nil {
-		lines = append(strings.Split(overview.Text("description"), "\n"), "")
+// pending is the result of a step whose plan has not been applied.
+func (w *work) pending(plan worker.Outcome) *value.Hash {
+	result := w.result(plan)
+	if plan.Failure == "" && len(plan.Changes) > 0 || w.request.OwnFolder() && len(plan.Existing) > 0 {
+		result.Set("overview", w.overview(plan))
 	}
-	for _, change := range plan.Changes {
-		lines = append(lines, w.describeChange(change))
-		for _, attribute := range change.Attributes {
-			lines = append(lines, "    "+describeAttribute(change.Action, attribute))
+	return result
+}
+
+// Describe gives the lines of a question about such a result: what the plan is for, and each change with its attributes.
+func Describe(pending *value.Hash) []string {
+	lines := strings.Split(pending.Hash("overview").Text("description"), "\n")
+	if len(lines) > 1 {
+		lines = append(lines, "")
+	}
+	changes, _ := pending.Get("changes").(value.Array)
+	for _, item := range changes {
+		change, _ := item.(*value.Hash)
+		lines = append(lines, withName(change.Text("role"), change.Text("description")))
+		attributes, _ := change.Get("attributes").(value.Array)
+		for _, item := range attributes {
+			attribute, _ := item.(*value.Hash)
+			lines = append(lines, "    "+attribute.Text("description"))
 		}
 	}
 	return lines
 }
 
-func (w *work) describeChange(change worker.Change) string {
-	if name := w.nameOf(change.Address); name != "" {
-		return name + ": " + change.String()
+func withName(name, change string) string {
+	if name == "" {
+		return change
 	}
-	return change.String()
+	return name + ": " + change
 }
 
 func describeAttribute(action worker.Action, attribute worker.Attribute) string {
@@ -64,15 +77,16 @@ func describeAttribute(action worker.Action, attribute worker.Attribute) string 
 	return text
 }
 
-// overview says where a deployment's machines are, and lists them. A user's own folder has none.
+// overview says where a deployment's machines are, and lists them. That of a user's folder only names it.
 func (w *work) overview(plan worker.Outcome) *value.Hash {
 	if !w.request.OwnFolder() {
-		return nil
+		return value.NewHash().Set("description", value.String("In "+w.request.Place()+":"))
 	}
 	account := cmp.Or(outputsOf(plan.Outputs).Text("account"), value.Text(decode(w.request.Variables["account"])))
+	region := value.Text(decode(plan.Variables["region"]))
 	var text strings.Builder
-	if account != "" || plan.Region != "" {
-		fmt.Fprintf(&text, "Account %s, region %s\n", cmp.Or(account, "not known"), cmp.Or(plan.Region, "not known"))
+	if account != "" || region != "" {
+		fmt.Fprintf(&text, "Account %s, region %s\n", cmp.Or(account, "not known"), cmp.Or(region, "not known"))
 	}
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "MACHINE\tSIZE\tDISK\tCHANGE\tADDRESS")
@@ -90,7 +104,7 @@ func (w *work) overview(plan worker.Outcome) *value.Hash {
 			Merge(sizeData(shown)).Set("change", value.String(action)))
 	}
 	_ = table.Flush() // into memory
-	return value.NewHash().Set("account", textOrNil(account)).Set("region", textOrNil(plan.Region)).Set("machines", machines).
+	return value.NewHash().Set("account", textOrNil(account)).Set("region", textOrNil(region)).Set("machines", machines).
 		Set("description", value.String(strings.TrimSuffix(text.String(), "\n")))
 }
 

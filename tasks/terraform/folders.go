@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"pecdm/runner/ondisk"
@@ -41,25 +40,12 @@ func (a Action) requireBackend(dir string) error {
 	if filepath.IsLocal(a.folderOf(dir)) {
 		return nil
 	}
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	var code tf.Code
-	var problems []error
-	for _, entry := range entries {
-		if entry.IsDir() || !tf.IsCode(entry.Name()) {
-			continue
-		}
-		file := filepath.Join(dir, entry.Name())
-		data, err := os.ReadFile(file)
-		problems = append(problems, err, code.Add(file, data))
-	}
+	code, err := tf.ReadCode(dir)
 	// Once a backend is found, it is left to Terraform to report the files that cannot be read.
 	if code.BackendFile != "" {
 		return nil
 	}
-	if err := errors.Join(problems...); err != nil {
+	if err != nil {
 		return fmt.Errorf("cannot tell whether %s has a backend block, which a shared deployment needs: %w", dir, err)
 	}
 	return fmt.Errorf("%s would keep its Terraform state on this machine alone, and a shared deployment needs one that colleagues can reach; "+
@@ -68,7 +54,7 @@ func (a Action) requireBackend(dir string) error {
 
 // CheckMove reports what stands in the way of moving the deployment to another store.
 func (a Action) CheckMove(shared bool) error {
-	folders, err := a.ListFolders()
+	folders, err := a.listFolders()
 	problems := []error{a.idle(), err}
 	if !shared {
 		return errors.Join(problems...)

@@ -20,7 +20,7 @@ import (
 
 const ledgerPrefix = "terraform/"
 
-// ledger is what the journal knows of one Terraform folder. State cannot
+// ledger is what the journal knows of one workspace. State cannot
 // serve, since a refresh drops from it whatever has vanished.
 type ledger struct {
 	// Protected maps the protected resources that have existed to their names, if any.
@@ -36,11 +36,14 @@ type ledger struct {
 // guard keeps a plan from ending or remaking a protected resource unasked.
 type guard struct {
 	Action
+	// key is the workspace's.
 	key string
 	// own is set for the folder of the deployment's own module.
 	own      bool
 	patterns []pattern
 	ledger   ledger
+	// where ends a stop's last sentence.
+	where string
 }
 
 // pattern is an entry of a step's 'protect', with its name, if any.
@@ -78,8 +81,8 @@ func parsePatterns(protect value.Value) ([]pattern, error) {
 	return patterns, errors.Join(problems...)
 }
 
-func newGuard(a Action, folder string, patterns []pattern) *guard {
-	return &guard{Action: a, key: ledgerPrefix + folder, own: filepath.IsLocal(folder), patterns: patterns}
+func newGuard(a Action, key string, patterns []pattern) *guard {
+	return &guard{Action: a, key: key, own: filepath.IsLocal(key), patterns: patterns}
 }
 
 // lists reports whether the step's own 'protect' covers an address, and by what name.
@@ -104,7 +107,7 @@ func (g *guard) protects(address string) (name string, protected bool) {
 
 // update changes the ledger, and writes it if that made a difference.
 func (g *guard) update(change func(l *ledger)) error {
-	stored, err := journal.Get[ledger](g.Deployment.Journal(), g.key)
+	stored, err := journal.Get[ledger](g.Deployment.Journal(), ledgerPrefix+g.key)
 	if err != nil {
 		return err
 	}
@@ -117,7 +120,7 @@ func (g *guard) update(change func(l *ledger)) error {
 	if change(&g.ledger); reflect.DeepEqual(before, g.ledger) {
 		return nil
 	}
-	return g.Deployment.Journal().Write(journal.Put(g.key, g.ledger))
+	return g.Deployment.Journal().Write(journal.Put(ledgerPrefix+g.key, g.ledger))
 }
 
 // observe records the protected resources that a plan shows to have existed.
@@ -172,11 +175,11 @@ func (g *guard) allowed(change worker.Change) bool {
 // list machines that only some topologies have.
 func (g *guard) checkPatterns(plan worker.Outcome) error {
 	var problems []error
-	named := false
+	named, known := false, slices.Concat(plan.Declared, plan.Existing, plan.Vanished)
 	for _, p := range g.patterns {
 		named = p.name != ""
 		block := p.address.Block().String()
-		if !slices.ContainsFunc(slices.Concat(plan.Declared, plan.Existing), func(address string) bool { return tf.Covers(block, address) }) {
+		if !slices.ContainsFunc(known, func(address string) bool { return tf.Covers(block, address) }) {
 			problems = append(problems, fmt.Errorf("'protect' names %s, which the module does not have%s", p.address,
 				suggest.Hint(block, plan.Declared)))
 		}
@@ -234,7 +237,7 @@ func (g *guard) stopAt(plan worker.Outcome, endangers func(worker.Change) bool, 
 	if asks {
 		args = append(args, "--yes")
 	}
-	return &runner.Stop{Kind: "pecdm/protected", Msg: strings.Join(dangers, "\n") + "\nNone of this plan was applied.",
+	return &runner.Stop{Kind: "pecdm/protected", Msg: strings.Join(dangers, "\n") + "\nNone of this plan was applied" + g.where + ".",
 		Choices: []runner.Choice{{Why: "to go ahead, losing whatever is on it", Args: args}}}
 }
 
@@ -298,7 +301,10 @@ func (g *guard) proceed(plan worker.Outcome, mode worker.Mode) error {
 // settle records how an apply left things.
 func (g *guard) settle(outcome worker.Outcome, mode worker.Mode) error {
 	if mode == worker.Destroy && outcome.Failure == "" {
-		return g.Deployment.Journal().Write(journal.Delete(g.key))
+		if err := g.forgetSince(g.key); err != nil {
+			return err
+		}
+		return g.Deployment.Journal().Write(journal.Delete(ledgerPrefix + g.key))
 	}
 	if outcome.Failure == "" && mode == worker.Apply {
 		if err := g.update(func(l *ledger) { l.Unsettled = false }); err != nil {

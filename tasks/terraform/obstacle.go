@@ -2,21 +2,27 @@ package terraform
 
 import (
 	"cmp"
-	"slices"
+	"context"
 
 	"pecdm/runner"
+	"pecdm/tasks/internal/tf"
 	"pecdm/tasks/terraform/internal/worker"
 )
 
 // stop gives the operator one command for each way past an obstacle.
-func (w *work) stop(obstacle *worker.Obstacle) error {
+func (w *work) stop(ctx context.Context, obstacle *worker.Obstacle) error {
 	stop := &runner.Stop{Kind: "pecdm/" + string(obstacle.Kind), Msg: obstacle.Msg}
-	// Naming the folder is always right, so it is left out only where it is known to be the only one.
-	folders, err := w.ListFolders()
-	onlyFolder := err == nil && slices.Equal(folders, []string{w.pathOf(w.request.Folder)})
+	// Naming the folder and the workspace is always right, so each is left out only where it is known not to be needed.
+	known, err := w.Workspaces(ctx)
+	only := err == nil && len(known) == 1 && known[0].key == w.request.Key
+	meant, err := w.ChooseWorkspace(ctx, w.request.Dir, "")
+	implied := err == nil && meant.Name == tf.DefaultWorkspace && w.request.Workspace == tf.DefaultWorkspace
 	offer := func(why string, args ...string) {
-		if !onlyFolder {
+		if !only {
 			args = append(args, "--dir", w.request.Dir)
+		}
+		if !implied {
+			args = append(args, "--workspace", w.request.Workspace)
 		}
 		stop.Choices = append(stop.Choices, runner.Choice{Why: why, First: append([]string{"state"}, args...)})
 	}
@@ -33,6 +39,11 @@ func (w *work) stop(obstacle *worker.Obstacle) error {
 			offer("to put this deployment's last copy in its place, and keep that state among the backups", "restore", obstacle.Backup, "--yes")
 		}
 		offer("to take that state over", "restore", worker.RestoreCurrent, "--yes")
+	case worker.ChangedBackend:
+		stop.Choices = []runner.Choice{{Why: "once the state is there, or the old settings are back"}}
+		if obstacle.Backup != "" {
+			offer("if the old backend is gone, to put the last copy of the state in the new one", "restore", obstacle.Backup, "--yes")
+		}
 	case worker.ErroredState:
 		offer("to save it as the state", "restore", worker.RestoreErrored, "--yes")
 	case worker.LockedState:

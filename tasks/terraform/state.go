@@ -2,7 +2,6 @@ package terraform
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -20,40 +19,27 @@ import (
 	"pecdm/tasks/terraform/internal/worker"
 )
 
-// variablesSecret starts the name of the secret that holds a folder's last variables.
-const variablesSecret = "terraform variables "
-
-// ListFolders lists the Terraform folders that the deployment has used.
-func (a Action) ListFolders() ([]string, error) {
-	folders, err := backup.Folders(a.Deployment.Dir(), a.journaledFolders())
-	if err != nil {
-		return nil, err
-	}
-	return a.pathsOf(folders), nil
+// listFolders lists the Terraform folders that the deployment has used.
+func (a Action) listFolders() ([]string, error) {
+	keys, err := backup.Keys(a.Deployment.Dir(), a.journaledKeys())
+	return a.pathsOf(keys), err
 }
 
-// Folders is ListFolders, or only what the journal knows if the backups cannot be read.
+// Folders lists the Terraform folders that the deployment has used, or only what the journal knows if the backups cannot be read.
 //
-// Deprecated: Use ListFolders, which reports that.
+// Deprecated: Use Workspaces, which reports that.
 func (a Action) Folders() []string {
-	folders, err := a.ListFolders()
+	folders, err := a.listFolders()
 	if err != nil {
-		return a.pathsOf(a.journaledFolders())
+		return a.pathsOf(a.journaledKeys())
 	}
 	return folders
 }
 
-func (a Action) journaledFolders() []string {
-	var folders []string
-	for _, key := range a.Deployment.Journal().Keys(ledgerPrefix) {
-		folders = append(folders, strings.TrimPrefix(key, ledgerPrefix))
-	}
-	return folders
-}
-
-func (a Action) pathsOf(folders []string) []string {
+func (a Action) pathsOf(keys []string) []string {
 	var paths []string
-	for _, folder := range folders {
+	for _, key := range keys {
+		folder, _, _ := strings.Cut(key, keySeparator)
 		paths = append(paths, a.pathOf(folder))
 	}
 	slices.Sort(paths)
@@ -77,35 +63,50 @@ func HasBackups(deployment, folder string) bool {
 // IsPrunable reports whether a file among the backups is removed once there are enough newer ones.
 func IsPrunable(file string) bool { return backup.IsPrunable(file) }
 
-// State is one Terraform folder's state, for an operator to look at and mend.
+// State is one workspace's state, for an operator to look at and mend.
 type State struct {
 	Action
 	request worker.Request
 	store   backup.Store
 }
 
-// State opens the state of dir. All but Objects and History need the deployment locked.
+// State opens the state of dir.
+//
+// Deprecated: Use ChooseWorkspace and OpenState, which can name a workspace.
 func (a Action) State(dir string) (*State, error) {
+	w, err := a.ChooseWorkspace(context.Background(), dir, "")
+	if err != nil {
+		return nil, err
+	}
+	return a.OpenState(context.Background(), w)
+}
+
+// OpenState works with the settings that the workspace's steps last had. All but Objects, Outputs and History need the deployment locked.
+func (a Action) OpenState(ctx context.Context, w Workspace) (*State, error) {
 	binary, err := Binary()
 	if err != nil {
 		return nil, err
 	}
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = resolved
-	} else {
-		// A folder that the deployment has used can be restored even when it is gone.
-		used, err := a.ListFolders()
+	// A folder that the deployment has used can be restored even when it is gone.
+	if _, err := os.Stat(w.Dir); err != nil {
+		used, err := a.listFolders()
 		if err != nil {
 			return nil, err
 		}
-		if !slices.Contains(used, dir) {
-			return nil, fmt.Errorf("there is no Terraform folder %s", dir)
+		if !slices.Contains(used, w.Dir) {
+			return nil, fmt.Errorf("there is no Terraform folder %s", w.Dir)
 		}
 	}
-	s := &State{Action: a, request: a.request(binary, dir, worker.Show)}
-	s.store = backup.For(a.Deployment.Dir(), s.request.Folder)
-	if variables, ok := a.Deployment.Lookup(variablesSecret + s.request.Folder); ok {
-		err = json.Unmarshal([]byte(variables), &s.request.Variables)
+	s := &State{Action: a}
+	s.request, err = a.bind(ctx, worker.Request{Binary: binary, Dir: w.Dir, Workspace: w.Name, Folder: a.folderOf(w.Dir)})
+	if err != nil {
+		return nil, err
+	}
+	s.store = backup.For(a.Deployment.Dir(), s.request.Key)
+	remembered, err := a.recall(s.request.Key)
+	s.request.Access = remembered.Access
+	if remembered.Applied != nil {
+		s.request.Variables = remembered.Applied.Variables
 	}
 	return s, err
 }
@@ -158,7 +159,7 @@ type Object struct {
 // Objects lists what the state holds.
 func (s *State) Objects(ctx context.Context) ([]Object, error) {
 	outcome, err := s.do(ctx, worker.Show, worker.Subject{})
-	g := newGuard(s.Action, s.request.Folder, nil)
+	g := newGuard(s.Action, s.request.Key, nil)
 	if err = errors.Join(err, g.update(func(*ledger) {})); err != nil {
 		return nil, err
 	}
@@ -210,7 +211,7 @@ func (s *State) Import(ctx context.Context, address, id string, replace bool) er
 	if _, err := s.do(ctx, worker.Adopt, worker.Subject{Address: address, ID: id}); err != nil {
 		return err
 	}
-	return newGuard(s.Action, s.request.Folder, nil).update(func(l *ledger) {
+	return newGuard(s.Action, s.request.Key, nil).update(func(l *ledger) {
 		if _, protected := l.Protected[address]; replace && !protected {
 			l.Creating[address] = true
 		} else {
@@ -226,7 +227,7 @@ func (s *State) Forget(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
-	return newGuard(s.Action, s.request.Folder, nil).update(func(l *ledger) {
+	return newGuard(s.Action, s.request.Key, nil).update(func(l *ledger) {
 		l.Forgotten = append(l.Forgotten, outcome.IDs...)
 		maps.DeleteFunc(l.Creating, func(held string, _ bool) bool { return tf.Covers(address, held) })
 	})
@@ -267,5 +268,5 @@ func (s *State) Restore(ctx context.Context, name string) error {
 		return err
 	}
 	// The cloud may hold more than this state does.
-	return newGuard(s.Action, s.request.Folder, nil).update(func(l *ledger) { l.Unsettled = true })
+	return newGuard(s.Action, s.request.Key, nil).update(func(l *ledger) { l.Unsettled = true })
 }

@@ -16,6 +16,7 @@ import (
 	"pecdm/runner/plan"
 	"pecdm/runner/secret"
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/tf"
 	"pecdm/tasks/terraform/internal/worker"
 )
 
@@ -44,20 +45,6 @@ func Binary() (string, error) {
 		}
 	}
 	return "", errors.New("neither terraform nor tofu is on PATH; install Terraform or OpenTofu, or set PECDM_TERRAFORM to its path")
-}
-
-// PullState returns the state of the configuration in dir, wherever it is kept.
-func PullState(ctx context.Context, dir string) ([]byte, error) {
-	binary, err := Binary()
-	if err != nil {
-		return nil, err
-	}
-	tf, err := worker.Open(dir, binary)
-	if err != nil {
-		return nil, err
-	}
-	state, err := tf.StatePull(ctx)
-	return []byte(state), err
 }
 
 // Deployment is where the step keeps what it must remember.
@@ -121,10 +108,14 @@ func (Action) Syntax() plan.Syntax {
 	return plan.Syntax{
 		Kind: kind,
 		Keys: map[string]string{
-			kind:      "Enum[init, plan, apply, refresh, output, destroy]",
-			"dir":     "String[1]",
-			"vars":    "Optional[Hash]",
-			"protect": "Optional[Variant[Array[String[1]], Hash[String[1], String[1]]]]",
+			kind:             "Enum[init, plan, apply, refresh, output, destroy]",
+			"dir":            "String[1]",
+			"vars":           "Optional[Hash]",
+			"var_files":      "Optional[Array[String[1]]]",
+			"workspace":      "Optional[String[1]]",
+			"backend_config": "Optional[Variant[Hash, Array[String[1]]]]",
+			"env_vars":       "Optional[Hash]",
+			"protect":        "Optional[Variant[Array[String[1]], Hash[String[1], String[1]]]]",
 		},
 		Required:   []string{"dir"},
 		Refuses:    []string{"targets", "check", "repair", "batch", "readonly", "idempotent"},
@@ -134,15 +125,24 @@ func (Action) Syntax() plan.Syntax {
 
 func (a Action) Validate(call runner.Call) error {
 	_, err := Binary()
-	if err != nil {
-		err = runner.Lack{Err: err}
-	}
+	err = asLack(err)
 	if call.Inputs.Text("dir") != "" {
-		_, missing := a.dir(call)
-		err = errors.Join(err, missing)
+		request, wrong := a.requestFor(call)
+		err = errors.Join(err, wrong)
+		if wrong == nil && !request.OwnFolder() {
+			err = errors.Join(err, asLack(a.checkArguments(request)))
+		}
 	}
 	_, malformed := parsePatterns(call.Inputs.Get("protect"))
 	return errors.Join(err, malformed)
+}
+
+// asLack marks a fault of the machine that pecdm runs on, which matters only if the step is wanted.
+func asLack(err error) error {
+	if err == nil {
+		return nil
+	}
+	return runner.Lack{Err: err}
 }
 
 func (a Action) dir(call runner.Call) (string, error) {
@@ -165,15 +165,13 @@ func (a Action) Prepare(_ context.Context, call runner.Call) (runner.Work, error
 	if err != nil {
 		return nil, err
 	}
-	dir, err := a.dir(call)
+	request, err := a.requestFor(call)
 	if err != nil {
 		return nil, err
 	}
-	mode := worker.Mode(value.Text(call.Inputs.Get(kind)))
-	readOnly := slices.Contains([]worker.Mode{worker.Init, worker.Plan, worker.Output}, mode)
-	w := &work{Action: a, call: call, readOnly: readOnly, request: a.request(binary, dir, mode)}
-	w.request.Lock = !readOnly && !call.DryRun
-	w.request.Variables, w.request.Secrets = encodeVariables(call.Inputs.Hash("vars"))
+	readOnly := slices.Contains([]worker.Mode{worker.Init, worker.Plan, worker.Output}, request.Mode)
+	request.Binary, request.Lock = binary, !readOnly && !call.DryRun
+	w := &work{Action: a, call: call, readOnly: readOnly, request: request}
 	if readOnly {
 		return w, nil
 	}
@@ -181,22 +179,26 @@ func (a Action) Prepare(_ context.Context, call runner.Call) (runner.Work, error
 	if err != nil {
 		return nil, err
 	}
-	return &guardedWork{work: w, guard: newGuard(a, w.request.Folder, patterns)}, nil
+	return &guardedWork{work: w, patterns: patterns}, nil
 }
 
-func (a Action) request(binary, dir string, mode worker.Mode) worker.Request {
-	return worker.Request{Binary: binary, Dir: dir, Mode: mode, Deployment: a.Deployment.Dir(), DeploymentID: a.Deployment.ID(),
-		Folder: a.folderOf(dir), Shared: a.Deployment.Shared()}
-}
-
-// start starts a worker, with what the journal knows of its folder.
+// start starts a worker on a request that is bound, with what the deployment knows of its workspace.
 func (a Action) start(ctx context.Context, request worker.Request, say func(string)) (*worker.Worker, worker.Outcome, error) {
-	recorded, err := journal.Get[ledger](a.Deployment.Journal(), ledgerPrefix+request.Folder)
+	recorded, ledgerErr := journal.Get[ledger](a.Deployment.Journal(), ledgerPrefix+request.Key)
+	remembered, memoryErr := a.recall(request.Key)
+	err := errors.Join(ledgerErr, memoryErr)
+	if err == nil && !request.OwnFolder() {
+		err = a.checkArguments(request)
+	}
 	if err != nil {
 		return nil, worker.Outcome{}, err
 	}
 	request.Unsettled, request.Forgotten = recorded.Unsettled, recorded.Forgotten
 	request.ExpectsState = a.expectsState(request, recorded)
+	request.Secrets = slices.Concat(request.Secrets, remembered.Secrets)
+	if request.Workspace != tf.DefaultWorkspace {
+		say("workspace " + request.Workspace)
+	}
 	process, outcome, err := worker.Start(ctx, request, say)
 	a.warn(outcome.Warnings...)
 	if err == nil && request.Lock {
@@ -219,5 +221,5 @@ func (a Action) expectsState(request worker.Request, recorded ledger) bool {
 		return request.Mode != worker.Apply
 	}
 	// A first apply that failed may have made nothing.
-	return !recorded.Unsettled && slices.Contains(a.journaledFolders(), request.Folder)
+	return !recorded.Unsettled && slices.Contains(a.journaledKeys(), request.Key)
 }

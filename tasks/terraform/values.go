@@ -9,13 +9,18 @@ import (
 	"pecdm/tasks/terraform/internal/worker"
 )
 
-// encodeVariables returns the variables as JSON, and the secrets among them.
-func encodeVariables(variables *value.Hash) (encoded map[string]json.RawMessage, secrets []string) {
-	encoded = map[string]json.RawMessage{}
-	for name, v := range variables.All() {
+// encodeValues gives a map's values as JSON, with its secrets in clear.
+func encodeValues(values *value.Hash) map[string]json.RawMessage {
+	encoded := map[string]json.RawMessage{}
+	for name, v := range values.All() {
 		encoded[name] = value.JSON(value.Reveal(v))
 	}
-	value.Walk(variables, func(part value.Value) {
+	return encoded
+}
+
+func secretsIn(inputs *value.Hash) []string {
+	var secrets []string
+	value.Walk(inputs, func(part value.Value) {
 		if sensitive, ok := part.(value.Sensitive); ok {
 			value.Walk(sensitive.Secret, func(inner value.Value) {
 				switch inner.(type) {
@@ -25,7 +30,7 @@ func encodeVariables(variables *value.Hash) (encoded map[string]json.RawMessage,
 			})
 		}
 	})
-	return encoded, secrets
+	return secrets
 }
 
 // result is a step's value: its outputs and its changes, or its failure.
@@ -37,7 +42,8 @@ func (w *work) result(outcome worker.Outcome) *value.Hash {
 	for _, change := range outcome.Changes {
 		changes = append(changes, w.changeData(change))
 	}
-	return value.NewHash().Set("outputs", outputsOf(outcome.Outputs)).Set("changes", changes)
+	return value.NewHash().Set("outputs", outputsOf(outcome.Outputs)).Set("changes", changes).
+		Set("workspace", value.String(w.request.Workspace))
 }
 
 func (w *work) changeData(change worker.Change) *value.Hash {

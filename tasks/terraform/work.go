@@ -3,14 +3,15 @@ package terraform
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 
 	"pecdm/runner"
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/tf"
 	"pecdm/tasks/terraform/internal/worker"
 )
 
@@ -22,19 +23,46 @@ type work struct {
 	readOnly bool
 }
 
-func (w *work) Object() string            { return "terraform " + string(w.request.Mode) }
-func (w *work) ReadOnly() bool            { return w.readOnly }
-func (*work) Site() string                { return "" }
-func (*work) Fingerprint(io.Writer) error { return nil }
+func (w *work) Object() string { return "terraform " + string(w.request.Mode) }
+func (w *work) ReadOnly() bool { return w.readOnly }
+func (*work) Site() string     { return "" }
+
+// Fingerprint has the files that the step names, and the workspace if the step does not name that.
+func (w *work) Fingerprint(to io.Writer) error {
+	if w.call.Inputs.Get("workspace") == nil {
+		fmt.Fprint(to, w.inWorkspace())
+	}
+	for _, file := range slices.Concat(w.request.VarFiles, w.request.BackendFiles) {
+		data, err := os.ReadFile(folderFor(w.request).Path(file))
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(to, "%d %s", len(data), data)
+	}
+	return nil
+}
+
+// inWorkspace ends a sentence with the workspace, unless that is the default.
+func (w *work) inWorkspace() string {
+	if w.request.Workspace == tf.DefaultWorkspace {
+		return ""
+	}
+	return " in workspace " + w.request.Workspace
+}
 
 func (w *work) Run(ctx context.Context, _ runner.Attempt) (*value.Hash, error) {
+	var err error
+	w.request, err = w.bind(ctx, w.request)
+	if err != nil {
+		return nil, err
+	}
 	process, outcome, err := w.start(ctx, w.request, w.call.Say)
 	if err != nil {
 		return nil, err
 	}
 	process.Close()
 	if outcome.Obstacle != nil {
-		return nil, w.stop(outcome.Obstacle)
+		return nil, w.stop(ctx, outcome.Obstacle)
 	}
 	if w.request.Mode == worker.Plan && outcome.Failure == "" {
 		return w.plannedResult(outcome), nil
@@ -66,6 +94,8 @@ func (w *work) Release(attempt runner.Attempt) {
 // guardedWork is a step that changes something: apply, refresh or destroy.
 type guardedWork struct {
 	*work
+	patterns []pattern
+	// guard is there once the request is bound.
 	guard *guard
 	// process holds the saved plan that planned describes.
 	process *worker.Worker
@@ -74,6 +104,21 @@ type guardedWork struct {
 	started runner.Attempt
 	// precautions are the changes that Vet has had applied first.
 	precautions []worker.Change
+}
+
+// ready binds the request, which may take Terraform and so cannot be done while the step is prepared.
+func (w *guardedWork) ready(ctx context.Context) error {
+	var err error
+	w.request, err = w.bind(ctx, w.request)
+	if err != nil {
+		return err
+	}
+	w.guard = newGuard(w.Action, w.request.Key, w.patterns)
+	w.guard.where = w.inWorkspace()
+	if !w.request.Lock || w.request.OwnFolder() {
+		return nil
+	}
+	return w.remember(w.request.Key, func(m *memory) { m.Access = w.request.Access })
 }
 
 // plan makes the saved plan, in place of any earlier one.
@@ -86,19 +131,19 @@ func (w *guardedWork) plan(ctx context.Context, request worker.Request) error {
 }
 
 func (w *guardedWork) Check(ctx context.Context) (runner.Finding, error) {
-	err := w.plan(ctx, w.request)
+	err := w.ready(ctx)
+	if err == nil {
+		err = w.plan(ctx, w.request)
+	}
 	if err != nil {
 		return runner.Finding{}, err
 	}
 	if w.planned.Obstacle != nil {
-		return runner.Finding{}, w.stop(w.planned.Obstacle)
+		return runner.Finding{}, w.stop(ctx, w.planned.Obstacle)
 	}
-	found := runner.Finding{State: runner.StateAbsent, Reason: worker.Describe(w.planned.Changes), Value: w.result(w.planned)}
+	found := runner.Finding{State: runner.StateAbsent, Reason: worker.Describe(w.planned.Changes) + w.inWorkspace(), Value: w.pending(w.planned)}
 	if found.Value.Has("_error") {
 		return found, value.ErrorFromData(found.Value.Hash("_error"))
-	}
-	if overview := w.overview(w.planned); overview != nil {
-		found.Value.Set("overview", overview)
 	}
 	w.Secrets.Learn(found.Value)
 	w.Observe(w.request.Dir, found.Value.Hash("outputs"))
@@ -111,10 +156,10 @@ func (w *guardedWork) Check(ctx context.Context) (runner.Finding, error) {
 		return found, &runner.Stop{Kind: "pecdm/" + string(worker.LostState), Msg: "Terraform's state holds none of the machines that this deployment has made, and its backups are encrypted",
 			Choices: []runner.Choice{{Why: "once you have the deployment's key or passphrase"}}}
 	case w.planned.OutputsChange || w.request.Mode == worker.Refresh && w.planned.Drifted:
-		found.Reason = "bring Terraform's state up to date; no resource changes"
+		found.Reason = "bring Terraform's state up to date; no resource changes" + w.inWorkspace()
 	default:
-		found.State, found.Reason = runner.StateOK, "Terraform plans no changes"
-		err = w.guard.settle(w.planned, w.request.Mode)
+		found.State, found.Reason = runner.StateOK, "Terraform plans no changes"+w.inWorkspace()
+		err = cmp.Or(w.rememberPlan(), w.guard.settle(w.planned, w.request.Mode))
 	}
 	if w.request.Mode == worker.Destroy && err == nil {
 		return found, w.guard.admitDestroy(w.planned)
@@ -133,12 +178,19 @@ func (w *guardedWork) Subject() string {
 	if w.request.Mode == worker.Refresh {
 		return ""
 	}
-	workspace, _ := os.ReadFile(filepath.Join(w.request.Dir, ".terraform", "environment")) // without one, it is the default
-	return w.request.Folder + " " + cmp.Or(strings.TrimSpace(string(workspace)), "default")
+	return w.request.Folder + " " + w.request.Workspace
+}
+
+// rememberPlan keeps an apply's settings: an import by hand needs them if it fails, and so does 'pecdm destroy --all'.
+func (w *guardedWork) rememberPlan() error {
+	if w.request.Mode != worker.Apply || !w.request.Lock {
+		return nil
+	}
+	return w.rememberApply(w.request, w.planned)
 }
 
 func (w *guardedWork) Approve(ctx context.Context) error {
-	lines := w.describePlan(w.planned)
+	lines := Describe(w.pending(w.planned))
 	if w.request.Mode == worker.Destroy {
 		return w.Operator.ConfirmDestroy(ctx, lines)
 	}
@@ -150,20 +202,16 @@ func (w *guardedWork) Approve(ctx context.Context) error {
 	if len(risks) < len(w.planned.Changes) {
 		lines = append(lines, "", "Of those, these need your yes:")
 		for _, change := range risks {
-			lines = append(lines, w.describeChange(change))
+			lines = append(lines, withName(w.nameOf(change.Address), change.String()))
 		}
 	}
 	return w.Operator.ConfirmDeletions(ctx, lines)
 }
 
 func (w *guardedWork) Run(ctx context.Context, attempt runner.Attempt) (*value.Hash, error) {
-	if err := w.guard.proceed(w.planned, w.request.Mode); err != nil {
-		return nil, err
-	}
-	// An import by hand, after this fails, needs them.
-	variables, err := json.Marshal(w.request.Variables)
+	err := w.rememberPlan()
 	if err == nil {
-		err = w.Deployment.Store(variablesSecret+w.request.Folder, string(variables))
+		err = w.guard.proceed(w.planned, w.request.Mode)
 	}
 	if err == nil {
 		err = w.process.Apply(ctx, w.receipt(attempt))
@@ -176,13 +224,18 @@ func (w *guardedWork) Run(ctx context.Context, attempt runner.Attempt) (*value.H
 }
 
 func (w *guardedWork) Collect(ctx context.Context, attempt runner.Attempt) (*value.Hash, error) {
+	if err := w.ready(ctx); err != nil {
+		return nil, err
+	}
 	outcome, err := w.receipt(attempt).Follow(ctx, w.call.Say)
 	w.warn(outcome.Warnings...)
 	if err == nil {
 		err = w.Deployment.Share()
 	}
 	if err == nil {
-		err = w.guard.settle(outcome, w.request.Mode)
+		// The attempt may be of another workspace, or a destroy where the step is now an apply. A release's receipt does not say.
+		guard := newGuard(w.Action, cmp.Or(outcome.Key, w.request.Key), w.patterns)
+		err = guard.settle(outcome, cmp.Or(outcome.Mode, w.request.Mode))
 	}
 	switch {
 	case err != nil:
@@ -193,7 +246,7 @@ func (w *guardedWork) Collect(ctx context.Context, attempt runner.Attempt) (*val
 		return nil, cmp.Or(w.receipt(attempt).Void(), runner.ErrLost)
 	case outcome.Obstacle != nil:
 		w.call.Say(outcome.Failure)
-		return nil, cmp.Or(w.receipt(attempt).Void(), w.stop(outcome.Obstacle))
+		return nil, cmp.Or(w.receipt(attempt).Void(), w.stop(ctx, outcome.Obstacle))
 	}
 	return w.result(outcome), nil
 }

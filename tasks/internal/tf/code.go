@@ -2,6 +2,9 @@
 package tf
 
 import (
+	"cmp"
+	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -15,6 +18,8 @@ import (
 type Code struct {
 	// BackendFile names a file that has a backend or cloud block. It is empty if none has.
 	BackendFile string
+	// Backend is the type of that block, or "cloud".
+	Backend string
 	// Blocks lists the labelled blocks, in forms such as "variable NAME" and "resource TYPE NAME".
 	Blocks []string
 	// ProviderVersions maps the source of each required provider, such as "hashicorp/aws", to its version constraint.
@@ -25,6 +30,22 @@ type Code struct {
 func IsCode(name string) bool {
 	extension := filepath.Ext(strings.TrimSuffix(name, ".json"))
 	return (extension == ".tf" || extension == ".tofu") && !strings.HasPrefix(filepath.Base(name), ".")
+}
+
+// ReadCode reads a folder's files. Beside an error it gives what the other files hold.
+func ReadCode(dir string) (Code, error) {
+	var code Code
+	entries, err := os.ReadDir(dir)
+	problems := []error{err}
+	for _, entry := range entries {
+		if entry.IsDir() || !IsCode(entry.Name()) {
+			continue
+		}
+		file := filepath.Join(dir, entry.Name())
+		data, err := os.ReadFile(file)
+		problems = append(problems, err, code.Add(file, data))
+	}
+	return code, errors.Join(problems...)
 }
 
 // Add reads one more of the module's files, and ignores one that is not code.
@@ -76,7 +97,7 @@ func (c *Code) addSettings(name string, settings hcl.Body) hcl.Diagnostics {
 		if block.Type == "required_providers" {
 			problems = append(problems, c.addProviders(block.Body)...)
 		} else {
-			c.BackendFile = name
+			c.BackendFile, c.Backend = name, cmp.Or(strings.Join(block.Labels, ""), block.Type)
 		}
 	}
 	return problems

@@ -114,7 +114,7 @@ func (inv *invocation) app() *cli.App {
 			command("upgrade", "version=VERSION "+parameters, "Upgrade a deployment's PE, or resume that",
 				inv.upgrade, f.parameters(), f.running(), f.deciding()),
 			command("destroy", parameters, "Destroy a deployment's machines, and forget its checkpoints",
-				inv.destroy, f.parameters(), f.running()),
+				inv.destroy, f.parameters(), f.running(), f.destroying()),
 			command("status", parameters, "Tell how each node stands, and change nothing", inv.status, f.parameters(), f.running()),
 			command("list", "", "List your deployments in every folder, with their age and the machines still running",
 				inv.listDeployments),

@@ -46,6 +46,7 @@ func (inv *invocation) conclude(ctx context.Context, err error) int {
 	}
 	if forecast {
 		inv.printWarnings()
+		inv.printStanding()
 	}
 	pending := forecast && slices.ContainsFunc(inv.result.Steps(), func(e runner.Entry) bool { return e.Outcome.Pending() })
 	warned := (forecast || status) && len(inv.warnings()) > 0

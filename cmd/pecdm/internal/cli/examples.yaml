@@ -17,6 +17,7 @@ upgrade: |-
 destroy: |-
   pecdm destroy --dry-run
   pecdm destroy --name staging --yes
+  pecdm destroy --all --dry-run
 status: |-
   pecdm status
   pecdm status --format json

@@ -21,8 +21,8 @@ type flags struct {
 
 	projectDir, modulepath string
 
-	dir     string
-	replace bool
+	dir, workspace string
+	replace, all   bool
 
 	targets, envVars                       cli.StringSlice
 	inventoryFile, user, privateKey, runAs string
@@ -91,7 +91,17 @@ func (f *flags) deciding() []cli.Flag {
 }
 
 func (f *flags) folder() []cli.Flag {
-	return []cli.Flag{text("dir", "the Terraform `FOLDER`, if the deployment has several", &f.dir)}
+	return []cli.Flag{
+		text("dir", "the Terraform `FOLDER`, if the deployment has several", &f.dir),
+		text("workspace", "the Terraform workspace's `NAME`; by default TF_WORKSPACE, else the one selected in the folder", &f.workspace),
+	}
+}
+
+func (f *flags) destroying() []cli.Flag {
+	return []cli.Flag{
+		toggle("all", "also destroy what your own terraform steps have made, newest first", &f.all),
+		list("allow-replace", "with --all, let the protected resource at `ADDRESS` be destroyed", &f.allowReplace),
+	}
 }
 
 func (f *flags) replacing() []cli.Flag {

@@ -82,7 +82,7 @@ func (inv *invocation) listDeployments(ctx context.Context, words []string) erro
 			continue
 		}
 		listed = append(listed, d)
-		rows = append(rows, []string{d.Text("name"), cmp.Or(d.Text("provider"), "-"), age(d.Text("created")), tallyMachines(d),
+		rows = append(rows, []string{d.Text("name"), cmp.Or(d.Text("provider"), "-"), age(d.Text("created")), tallyMachines(d) + tallyStanding(d),
 			d.Text("state")})
 		if problem := d.Text("error"); problem != "" {
 			inv.console.Warn(fmt.Sprintf("'%s' in %s: %s", d.Text("name"), d.Text("state"), problem))
@@ -108,7 +108,7 @@ func (inv *invocation) describeDeployment(ctx context.Context, entry registry.En
 			Draining: inv.console.Draining}}
 	defer other.close(ctx)
 	described := texts("name", entry.Name, "state", entry.State, "provider", entry.Provider,
-		"created", "", "machines", "", "running", "", "error", "")
+		"created", "", "machines", "", "running", "", "standing", "", "error", "")
 	failed := func(err error) *value.Hash {
 		first, _, _ := strings.Cut(other.console.Secrets.Text(err.Error()), "\n")
 		return described.Set("error", value.String(first))
@@ -140,6 +140,15 @@ func (inv *invocation) describeDeployment(ctx context.Context, entry registry.En
 	if err := d.CheckVariables(); err != nil {
 		return failed(err)
 	}
+	manager, err := other.start(ctx)
+	if err != nil {
+		return failed(err)
+	}
+	standing, err := manager.Standing(ctx)
+	if err != nil {
+		return failed(err)
+	}
+	described.Set("standing", standingJSON(standing))
 	if d.Variables() == nil {
 		return described.Set("machines", value.Integer(0)).Set("running", value.Integer(0))
 	}
@@ -169,6 +178,21 @@ func tallyMachines(d *value.Hash) string {
 	default:
 		return value.Text(running) + " of " + value.Text(all) + " running"
 	}
+}
+
+// tallyStanding counts the resources of the user's own terraform steps.
+func tallyStanding(d *value.Hash) string {
+	count := 0
+	workspaces, _ := d.Get("standing").(value.Array)
+	for _, item := range workspaces {
+		workspace, _ := item.(*value.Hash)
+		resources, _ := workspace.Get("resources").(value.Array)
+		count += len(resources)
+	}
+	if len(workspaces) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("; %d in your own Terraform", count)
 }
 
 func age(created string) string {

@@ -11,6 +11,7 @@ import (
 	"pecdm/runner/plan"
 	"pecdm/runner/value"
 	"pecdm/tasks/spec"
+	"pecdm/tasks/terraform"
 )
 
 // beginOperation reads provision's parameters, which every operation takes, and any more that this one has.
@@ -91,19 +92,49 @@ func (inv *invocation) destroy(ctx context.Context, words []string) error {
 	asked, err := plan.Bind(spec.Declare([]spec.Parameter{own}), value.NewHash().Set(own.Name, given.Parameters.Get(own.Name)))
 	given.Parameters, given.Problems = given.Parameters.Without(own.Name), errors.Join(given.Problems, err)
 
-	outcome, err := manager.Destroy(ctx, given, value.Truthy(asked.Get(own.Name)))
+	outcome, err := manager.Destroy(ctx, given, lifecycle.Scope{Uninstall: value.Truthy(asked.Get(own.Name)), All: inv.flags.all})
 	inv.result = outcome.Result
 	switch name := inv.deployment.Name; {
 	case err != nil:
 	case !outcome.Earlier.IsZero():
 		inv.console.Print("Deployment '%s' was destroyed at %s; there is nothing to do.", name, outcome.Earlier.Format(time.RFC3339))
 	case inv.flags.dryRun:
+	case len(outcome.Standing) > 0:
+		inv.console.Print("Deployment '%s' has no machines or checkpoints now.", name)
+		inv.printStanding()
 	case outcome.Untouched:
 		inv.console.Print("Deployment '%s' is forgotten. Its machines were not touched.", name)
 	default:
 		inv.console.Print("Deployment '%s' is destroyed.", name)
 	}
 	return err
+}
+
+// printStanding names what a destroy leaves of the user's own terraform steps.
+func (inv *invocation) printStanding() {
+	c, standing := inv.console, inv.result.Standing
+	if len(standing) == 0 {
+		return
+	}
+	c.Print("\nWhat your own terraform steps made is left standing. This is how pecdm last saw it:")
+	for _, s := range standing {
+		c.Print("  %s", s.String())
+		for _, address := range s.Resources {
+			c.Print("    %s", address)
+		}
+		if s.Unsure {
+			c.Print("    and perhaps more, since pecdm has not seen its last apply succeed")
+		}
+	}
+	c.Print("The deployment keeps its backups and its protection, and stays in 'pecdm list'. '%s --all' destroys it too.", inv.spell("destroy"))
+}
+
+func standingJSON(standing []terraform.Standing) value.Array {
+	all := value.Array{}
+	for _, s := range standing {
+		all = append(all, texts("dir", s.Dir, "workspace", s.Name).Set("resources", value.Strings(s.Resources)))
+	}
+	return all
 }
 
 func (inv *invocation) adopt(ctx context.Context, words []string) error {

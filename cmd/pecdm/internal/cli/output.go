@@ -65,7 +65,7 @@ func (inv *invocation) output(ctx context.Context, words []string) error {
 
 // terraformOutputs are those of the deployment's module as they are now, or else those stored for a user's own folder.
 func (inv *invocation) terraformOutputs(ctx context.Context) (*value.Hash, error) {
-	if inv.deployment.Variables() != nil && inv.flags.dir == "" || !inv.deployment.Destroyed().IsZero() {
+	if inv.deployment.Variables() != nil && inv.flags.dir+inv.flags.workspace == "" || !inv.deployment.Destroyed().IsZero() {
 		found, err := inv.findMachines(ctx)
 		return found.Outputs.Merge(texts("console_url", found.ConsoleURL, "pool", found.Pool)), err
 	}

@@ -129,6 +129,7 @@ func (inv *invocation) deploymentJSON(f failure) *value.Hash {
 		Set("steps", entriesJSON(result.Steps())).
 		Set("chores", entriesJSON(result.Chores())).
 		Set("unfinished", unfinishedObjects(result.Entries)).
+		Set("standing", standingJSON(result.Standing)).
 		Set("error", failed)
 }
 

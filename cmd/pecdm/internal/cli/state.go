@@ -15,47 +15,49 @@ import (
 	"pecdm/tasks/terraform"
 )
 
-// stateFolders lists the Terraform folders that a state command is about.
-func (inv *invocation) stateFolders(ctx context.Context, changes bool) ([]string, error) {
+// startTerraform readies a state command, and gives its --dir.
+func (inv *invocation) startTerraform(ctx context.Context, changes bool) (dir string, err error) {
 	if err := inv.requireDeployment(changes); err != nil {
-		return nil, err
+		return "", err
 	}
 	if d := inv.deployment; changes && !d.Destroyed().IsZero() {
-		return nil, fmt.Errorf("deployment '%s' was destroyed at %s, and has no state to change", d.Name,
+		return "", fmt.Errorf("deployment '%s' was destroyed at %s, and has no state to change", d.Name,
 			d.Destroyed().Format(time.RFC3339))
 	}
 	e, err := inv.startEngine(ctx)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	// On a colleague's machine, no run may have put the module in place yet.
 	if err := e.Module.CheckOutSaved(); err != nil {
-		return nil, err
+		return "", err
 	}
-	if inv.flags.dir != "" {
-		return []string{filepath.Clean(inv.absolute(inv.flags.dir))}, nil
+	if inv.flags.dir == "" {
+		return "", nil
 	}
-	return e.Terraform.ListFolders()
+	return filepath.Clean(inv.absolute(inv.flags.dir)), nil
 }
 
-// oneState opens the state of the one Terraform folder that is meant.
-func (inv *invocation) oneState(ctx context.Context, changes bool) (state *terraform.State, folder string, err error) {
-	folders, err := inv.stateFolders(ctx, changes)
-	switch {
-	case err != nil:
-		return nil, "", err
-	case len(folders) == 0:
-		return nil, "", fmt.Errorf("deployment '%s' has not run Terraform; name a folder with --dir", inv.deployment.Name)
-	case len(folders) > 1:
-		return nil, "", fmt.Errorf("this deployment has several Terraform folders; name one with --dir: %s", strings.Join(folders, ", "))
+// oneState opens the one state that is meant.
+func (inv *invocation) oneState(ctx context.Context, changes bool) (*terraform.State, terraform.Workspace, error) {
+	dir, err := inv.startTerraform(ctx, changes)
+	if err != nil {
+		return nil, terraform.Workspace{}, err
 	}
-	state, err = inv.manager.Engine.Terraform.State(folders[0])
-	return state, folders[0], err
+	workspace, err := inv.manager.Engine.Terraform.ChooseWorkspace(ctx, dir, inv.flags.workspace)
+	if err != nil {
+		return nil, workspace, err
+	}
+	if workspace.Name != "default" {
+		inv.console.Say("In %s:", workspace.String())
+	}
+	state, err := inv.manager.Engine.Terraform.OpenState(ctx, workspace)
+	return state, workspace, err
 }
 
 // changeState runs a change on that state.
 func (inv *invocation) changeState(ctx context.Context, change func(*terraform.State) (done string, err error)) error {
-	state, folder, err := inv.oneState(ctx, true)
+	state, workspace, err := inv.oneState(ctx, true)
 	if err != nil {
 		return err
 	}
@@ -64,7 +66,7 @@ func (inv *invocation) changeState(ctx context.Context, change func(*terraform.S
 		return err
 	}
 	inv.console.Say("%s", done)
-	inv.printResult(value.NewHash().Set("dir", value.String(folder)).Set("ok", value.Boolean(true)))
+	inv.printResult(texts("dir", workspace.Dir, "workspace", workspace.Name).Set("ok", value.Boolean(true)))
 	return nil
 }
 
@@ -130,15 +132,19 @@ func (inv *invocation) stateRestore(ctx context.Context, words []string) error {
 	})
 }
 
-// listState prints a table for each Terraform folder, and returns them as JSON.
+// listState prints a table for each Terraform workspace, and returns them as JSON.
 func (inv *invocation) listState(ctx context.Context, key string, list func(*terraform.State) ([]*value.Hash, error)) (value.Array, error) {
-	folders, err := inv.stateFolders(ctx, false)
+	dir, err := inv.startTerraform(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	workspaces, err := inv.manager.Engine.Terraform.ChooseWorkspaces(ctx, dir, inv.flags.workspace)
 	if err != nil {
 		return nil, err
 	}
 	all := value.Array{}
-	for _, folder := range folders {
-		state, err := inv.manager.Engine.Terraform.State(folder)
+	for _, workspace := range workspaces {
+		state, err := inv.manager.Engine.Terraform.OpenState(ctx, workspace)
 		if err != nil {
 			return nil, err
 		}
@@ -146,8 +152,8 @@ func (inv *invocation) listState(ctx context.Context, key string, list func(*ter
 		if err != nil {
 			return nil, err
 		}
-		inv.console.Print("Terraform in %s: %d %s", folder, len(rows), key)
-		all = append(all, value.NewHash().Set("dir", value.String(folder)).Set(key, inv.printRows(rows)))
+		inv.console.Print("Terraform in %s: %d %s", workspace.String(), len(rows), key)
+		all = append(all, texts("dir", workspace.Dir, "workspace", workspace.Name).Set(key, inv.printRows(rows)))
 	}
 	return all, nil
 }

@@ -81,10 +81,10 @@ func (inv *invocation) engineConfig(ctx context.Context) engine.Config {
 			Flags: inv.flags.transportSettings(inv.absolute),
 			DefaultsFiles: []string{filepath.Join(home, ".puppetlabs/etc/bolt/bolt-defaults.yaml"),
 				"/etc/puppetlabs/bolt/bolt-defaults.yaml"},
-			Prompt:    prompt,
-			PullState: terraform.PullState,
-			Warn:      c.Warn,
-			Secret:    c.Secrets.Add,
+			Prompt:        prompt,
+			PullWorkspace: terraform.Action{Warn: c.Warn}.Pull,
+			Warn:          c.Warn,
+			Secret:        c.Secrets.Add,
 		}
 	}
 	return config

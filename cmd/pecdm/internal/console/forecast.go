@@ -51,7 +51,7 @@ func Changes(e runner.Entry) (changes []*value.Hash) {
 // Overview is where a deployment's machines are and what they would be, if a dry run got as far as Terraform's plan for them.
 func Overview(entries []runner.Entry) *value.Hash {
 	for _, e := range entries {
-		if e.Kind == "terraform" && e.Result.Has("overview") {
+		if e.Kind == "terraform" && e.Result.Hash("overview").Has("machines") {
 			return e.Result.Hash("overview")
 		}
 	}
@@ -85,6 +85,9 @@ func (c *Console) Forecast(entries []runner.Entry) {
 		symbol, with, reason, changes := symbolOf(e.Outcome), colourOf(e.Outcome), " "+e.Reason, Changes(e)
 		if changes != nil {
 			reason = ""
+			if workspace := e.Result.Text("workspace"); workspace != "" && workspace != "default" {
+				reason = " in workspace " + workspace
+			}
 			if !slices.ContainsFunc(changes, func(change *value.Hash) bool { return change.Text("action") != "delete" }) {
 				symbol, with = resourceMark("delete")
 			}

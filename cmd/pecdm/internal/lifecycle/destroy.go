@@ -1,16 +1,25 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
 	"time"
 
+	"pecdm/cmd/pecdm/internal/deployment"
 	"pecdm/runner"
+	"pecdm/tasks/terraform"
 )
 
 const forgotten = "its checkpoints, parameters and secrets"
+
+// Scope says how far a destroy goes beyond the deployment's own machines.
+type Scope struct {
+	// Uninstall takes PE off machines of the operator's own, and All destroys what the user's terraform steps have made.
+	Uninstall, All bool
+}
 
 // Destruction is what Destroy came to.
 type Destruction struct {
@@ -21,23 +30,32 @@ type Destruction struct {
 	Untouched bool
 }
 
-// Destroy removes the deployment's machines, and forgets it. Machines of the operator's own stay, and lose PE only with uninstall.
-func (m *Manager) Destroy(ctx context.Context, given Given, uninstall bool) (Destruction, error) {
+// Destroy removes the deployment's machines, and forgets all of it but what the user's own terraform steps leave standing.
+func (m *Manager) Destroy(ctx context.Context, given Given, scope Scope) (Destruction, error) {
 	d, now := m.deployment, pictureOf(m.deployment)
-	outcome := Destruction{Result: &Result{}, Earlier: d.Destroyed(), Untouched: now.Existing && !uninstall}
+	outcome := Destruction{Result: &Result{}, Earlier: d.Destroyed(), Untouched: now.Existing && !scope.Uninstall && !scope.All}
 	if err := checkSameDeployment(now, given); err != nil {
 		return outcome, err
 	}
 	// That destroy may have died before it had cleared up, or have run on another machine.
 	if !outcome.Earlier.IsZero() {
-		return outcome, m.forget(ctx)
+		return outcome, m.forget(ctx, nil)
 	}
-	if err := m.checkDestroy(now, uninstall); err != nil {
+	if err := m.checkDestroy(now, scope.Uninstall); err != nil {
+		return outcome, err
+	}
+	jobs, err := m.teardowns(ctx, now, scope)
+	if err != nil {
 		return outcome, err
 	}
 
-	var err error
-	outcome.Result, err = m.tearDown(ctx, now, uninstall)
+	outcome.Began = true
+	if err := m.tearDown(ctx, jobs, scope, outcome.Result); err != nil {
+		return outcome, err
+	}
+	if !scope.All || !m.dryRun() {
+		outcome.Standing, err = m.Standing(ctx)
+	}
 	if err != nil {
 		return outcome, err
 	}
@@ -48,12 +66,18 @@ func (m *Manager) Destroy(ctx context.Context, given Given, uninstall bool) (Des
 		return outcome, nil
 	}
 	// Terraform has asked, unless it had nothing to destroy.
-	if !m.destroyConfirmed.Load() {
+	if m.doomed == nil {
 		if err := m.operator.ConfirmDestroy(ctx, []string{forgotten + "; " + whatStays(now)}); err != nil {
 			return outcome, err
 		}
 	}
-	return outcome, m.forget(ctx)
+	return outcome, m.forget(ctx, outcome.Standing)
+}
+
+// Standing lists what the user's own terraform steps have made, and not destroyed.
+func (m *Manager) Standing(ctx context.Context) ([]terraform.Standing, error) {
+	standing, err := m.Engine.Terraform.Standing(ctx)
+	return slices.DeleteFunc(standing, func(s terraform.Standing) bool { return s.Own }), err
 }
 
 func (m *Manager) checkDestroy(now picture, uninstall bool) error {
@@ -80,49 +104,99 @@ func whatStays(now picture) string {
 	return "it has no machines, and what your own plans made stays"
 }
 
-// tearDown runs the plan that removes the machines or their PE, if there is one to run.
-func (m *Manager) tearDown(ctx context.Context, now picture, uninstall bool) (*Result, error) {
-	nothingRun, name := &Result{Began: true}, "pecdm::destroy"
+// teardowns lists a destroy's jobs in order, and validates them.
+func (m *Manager) teardowns(ctx context.Context, now picture, scope Scope) ([]teardown, error) {
+	var first, machines []teardown
+	var err error
 	switch {
-	case uninstall:
-		name = "pecdm::uninstall"
-		if err := m.confirmUninstall(ctx); err != nil {
-			return nothingRun, err
-		}
-	case now.Existing || !now.hasMachines:
-		return nothingRun, nil
+	case scope.Uninstall:
+		// The hosts may be among what goes next.
+		first = make([]teardown, 1)
+		first[0].job, err = m.Job("pecdm::uninstall")
+	case now.hasMachines && !now.Existing:
+		machines = make([]teardown, 1)
+		machines[0].job, err = m.Job("pecdm::destroy")
 	}
-	job, err := m.Job(name)
-	if err == nil {
-		err = m.validate(ctx, m.Engine, job)
+	rest := machines
+	if err == nil && scope.All {
+		rest, err = m.withOwnSteps(ctx, machines)
 	}
 	if err != nil {
-		return nothingRun, err
+		return nil, err
 	}
-	result, err := m.execute(ctx, m.Engine.Environment, job, m.session())
-	result.dropNeedless()
-	return result, err
+	jobs := append(first, rest...)
+	var problems []error
+	for _, t := range jobs {
+		problems = append(problems, t.named(m.validate(ctx, m.Engine, t.job)))
+	}
+	return jobs, errors.Join(problems...)
 }
 
-func (m *Manager) confirmUninstall(ctx context.Context) error {
-	if m.dryRun() {
+// tearDown runs the jobs, and adds their steps to the result.
+func (m *Manager) tearDown(ctx context.Context, jobs []teardown, scope Scope, result *Result) error {
+	if err := m.confirmFirst(ctx, jobs, scope); err != nil {
+		return err
+	}
+	for _, t := range jobs {
+		if t.place != "" && m.options.Announce != nil {
+			m.options.Announce("In " + t.place + ":")
+		}
+		ran, err := m.execute(ctx, m.Engine.Environment, t.job, m.session())
+		ran.dropNeedless()
+		for _, e := range ran.Entries {
+			e.Step = cmp.Or(t.place, e.Step)
+			result.Entries = append(result.Entries, e)
+		}
+		result.Changed = result.Changed || ran.Changed
+		if err != nil {
+			return t.named(err)
+		}
+	}
+	return nil
+}
+
+// confirmFirst asks once about all that the jobs would do. A destroy of the machines alone is left to ask for itself.
+func (m *Manager) confirmFirst(ctx context.Context, jobs []teardown, scope Scope) error {
+	ownSteps := slices.ContainsFunc(jobs, func(t teardown) bool { return t.place != "" })
+	if m.dryRun() || !scope.Uninstall && !ownSteps {
 		return nil
 	}
 	var lost []string
-	for _, name := range slices.Sorted(maps.Keys(m.deployment.Aliases())) {
-		lost = append(lost, "PE on "+name+", with its databases, code and certificates")
+	if scope.Uninstall {
+		for _, name := range slices.Sorted(maps.Keys(m.deployment.Aliases())) {
+			lost = append(lost, "PE on "+name+", with its databases, code and certificates")
+		}
+		jobs = jobs[1:]
 	}
-	return terraformOperator{m.operator, m}.ConfirmDestroy(ctx, append(lost, forgotten))
+	planned, err := m.preview(ctx, jobs)
+	if err != nil {
+		return err
+	}
+	return terraformOperator{m.operator, m}.ConfirmDestroy(ctx, slices.Concat(lost, planned, []string{forgotten}))
 }
 
-// forget removes all that this machine has of the deployment, but the record that it was destroyed.
-func (m *Manager) forget(ctx context.Context) error {
+// forget removes all that this machine has of the deployment. It leaves the record that it was destroyed, or those of what still stands.
+func (m *Manager) forget(ctx context.Context, standing []terraform.Standing) error {
 	if m.dryRun() {
 		return nil
+	}
+	if len(standing) > 0 && m.deployment.Keyless() {
+		return &runner.Stop{Kind: "pecdm/needs-key", Choices: []runner.Choice{{Why: "once you have the deployment's key or passphrase"}},
+			Msg: "the deployment's machines are gone, but what its own terraform steps made still stands. " +
+				"Their records are encrypted, and cannot be told from those that are to be forgotten"}
 	}
 	// A node whose creation was cut short may be running without Terraform knowing.
 	if err := m.sandbox().Remove(ctx); err != nil {
 		return err
 	}
-	return errors.Join(m.Engine.Module.Forget(), m.deployment.MarkDestroyed())
+	if len(standing) == 0 {
+		return errors.Join(m.Engine.Module.Forget(), m.deployment.MarkDestroyed())
+	}
+	var remains deployment.Remains
+	for _, s := range standing {
+		keys, secrets, backups := s.Records()
+		remains.Keys, remains.Secrets = append(remains.Keys, keys...), append(remains.Secrets, secrets...)
+		remains.Backups = append(remains.Backups, backups)
+	}
+	return errors.Join(m.Engine.Module.Forget(), m.deployment.ClearAllBut(remains))
 }

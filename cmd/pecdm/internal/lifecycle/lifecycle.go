@@ -7,6 +7,7 @@ package lifecycle
 import (
 	"context"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"pecdm/cmd/pecdm/internal/deployment"
@@ -58,8 +59,9 @@ type Manager struct {
 	password string
 	// primaryGone is set, until the first change, when the primary was found to be lost and may be replaced.
 	primaryGone atomic.Bool
-	// destroyConfirmed is set once the operator has agreed to a destroy.
-	destroyConfirmed atomic.Bool
+	// doomed has the lines of the destroys that the operator has agreed to.
+	doomed []string
+	asking sync.Mutex
 }
 
 // New takes a deployment that has been opened and, if it exists and is to change, locked.
@@ -96,14 +98,22 @@ func (m *Manager) mayReplace(role spec.Role) bool {
 	return slices.Contains(m.options.Job.AllowReplace, string(role))
 }
 
-// terraformOperator notes whether Terraform has asked about a destroy.
+// terraformOperator does not ask twice about the same destroy.
 type terraformOperator struct {
 	terraform.Operator
 	manager *Manager
 }
 
 func (o terraformOperator) ConfirmDestroy(ctx context.Context, changes []string) error {
-	err := o.Operator.ConfirmDestroy(ctx, changes)
-	o.manager.destroyConfirmed.Store(err == nil)
-	return err
+	m := o.manager
+	m.asking.Lock()
+	defer m.asking.Unlock()
+	if !slices.ContainsFunc(changes, func(line string) bool { return !slices.Contains(m.doomed, line) }) {
+		return nil
+	}
+	if err := o.Operator.ConfirmDestroy(ctx, changes); err != nil {
+		return err
+	}
+	m.doomed = append(m.doomed, changes...)
+	return nil
 }

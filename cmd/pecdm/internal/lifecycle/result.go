@@ -9,6 +9,7 @@ import (
 	"pecdm/runner"
 	"pecdm/runner/plan"
 	"pecdm/runner/value"
+	"pecdm/tasks/terraform"
 )
 
 // Result is what an operation came to. It is never nil, even beside an error.
@@ -27,6 +28,8 @@ type Result struct {
 	Warnings []string
 	// Open is set for open-source Puppet, and Staged if only the machines were asked for.
 	Open, Staged bool
+	// Standing, from Destroy, is what it leaves of the user's own terraform steps.
+	Standing []terraform.Standing
 	// Unfinished, from Status, is the step at which the last provision or upgrade left off, if one did.
 	Unfinished *runner.Entry
 }

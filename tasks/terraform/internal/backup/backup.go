@@ -6,7 +6,6 @@ package backup
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -19,7 +18,6 @@ import (
 
 	"pecdm/runner/journal"
 	"pecdm/runner/ondisk"
-	"pecdm/tasks/internal/tf"
 )
 
 const (
@@ -28,6 +26,7 @@ const (
 
 	extension  = ".tfstate"
 	folderFile = "folder"
+	timeLayout = "20060102T150405Z"
 	// asideSuffix ends the name of a copy that never was the state: errored.tfstate,
 	// or a damaged file that was moved out of the way. It is never pruned.
 	asideSuffix = "-aside"
@@ -47,38 +46,38 @@ type Store string
 
 func root(deployment string) string { return filepath.Join(deployment, "backups") }
 
-// For returns the store for a Terraform folder, given relative to the deployment.
-func For(deployment, folder string) Store {
-	return Store(filepath.Join(root(deployment), fmt.Sprintf("%.6x", sha256.Sum256([]byte(folder)))))
+// For returns the store for a key, which names a Terraform folder and one of its workspaces.
+func For(deployment, key string) Store {
+	return Store(filepath.Join(root(deployment), fmt.Sprintf("%.6x", sha256.Sum256([]byte(key)))))
 }
 
-// Folders adds to the known Terraform folders those that a deployment has copies for.
-func Folders(deployment string, known []string) ([]string, error) {
+// Keys adds to the known keys those that a deployment has copies for.
+func Keys(deployment string, known []string) ([]string, error) {
 	all, err := stores(deployment)
 	if err != nil {
 		return nil, err
 	}
-	folders := slices.Clone(known)
+	keys := slices.Clone(known)
 	for _, store := range all {
 		names, err := store.Names()
 		if err != nil {
 			return nil, err
 		}
-		isKnown := slices.ContainsFunc(known, func(folder string) bool { return For(deployment, folder) == store })
+		isKnown := slices.ContainsFunc(known, func(key string) bool { return For(deployment, key) == store })
 		if isKnown || len(names) == 0 {
 			continue
 		}
-		folder, _, err := ondisk.ReadFile(store.label())
+		key, _, err := ondisk.ReadFile(store.label())
 		if err != nil {
 			return nil, err
 		}
-		if For(deployment, string(folder)) != store {
+		if For(deployment, string(key)) != store {
 			return nil, fmt.Errorf("%s is missing or damaged, so pecdm cannot tell which Terraform folder the copies beside it are of; "+
 				"restore it, or name the folder with --dir", store.label())
 		}
-		folders = append(folders, string(folder))
+		keys = append(keys, string(key))
 	}
-	return folders, nil
+	return keys, nil
 }
 
 func stores(deployment string) ([]Store, error) {
@@ -219,7 +218,7 @@ func (s Store) LastWhole() (State, error) {
 
 // Save adds a copy, unless it is the same as the last. An empty copy records
 // that the operator has accepted having no state.
-func (s Store) Save(folder string, state State) error {
+func (s Store) Save(key string, state State) error {
 	last, err := s.Last()
 	if err != nil {
 		return err
@@ -227,7 +226,7 @@ func (s Store) Save(folder string, state State) error {
 	if last.Name != "" && bytes.Equal(last.Data, state.Data) {
 		return nil
 	}
-	if err := s.write(folder, "", state.Data); err != nil {
+	if err := s.write(key, "", state.Data); err != nil {
 		return err
 	}
 	names, err := s.history()
@@ -238,21 +237,56 @@ func (s Store) Save(folder string, state State) error {
 }
 
 // SetAside keeps data that is not the state, once.
-func (s Store) SetAside(folder string, data []byte) error {
-	names, err := s.Names()
-	if err != nil {
+func (s Store) SetAside(key string, data []byte) error {
+	has, err := s.hasAside(data)
+	if err != nil || has {
 		return err
 	}
-	for _, name := range names {
-		// If an earlier copy cannot be read, the data is only kept once more.
-		if old, err := os.ReadFile(s.Path(name)); err == nil && strings.HasSuffix(name, asideSuffix) && bytes.Equal(old, data) {
-			return nil
-		}
-	}
-	return s.write(folder, asideSuffix, data)
+	return s.write(key, asideSuffix, data)
 }
 
-func (s Store) write(folder, suffix string, data []byte) error {
+func (s Store) hasAside(data []byte) (bool, error) {
+	names, err := s.Names()
+	return slices.ContainsFunc(names, func(name string) bool {
+		if !strings.HasSuffix(name, asideSuffix) {
+			return false
+		}
+		// If an earlier copy cannot be read, the data is only kept once more.
+		old, err := os.ReadFile(s.Path(name))
+		return err == nil && bytes.Equal(old, data)
+	}), err
+}
+
+// Knows reports whether data is a version of this store's state, or has been set aside here.
+func (s Store) Knows(data []byte) (bool, error) {
+	last, err := s.LastWhole()
+	if err != nil || last.Lineage != "" && last.Lineage == Parse(data).Lineage {
+		return err == nil, err
+	}
+	return s.hasAside(data)
+}
+
+// Began is when the state last went from holding nothing to holding something, as far as the copies show. It is zero if they do not.
+func (s Store) Began() (time.Time, error) {
+	names, err := s.history()
+	var began time.Time
+	for _, name := range slices.Backward(names) {
+		state, err := s.Read(name)
+		if err != nil || len(state.Objects) == 0 {
+			return began, err
+		}
+		// The name has only seconds, and the file's own time is later if it has been copied since.
+		_, stamp, _ := strings.Cut(name, "-")
+		named, _ := time.Parse(timeLayout, stamp)
+		began = named.Add(time.Second)
+		if info, err := os.Stat(s.Path(name)); err == nil && info.ModTime().Before(began) {
+			began = info.ModTime()
+		}
+	}
+	return began, err
+}
+
+func (s Store) write(key, suffix string, data []byte) error {
 	names, err := s.Names()
 	if err != nil {
 		return err
@@ -262,10 +296,10 @@ func (s Store) write(folder, suffix string, data []byte) error {
 	for _, name := range names {
 		number = max(number, numberOf(name))
 	}
-	name := fmt.Sprintf("%05d-%s%s", number+1, time.Now().UTC().Format("20060102T150405Z"), suffix)
+	name := fmt.Sprintf("%05d-%s%s", number+1, time.Now().UTC().Format(timeLayout), suffix)
 	err = os.MkdirAll(string(s), 0o700)
-	if err == nil && !s.isLabelled(folder) {
-		err = journal.ReplaceFile(s.label(), []byte(folder))
+	if err == nil && !s.isLabelled(key) {
+		err = journal.ReplaceFile(s.label(), []byte(key))
 	}
 	if err == nil {
 		err = journal.ReplaceFile(s.Path(name), data)
@@ -276,80 +310,7 @@ func (s Store) write(folder, suffix string, data []byte) error {
 	return nil
 }
 
-func (s Store) isLabelled(folder string) bool {
+func (s Store) isLabelled(key string) bool {
 	label, err := os.ReadFile(s.label())
-	return err == nil && string(label) == folder
-}
-
-// State is what pecdm reads of a state file.
-type State struct {
-	// Name is set for a copy.
-	Name string
-	Data []byte
-	// Damaged is set for data that is neither empty nor a state.
-	Damaged bool
-	Lineage string
-	Serial  int64
-	Objects []Object
-}
-
-// Object is one instance of a managed resource.
-type Object struct {
-	Address, ID string
-	Tainted     bool
-	Deposed     string
-	// Deployment is the value of its pecdm-deployment tag, if any.
-	Deployment string
-}
-
-// Marks are the attributes by which an object says what it is, and whose.
-type Marks struct {
-	ID     json.RawMessage `json:"id"`
-	Tags   json.RawMessage `json:"tags"`
-	Labels json.RawMessage `json:"labels"`
-}
-
-// Deployment is the value of the object's pecdm-deployment tag or label.
-func (m Marks) Deployment() string {
-	for _, raw := range []json.RawMessage{m.Tags, m.Labels} {
-		var tags map[string]string
-		if json.Unmarshal(raw, &tags) == nil && tags["pecdm-deployment"] != "" {
-			return tags["pecdm-deployment"]
-		}
-	}
-	return ""
-}
-
-// Parse reads a state of version 4, which every Terraform since 0.12 writes.
-func Parse(data []byte) State {
-	state := State{Data: data}
-	if len(bytes.TrimSpace(data)) == 0 {
-		return state
-	}
-	file, err := tf.ParseState[Marks](data)
-	if err != nil {
-		state.Damaged = true
-		return state
-	}
-	state.Lineage, state.Serial = file.Lineage, file.Serial
-	for _, resource := range file.Resources {
-		if !resource.Managed() {
-			continue
-		}
-		for _, instance := range resource.Instances {
-			object := Object{Address: resource.Address(), Tainted: instance.Status == "tainted",
-				Deposed: instance.Deposed, Deployment: instance.Attributes.Deployment()}
-			if instance.Key != nil {
-				object.Address += "[" + string(instance.Key) + "]"
-			}
-			_ = json.Unmarshal(instance.Attributes.ID, &object.ID) // not every resource has one
-			state.Objects = append(state.Objects, object)
-		}
-	}
-	return state
-}
-
-// Holds reports whether the state has a current object at an address.
-func (s State) Holds(address string) bool {
-	return slices.ContainsFunc(s.Objects, func(o Object) bool { return o.Address == address && o.Deposed == "" })
+	return err == nil && string(label) == key
 }

@@ -53,7 +53,7 @@ func (t *terraform) explained(command, diagnostics, summary string) error {
 	} else if lock := heldLock.FindStringSubmatch(diagnostics); lock != nil && !local {
 		// A local lock goes with its holder, and needs no more than waiting.
 		return &Obstacle{Kind: LockedState, Subject: Subject{ID: lock[1]},
-			Msg: fmt.Sprintf("Terraform's state for %s has been locked by %s since %s", t.Dir, lock[2], lock[3])}
+			Msg: fmt.Sprintf("Terraform's state for %s has been locked by %s since %s", t.Place(), lock[2], lock[3])}
 	} else if orphan := lostProvider.FindStringSubmatch(diagnostics); orphan != nil && moduleOf.MatchString(orphan[1]) {
 		module := moduleOf.FindString(orphan[1])
 		return &Obstacle{Kind: Leftover, Subject: Subject{Address: module}, Msg: module + " is left over in state, and Terraform cannot delete it, " +

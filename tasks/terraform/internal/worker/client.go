@@ -27,7 +27,7 @@ func Start(ctx context.Context, request Request, say func(string)) (*Worker, Out
 	if err != nil {
 		return nil, Outcome{}, err
 	}
-	if request.Scratch, err = os.MkdirTemp("", "pecdm-terraform-"); err != nil {
+	if request.Scratch, err = os.MkdirTemp("", scratchPrefix); err != nil {
 		return nil, Outcome{}, err
 	}
 	w, err := launch(self, request.Scratch)

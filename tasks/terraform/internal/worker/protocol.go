@@ -10,6 +10,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"path/filepath"
+	"slices"
 
 	"pecdm/tasks/terraform/internal/backup"
 )
@@ -34,13 +35,31 @@ const (
 	Drop    Mode = "forget"
 	Restore Mode = "restore"
 	Unlock  Mode = "unlock"
+
+	// Pull gives the state itself, and Locate the workspace that a release's copies are of.
+	Pull   Mode = "pull"
+	Locate Mode = "locate"
 )
+
+func (m Mode) isForState() bool {
+	return slices.Contains([]Mode{Show, Adopt, Drop, Restore, Unlock, Locate}, m)
+}
+
+// Access is what it takes to reach a folder's state: a step's backend_config, as a map or as files, and its env_vars.
+type Access struct {
+	Backend      map[string]json.RawMessage `json:"backend,omitempty"`
+	BackendFiles []string                   `json:"backend_files,omitempty"`
+	Env          map[string]string          `json:"env,omitempty"`
+}
 
 // Request is the first thing that a worker reads.
 type Request struct {
-	Binary, Dir string
-	Mode        Mode
-	Variables   map[string]json.RawMessage
+	Binary, Dir, Workspace string
+	Mode                   Mode
+	Access
+	// Variables win over VarFiles.
+	Variables map[string]json.RawMessage
+	VarFiles  []string
 	// Only, if set, narrows the plan to these resources and what they depend on.
 	Only []string
 	// Lock is false for a plan that will not be applied, which then disturbs no other run.
@@ -49,6 +68,9 @@ type Request struct {
 	Secrets []string
 	// Deployment is the deployment's folder, and Folder is Dir relative to it.
 	Deployment, DeploymentID, Folder string
+	// Key is what the deployment keeps this workspace's records and copies under. Siblings are the keys of the folder's other workspaces.
+	Key      string
+	Siblings []string
 	// Shared is set if a run on another machine may take the deployment over.
 	Shared bool
 	// Unsettled is set when the last apply failed or died, and so may have left orphans.
@@ -77,12 +99,13 @@ type Subject struct {
 type ObstacleKind string
 
 const (
-	LostState    ObstacleKind = "lost-state"
-	ForeignState ObstacleKind = "foreign-state"
-	ErroredState ObstacleKind = "errored-state"
-	LockedState  ObstacleKind = "locked-state"
-	Collision    ObstacleKind = "already-exists"
-	Leftover     ObstacleKind = "leftover"
+	LostState      ObstacleKind = "lost-state"
+	ForeignState   ObstacleKind = "foreign-state"
+	ErroredState   ObstacleKind = "errored-state"
+	LockedState    ObstacleKind = "locked-state"
+	Collision      ObstacleKind = "already-exists"
+	Leftover       ObstacleKind = "leftover"
+	ChangedBackend ObstacleKind = "backend-changed"
 )
 
 // Obstacle is a failure that needs the operator's decision.
@@ -111,6 +134,14 @@ type Outcome struct {
 	Failure  string    `json:"failure,omitempty"`
 	Obstacle *Obstacle `json:"obstacle,omitempty"`
 	Warnings []string  `json:"warnings,omitempty"`
+	// Key and Mode are those of the request that was applied. The step that collects the outcome may have been given others since.
+	Key  string `json:"key,omitempty"`
+	Mode Mode   `json:"mode,omitempty"`
+	// Workspace is Locate's answer, and State is Pull's.
+	Workspace string `json:"workspace,omitempty"`
+	State     []byte `json:"state,omitempty"`
+	// Variables are the values that a plan had, wherever they came from.
+	Variables map[string]json.RawMessage `json:"variables,omitempty"`
 	// Objects are the state's, for 'pecdm state'.
 	Objects []backup.Object `json:"objects,omitempty"`
 	// IDs are those of the objects that exist, or that were forgotten, and Stored the outputs in state.
@@ -120,9 +151,8 @@ type Outcome struct {
 	Declared []string `json:"declared,omitempty"`
 	// Changes are those planned or, after an apply, those made.
 	Changes []Change `json:"changes,omitempty"`
-	// Machines are those of a kind whose size pecdm can read, and Region is the variable of that name.
+	// Machines are those of a kind whose size pecdm can read.
 	Machines []Machine `json:"machines,omitempty"`
-	Region   string    `json:"region,omitempty"`
 	// Existing lists the resources that are whole, and Vanished those that
 	// state holds but that are gone.
 	Existing []string `json:"existing,omitempty"`

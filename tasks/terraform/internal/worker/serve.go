@@ -38,8 +38,7 @@ func Serve(in io.Reader, out io.Writer) int {
 		}
 		_ = replies.Encode(m) // the work goes on whether or not anyone listens
 	}
-	tf := &terraform{Request: request, warned: map[string]bool{}, claimed: map[string]bool{},
-		say: func(text string) { send(message{Progress: text}) }}
+	tf := newTerraform(request, func(text string) { send(message{Progress: text}) })
 	planned := tf.outcomeOf(tf.prepare(ctx))
 	send(message{Outcome: &planned})
 
@@ -59,7 +58,8 @@ func Serve(in io.Reader, out io.Writer) int {
 		tf.alone.Store(true)
 	}()
 	applied := tf.outcomeOf(tf.apply(ctx, planned))
-	// Resources' values are as private as the state, and this goes in the receipt and the journal.
+	// Variables and resources' values are as private as the state, and this goes in the receipt and the journal.
+	applied.Key, applied.Mode, applied.Variables = request.Key, request.Mode, nil
 	for i := range applied.Changes {
 		applied.Changes[i].Attributes = nil
 	}

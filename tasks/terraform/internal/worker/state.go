@@ -11,59 +11,38 @@ import (
 	"slices"
 
 	"pecdm/runner/ondisk"
+	"pecdm/tasks/internal/tf"
 	"pecdm/tasks/terraform/internal/backup"
 )
 
 const erroredFile = "errored.tfstate"
 
-func (t *terraform) backups() backup.Store { return backup.For(t.Deployment, t.Folder) }
+func (t *terraform) backups() backup.Store { return backup.For(t.Deployment, t.Key) }
 
 // localState returns the path of the state, if it is a file here that can be
 // read without Terraform, which itself refuses a damaged one.
 func (t *terraform) localState() (path string, local bool, err error) {
-	data := filepath.Join(t.Dir, ".terraform")
-	if chosen := os.Getenv("TF_DATA_DIR"); filepath.IsAbs(chosen) {
-		data = chosen
-	} else if chosen != "" {
-		data = filepath.Join(t.Dir, chosen)
-	}
-	var initialised struct {
-		Backend *struct {
-			Type   string
-			Config struct{ Path string }
-		}
-	}
-	// Both are missing where there is no backend and no workspace.
-	settingsFile := filepath.Join(data, "terraform.tfstate")
-	settings, _, err := ondisk.ReadFile(settingsFile)
-	if err != nil {
+	noted, err := t.backend()
+	if err != nil || noted.Type != "" && noted.Type != "local" {
 		return "", false, err
 	}
-	workspace, _, err := ondisk.ReadFile(filepath.Join(data, "environment"))
-	if err != nil {
-		return "", false, err
-	}
-	// Terraform leaves the file empty until it has a backend to note there.
-	if len(settings) > 0 && json.Unmarshal(settings, &initialised) != nil {
-		return "", false, fmt.Errorf("%s, which says where Terraform's state is, is damaged; "+
-			"remove it, and run the same command again", settingsFile)
-	}
-	switch backend := initialised.Backend; {
-	case len(workspace) > 0 && string(workspace) != "default", backend != nil && backend.Type != "local":
-		return "", false, nil
-	case backend == nil || backend.Config.Path == "":
-		return filepath.Join(t.Dir, "terraform.tfstate"), true, nil
-	case filepath.IsAbs(backend.Config.Path):
-		return backend.Config.Path, true, nil
-	default:
-		return filepath.Join(t.Dir, backend.Config.Path), true, nil
-	}
+	var settings tf.LocalBackend
+	_ = json.Unmarshal(noted.Config, &settings) // there are none without a backend
+	return t.folder().Path(settings.StateFile(t.Workspace)), true, nil
+}
+
+// fileIsDamaged reports whether the state is a file here that Terraform would refuse.
+func (t *terraform) fileIsDamaged() bool {
+	// What cannot be read is reported by whatever needs it.
+	path, _, _ := t.localState()
+	data, _ := os.ReadFile(path)
+	return !isEncrypted(data) && backup.Parse(data).Damaged
 }
 
 // state reads the state as it is now. The folder must have been initialised.
 func (t *terraform) state(ctx context.Context) (backup.State, error) {
 	path, local, err := t.localState()
-	if err != nil {
+	if err != nil || t.absent {
 		return backup.State{}, err
 	}
 	if local {
@@ -100,18 +79,33 @@ func (t *terraform) backUp(ctx context.Context) error {
 	if err != nil || state.Lineage == "" {
 		return err
 	}
-	return t.backups().Save(t.Folder, state)
+	return t.saveCopy(state)
+}
+
+// readErrored does not find a file that another workspace has left. Terraform has one name for all of theirs.
+func (t *terraform) readErrored() (data []byte, found bool, err error) {
+	data, found, err = ondisk.ReadFile(filepath.Join(t.Dir, erroredFile))
+	if err != nil || !found {
+		return nil, false, err
+	}
+	for _, key := range t.Siblings {
+		theirs, err := backup.For(t.Deployment, key).Knows(data)
+		if err != nil || theirs {
+			return nil, false, err
+		}
+	}
+	return data, true, nil
 }
 
 // erroredState stops at state that Terraform could not save. It is the only
 // record of what that run made.
 func (t *terraform) erroredState() error {
-	data, found, err := ondisk.ReadFile(filepath.Join(t.Dir, erroredFile))
+	data, found, err := t.readErrored()
 	if err != nil || !found {
 		return err
 	}
 	if t.Lock {
-		if err := t.backups().SetAside(t.Folder, data); err != nil {
+		if err := t.backups().SetAside(t.Key, data); err != nil {
 			return err
 		}
 	}
@@ -135,6 +129,17 @@ func (t *terraform) vetState(ctx context.Context) error {
 	}
 	if last.Damaged {
 		return t.damagedCopy(now, last)
+	}
+	moves, err := t.moves()
+	if err != nil {
+		return err
+	}
+	continues := now.Lineage == last.Lineage && now.Serial >= last.Serial
+	if len(moves) > 0 && len(last.Objects) > 0 && !now.Damaged && !continues {
+		if now.Succeeds(last) {
+			return nil
+		}
+		return t.backendChanged(moves)
 	}
 	lost := &Obstacle{Kind: LostState, Backup: last.Name}
 	known := fmt.Sprintf("although it held %d resources when pecdm last saw it", len(last.Objects))
@@ -160,7 +165,7 @@ func (t *terraform) vetState(ctx context.Context) error {
 	default:
 		return nil
 	}
-	lost.Msg = fmt.Sprintf("Terraform's state for %s %s", t.Dir, lost.Msg)
+	lost.Msg = fmt.Sprintf("Terraform's state for %s %s", t.Place(), lost.Msg)
 	return lost
 }
 
@@ -168,7 +173,7 @@ func (t *terraform) vetState(ctx context.Context) error {
 // older copy is offered only in place of a state that is itself of no use.
 func (t *terraform) damagedCopy(now, last backup.State) error {
 	lost := &Obstacle{Kind: LostState, Msg: fmt.Sprintf("%s, the last copy of Terraform's state for %s, is damaged or cut short, "+
-		"so pecdm cannot tell whether that state has lost anything", t.backups().Path(last.Name), t.Dir)}
+		"so pecdm cannot tell whether that state has lost anything", t.backups().Path(last.Name), t.Place())}
 	if len(now.Objects) > 0 {
 		return lost
 	}
@@ -194,7 +199,7 @@ func (t *terraform) vetTakeover(plan Outcome) error {
 		return err
 	}
 	return &Obstacle{Kind: ForeignState, Msg: fmt.Sprintf("Terraform's state for %s holds resources that this deployment has never seen, and it would %s. "+
-		"If another pipeline uses that state, give this one a folder or a backend key of its own", t.Dir, Describe(undone))}
+		"If another pipeline uses that state, give this one a folder or a backend key of its own", t.Place(), Describe(undone))}
 }
 
 // vetOwner looks, when a deployment first meets a state, for signs that it is another's.
@@ -211,11 +216,11 @@ func (t *terraform) vetOwner(state backup.State) error {
 	}
 	if owner == "" && doubt != nil {
 		return fmt.Errorf("cannot tell whether Terraform's state for %[1]s belongs to a deployment beside this one: %[2]w\n"+
-			"If it is this deployment's, 'pecdm state restore current --dir %[1]s' says so", t.Dir, doubt)
+			"If it is this deployment's, 'pecdm state restore current --dir %[3]s --workspace %[4]s' says so", t.Place(), doubt, t.Dir, t.Workspace)
 	}
 	if owner == "" {
 		return nil
 	}
 	return &Obstacle{Kind: ForeignState, Msg: fmt.Sprintf("Terraform's state for %s belongs to %s. Two deployments that share a state undo each other's work; "+
-		"give this one a folder or a backend key of its own", t.Dir, owner)}
+		"give this one a folder or a backend key of its own", t.Place(), owner)}
 }

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 	"github.com/hashicorp/terraform-exec/tfexec"
 
 	"pecdm/runner/journal"
-	"pecdm/runner/ondisk"
 	"pecdm/runner/suggest"
 	"pecdm/tasks/internal/tf"
 	"pecdm/tasks/terraform/internal/backup"
@@ -30,12 +30,15 @@ func (t *terraform) changeState(ctx context.Context) (Outcome, error) {
 	case Show:
 		return t.show(ctx)
 	case Unlock:
+		if t.absent {
+			return Outcome{}, errors.New(t.noSuchWorkspace())
+		}
 		_, local, err := t.localState()
 		if err != nil {
 			return Outcome{}, err
 		}
 		if local {
-			return Outcome{}, fmt.Errorf("the state of %s is a file here, whose lock ends with the Terraform that holds it; there is nothing to release", t.Dir)
+			return Outcome{}, fmt.Errorf("the state of %s is a file here, whose lock ends with the Terraform that holds it; there is nothing to release", t.Place())
 		}
 		if err := t.exec.ForceUnlock(ctx, t.Subject.ID); err != nil {
 			return Outcome{}, t.explained("force-unlock", withoutStatus(err), "")
@@ -48,6 +51,9 @@ func (t *terraform) changeState(ctx context.Context) (Outcome, error) {
 		_, err = t.provisioning().addresses()
 		if err == nil {
 			err = t.vetState(ctx)
+		}
+		if err == nil && t.absent {
+			err = errors.New(t.noSuchWorkspace())
 		}
 		if err == nil {
 			err = t.backUp(ctx)
@@ -70,7 +76,7 @@ func (t *terraform) changeState(ctx context.Context) (Outcome, error) {
 func (t *terraform) wholeState(ctx context.Context) (backup.State, error) {
 	state, err := t.state(ctx)
 	if state.Damaged {
-		err = fmt.Errorf("the state of %s is damaged; 'pecdm state restore' brings back the last good copy", t.Dir)
+		err = fmt.Errorf("the state of %s is damaged; 'pecdm state restore' brings back the last good copy", t.Place())
 	}
 	return state, err
 }
@@ -84,6 +90,9 @@ func (t *terraform) show(ctx context.Context) (Outcome, error) {
 	err = t.vetState(ctx)
 	if _, lost := errors.AsType[*Obstacle](err); lost {
 		err = fmt.Errorf("%w; 'pecdm state history' lists the copies that 'pecdm state restore' can bring back", err)
+	}
+	if err == nil && t.absent {
+		t.warnings = append(t.warnings, t.noSuchWorkspace())
 	}
 	return Outcome{}, err
 }
@@ -120,11 +129,15 @@ func (t *terraform) edit(ctx context.Context) (dropped []string, err error) {
 }
 
 func (t *terraform) importObject(ctx context.Context, object Subject) error {
-	variables, err := t.variablesFile(nil)
+	variables, err := t.variableFiles(nil)
 	if err != nil {
 		return err
 	}
-	if err := t.exec.Import(ctx, object.Address, object.ID, tfexec.VarFile(variables), tfexec.LockTimeout(lockTimeout)); err != nil {
+	options := []tfexec.ImportOption{tfexec.LockTimeout(lockTimeout)}
+	for _, path := range variables {
+		options = append(options, tfexec.VarFile(path))
+	}
+	if err := t.exec.Import(ctx, object.Address, object.ID, options...); err != nil {
 		return t.explained("import", withoutStatus(err), "")
 	}
 	return nil
@@ -143,6 +156,9 @@ func (t *terraform) restore(ctx context.Context) error {
 		return t.acceptState(now)
 	case RestoreErrored:
 		source = filepath.Join(t.Dir, erroredFile)
+		if _, found, err := t.readErrored(); err != nil || !found {
+			return cmp.Or(err, fmt.Errorf("%s has no %s of its own", t.Place(), erroredFile))
+		}
 	}
 	data, err := os.ReadFile(source)
 	if err != nil {
@@ -156,12 +172,13 @@ func (t *terraform) restore(ctx context.Context) error {
 		return err
 	}
 	if len(now.Data) > 0 {
-		if err := store.SetAside(t.Folder, now.Data); err != nil {
+		if err := store.SetAside(t.Key, now.Data); err != nil {
 			return err
 		}
 	}
+	t.absent = false
 	if local && !isEncrypted(now.Data) {
-		err = journal.ReplaceFile(path, data)
+		err = cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), journal.ReplaceFile(path, data))
 	} else if err = t.exec.StatePush(ctx, source, tfexec.Force(true), tfexec.Lock(true), tfexec.LockTimeout(lockTimeout)); err != nil {
 		err = t.explained("state push", withoutStatus(err), "")
 	}
@@ -181,12 +198,12 @@ func (t *terraform) acceptState(now backup.State) error {
 	if err != nil {
 		return err
 	}
-	errored, found, err := ondisk.ReadFile(filepath.Join(t.Dir, erroredFile))
+	errored, found, err := t.readErrored()
 	if err != nil {
 		return err
 	}
 	if found {
-		if err := store.SetAside(t.Folder, errored); err != nil {
+		if err := store.SetAside(t.Key, errored); err != nil {
 			return err
 		}
 		if err := os.Remove(filepath.Join(t.Dir, erroredFile)); err != nil {
@@ -194,7 +211,7 @@ func (t *terraform) acceptState(now backup.State) error {
 		}
 	}
 	if now.Damaged {
-		if err := store.SetAside(t.Folder, now.Data); err != nil {
+		if err := store.SetAside(t.Key, now.Data); err != nil {
 			return err
 		}
 		if err := os.Remove(path); err != nil {
@@ -202,5 +219,5 @@ func (t *terraform) acceptState(now backup.State) error {
 		}
 		now = backup.State{}
 	}
-	return store.Save(t.Folder, now)
+	return t.saveCopy(now)
 }

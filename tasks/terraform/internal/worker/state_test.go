@@ -37,7 +37,8 @@ func wantError(t *testing.T, err error, text string) {
 
 // withState is a folder whose state is a file, so that no Terraform is needed to read it.
 func withState(t *testing.T) *terraform {
-	tf := &terraform{Request: Request{Dir: t.TempDir(), Deployment: filepath.Join(t.TempDir(), "default"), Folder: "infra", Mode: Apply, Lock: true}}
+	tf := &terraform{Request: Request{Dir: t.TempDir(), Deployment: filepath.Join(t.TempDir(), "default"), Folder: "infra", Key: "infra",
+		Workspace: "default", Mode: Apply, Lock: true}}
 	put(t, filepath.Join(tf.Dir, "terraform.tfstate"), oneResource)
 	return tf
 }
@@ -85,9 +86,9 @@ func TestCopiesOfAnUnknownFolderAreNotLeftOut(t *testing.T) {
 	tf := withState(t)
 	put(t, tf.backups().Path("00001-first"), oneResource)
 	put(t, filepath.Join(tf.Deployment, "backups", ".DS_Store"), "")
-	_, err := backup.Folders(tf.Deployment, nil)
+	_, err := backup.Keys(tf.Deployment, nil)
 	wantError(t, err, "folder is missing or damaged")
-	if _, err := backup.Folders(tf.Deployment, []string{"infra"}); err != nil {
+	if _, err := backup.Keys(tf.Deployment, []string{"infra"}); err != nil {
 		t.Errorf("the journal knows the folder, and yet: %v", err)
 	}
 }

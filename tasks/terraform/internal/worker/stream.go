@@ -18,8 +18,7 @@ import (
 var (
 	exitStatus    = regexp.MustCompile(`^exit status \d+\s*`)
 	resourceBlock = regexp.MustCompile(`^resource "([^"]+)" "([^"]+)"`)
-	// expected matches the warnings that are about how pecdm calls Terraform.
-	expected = regexp.MustCompile(`undeclared variable|Resource targeting is in effect|Applied changes may be incomplete`)
+	expected      = regexp.MustCompile(`Resource targeting is in effect|Applied changes may be incomplete`)
 )
 
 // withoutStatus is what Terraform wrote to standard error.
@@ -77,12 +76,21 @@ func (w *eventWriter) handle(e event) {
 		if text := render("Error", e.Diagnostic); !slices.Contains(w.errors, text) {
 			w.errors, w.faults = append(w.errors, text), append(w.faults, faultOf(e.Diagnostic))
 		}
-	case !expected.MatchString(e.Diagnostic.Summary):
+	case !w.expects(e.Diagnostic):
 		if text := render("Warning", e.Diagnostic); !w.warned[text] {
 			w.warned[text] = true
 			w.say(text)
 		}
 	}
+}
+
+// expects reports whether a warning is about how pecdm calls Terraform. It reports the step's undeclared
+// vars itself, but a misspelt name in the user's own file is Terraform's to tell of.
+func (t *terraform) expects(warning *tfjson.Diagnostic) bool {
+	if !strings.Contains(warning.Summary, "undeclared variable") {
+		return expected.MatchString(warning.Summary)
+	}
+	return strings.Contains(warning.Detail, variablesName) || len(t.VarFiles) == 0
 }
 
 func render(severity string, d *tfjson.Diagnostic) string {

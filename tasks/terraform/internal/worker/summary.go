@@ -14,8 +14,9 @@ import (
 func summarise(plan *tfjson.Plan, secrets, halfMade []string) Outcome {
 	outcome := Outcome{Outputs: map[string]OutputValue{}, Stored: map[string]OutputValue{}, Drifted: len(plan.ResourceDrift) > 0,
 		Machines: machinesIn(plan)}
-	if region := plan.Variables["region"]; region != nil {
-		outcome.Region, _ = region.Value.(string)
+	outcome.Variables = map[string]json.RawMessage{}
+	for name, variable := range plan.Variables {
+		outcome.Variables[name], _ = json.Marshal(variable.Value) // it was decoded from JSON
 	}
 	blocks := map[string]*tfjson.ConfigResource{}
 	if plan.Config != nil {

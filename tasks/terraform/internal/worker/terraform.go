@@ -9,7 +9,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -26,19 +25,22 @@ const (
 	lockTimeout = "45s"
 	// interruptGrace is how long an interrupted Terraform has to save its state.
 	interruptGrace = 10 * time.Minute
+
+	scratchPrefix = "pecdm-terraform-"
+	variablesName = "pecdm.tfvars.json"
 )
-
-// needsInit matches the errors that init mends. Running it only then keeps it
-// out of the rerun of a healthy deployment.
-var needsInit = regexp.MustCompile(`(terraform|tofu)\s+init|Missing required provider|Inconsistent dependency lock file|Required plugins are not installed|Failed to load plugin schemas`)
-
-var outgrown = regexp.MustCompile(`init\s+-upgrade`)
 
 // terraform is the commands of one request.
 type terraform struct {
 	Request
 	say  func(string)
 	exec *tfexec.Terraform
+	// dataDir, if set, is used in place of the folder's own .terraform. Hosted is set for a folder that HCP Terraform serves.
+	dataDir             string
+	hosted, initialised bool
+	// absent is set while the workspace is not among the backend's workspaces.
+	absent     bool
+	workspaces []string
 	// warned holds Terraform's warnings that were shown, since each plan repeats them.
 	warned map[string]bool
 	// warnings are pecdm's own, and go with the next outcome.
@@ -55,55 +57,80 @@ type terraform struct {
 	alone   atomic.Bool
 }
 
-// Open returns a handle whose Terraform inherits no variables or arguments.
-func Open(dir, binary string) (*tfexec.Terraform, error) {
-	tf, err := tfexec.NewTerraform(dir, binary)
+func newTerraform(request Request, say func(string)) *terraform {
+	return &terraform{Request: request, say: say, warned: map[string]bool{}, claimed: map[string]bool{}}
+}
+
+// Read does in this process a request that changes nothing, and so has no need to outlive it.
+func Read(ctx context.Context, request Request) (Outcome, error) {
+	var err error
+	request.Scratch, err = os.MkdirTemp("", scratchPrefix)
 	if err != nil {
-		return nil, err
+		return Outcome{}, err
 	}
-	environment := map[string]string{}
-	for _, entry := range os.Environ() {
-		name, v, _ := strings.Cut(entry, "=")
-		environment[name] = v
-	}
-	environment["CHECKPOINT_DISABLE"] = "1"
-	if environment["PECDM_EXECUTABLE"], err = os.Executable(); err != nil {
-		return nil, err
-	}
-	return tf, errors.Join(tf.SetEnv(tfexec.CleanEnv(environment)), tf.SetWaitDelay(interruptGrace))
+	defer os.RemoveAll(request.Scratch)
+	t := newTerraform(request, func(string) {})
+	outcome, err := t.prepare(ctx)
+	return t.outcomeOf(outcome, nil), err
 }
 
 func (t *terraform) planFile() string { return filepath.Join(t.Scratch, "plan") }
 
 // prepare does all of a read-only request, and the plan of any other.
 func (t *terraform) prepare(ctx context.Context) (Outcome, error) {
-	var err error
-	if t.exec, err = Open(t.Dir, t.Binary); err != nil {
-		return Outcome{}, err
-	}
 	// A worker that was killed may have left it.
 	if err := os.RemoveAll(filepath.Join(t.Dir, probeFile)); err != nil {
 		return Outcome{}, err
 	}
-	switch t.Mode {
-	case Init:
-		return Outcome{}, t.init(ctx)
-	case Show, Adopt, Drop, Restore, Unlock:
-		// Only init can tell where the state is. It fails on a damaged one, which is then a file here.
-		if state, _ := t.state(ctx); !state.Damaged {
-			if err := t.init(ctx); err != nil {
-				return Outcome{}, err
-			}
-		}
+	err := t.enter(ctx)
+	switch {
+	case err != nil || t.Mode == Init:
+		return Outcome{}, err
+	case t.Mode == Pull:
+		return t.pull(ctx)
+	case t.Mode == Locate:
+		workspace, err := t.locate(ctx)
+		return Outcome{Workspace: workspace}, err
+	case t.Mode.isForState():
 		return t.changeState(ctx)
 	}
 	if err := t.erroredState(); err != nil {
 		return Outcome{}, err
 	}
+	if t.absent {
+		done, err := t.withoutWorkspace(ctx)
+		if done || err != nil {
+			return Outcome{}, err
+		}
+	}
+	return t.look(ctx)
+}
+
+// pull gives no state for a workspace that does not exist.
+func (t *terraform) pull(ctx context.Context) (Outcome, error) {
+	if t.absent {
+		t.warnings = append(t.warnings, t.noSuchWorkspace())
+		return Outcome{}, nil
+	}
+	state, err := t.exec.StatePull(ctx)
+	if err != nil && needsInit.MatchString(err.Error()) {
+		if err := t.init(ctx); err != nil {
+			return Outcome{}, err
+		}
+		state, err = t.exec.StatePull(ctx)
+	}
+	if err != nil {
+		return Outcome{}, t.explained("state pull", withoutStatus(err), "")
+	}
+	return Outcome{State: []byte(state)}, nil
+}
+
+// look plans, or reads the outputs, and makes sure that it did so on this deployment's state.
+func (t *terraform) look(ctx context.Context) (Outcome, error) {
 	outcome, err := t.read(ctx)
 	if err != nil {
 		// What is wrong with the state explains whatever Terraform made of it.
-		if state, readErr := t.state(ctx); readErr == nil && state.Damaged {
+		if t.fileIsDamaged() {
 			return Outcome{}, t.vetState(ctx)
 		}
 		return outcome, err
@@ -138,33 +165,19 @@ func (t *terraform) read(ctx context.Context) (Outcome, error) {
 	if t.Mode == Output {
 		read = t.output
 	}
-	for initialised := false; ; {
+	for {
 		outcome, err := read(ctx)
 		switch failure, failed := errors.AsType[*commandError](err); {
 		case !failed:
 			return outcome, err
-		case !initialised && needsInit.MatchString(failure.text):
+		case !t.initialised && needsInit.MatchString(failure.text):
 			if err := t.init(ctx); err != nil {
 				return Outcome{}, err
 			}
-			initialised = true
 		case !mayPass(failure) || !t.backOff(ctx, failure):
 			return outcome, err
 		}
 	}
-}
-
-func (t *terraform) init(ctx context.Context) error {
-	t.say("terraform init")
-	err := t.exec.Init(ctx)
-	// A newer module may have outgrown the providers that were locked for the old one.
-	if err != nil && t.OwnFolder() && outgrown.MatchString(err.Error()) {
-		err = t.exec.Init(ctx, tfexec.Upgrade(true))
-	}
-	if err != nil {
-		return t.explained("init", withoutStatus(err), "")
-	}
-	return nil
 }
 
 func (t *terraform) output(ctx context.Context) (Outcome, error) {
@@ -179,18 +192,18 @@ func (t *terraform) output(ctx context.Context) (Outcome, error) {
 	return outcome, nil
 }
 
-// variablesFile writes the variables as JSON, in which values are data, and
-// are on no command line.
-func (t *terraform) variablesFile(more map[string]json.RawMessage) (string, error) {
+// variableFiles lists the step's var_files, and last one of its vars. That
+// is JSON, in which values are data, and are on no command line.
+func (t *terraform) variableFiles(more map[string]json.RawMessage) ([]string, error) {
 	all := map[string]json.RawMessage{}
 	maps.Copy(all, t.Variables)
 	maps.Copy(all, more)
 	data, err := json.Marshal(all)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	path := filepath.Join(t.Scratch, "pecdm.tfvars.json")
-	return path, os.WriteFile(path, data, 0o600)
+	path := filepath.Join(t.Scratch, variablesName)
+	return append(slices.Clone(t.VarFiles), path), os.WriteFile(path, data, 0o600)
 }
 
 // plan makes the saved plan.
@@ -234,11 +247,14 @@ func (t *terraform) sidePlan(ctx context.Context, variables map[string]json.RawM
 }
 
 func (t *terraform) planInto(ctx context.Context, file string, more map[string]json.RawMessage, options []tfexec.PlanOption) (*tfjson.Plan, error) {
-	variables, err := t.variablesFile(more)
+	variables, err := t.variableFiles(more)
 	if err != nil {
 		return nil, err
 	}
-	options = append(options, tfexec.Out(file), tfexec.VarFile(variables), tfexec.Lock(t.Lock), tfexec.LockTimeout(lockTimeout))
+	for _, path := range variables {
+		options = append(options, tfexec.VarFile(path))
+	}
+	options = append(options, tfexec.Out(file), tfexec.Lock(t.Lock), tfexec.LockTimeout(lockTimeout))
 	err = t.streaming("plan", func(w io.Writer) error {
 		_, err := t.exec.PlanJSON(ctx, w, options...)
 		return err

@@ -1,0 +1,21 @@
+description: Destroy what a user's own terraform steps have made in one workspace, for 'pecdm destroy --all'.
+private: true
+
+parameters:
+  dir: {type: String}
+  workspace: {type: String}
+  vars: {type: Hash}
+  backend_config: {type: 'Variant[Hash, Array[String]]'}
+  env_vars: {type: Hash}
+  protect: {type: 'Array[String]'}
+
+steps:
+  - name: folder
+    description: Destroy all that is in its state, with the settings of its last apply. What that protected needs --allow-replace.
+    terraform: destroy
+    dir: $dir
+    workspace: $workspace
+    vars: $vars
+    backend_config: $backend_config
+    env_vars: $env_vars
+    protect: $protect
