@@ -312,7 +312,7 @@ func (t *terraform) apply(ctx context.Context, planned Outcome) (Outcome, error)
 
 // checkApplied plans again, and stores the outputs that are known only now, such as a started machine's address.
 func (t *terraform) checkApplied(ctx context.Context) (Outcome, error) {
-	after, err := t.plan(ctx)
+	after, err := t.read(ctx)
 	if err != nil {
 		return Outcome{}, err
 	}
