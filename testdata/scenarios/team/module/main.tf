@@ -1,11 +1,14 @@
 # The least that provision takes for a module. It needs no provider.
 resource "terraform_data" "server" {
   count = 1
-  input = var.firewall_allow
 }
 
 resource "terraform_data" "psql" {
   count = 0
+}
+
+resource "terraform_data" "firewall" {
+  input = var.firewall_allow
 }
 
 output "nodes" {
