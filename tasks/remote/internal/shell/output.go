@@ -23,6 +23,8 @@ const (
 	binaryLimit = headSize + tailSize
 )
 
+var errCutShort = refusal{"it was removed or cut short while it was being read"}
+
 // Output is how a job ended.
 type Output struct {
 	Stdout, Stderr string
@@ -90,6 +92,10 @@ func (u User) withRest(ctx context.Context, s *session, start, stream string) (s
 	if err != nil {
 		return "", refusal{string(reply)}
 	}
+	// Less than has been read already is not the output, and not every head takes a count of zero.
+	if size < len(start) {
+		return "", errCutShort
+	}
 	// Many machines may end at once. Their output waits there rather than in memory here.
 	if err := u.fetching.take(ctx); err != nil {
 		return "", err
@@ -117,7 +123,7 @@ func (s *session) fetch(ctx context.Context, end, file string, size int) (string
 	text.Grow(size)
 	ok, err := s.exchange(ctx, strings.NewReader(s.frame(fmt.Sprintf("%s -c %d %s", end, size, file))), &text)
 	if err == nil && (!ok || text.Len() != size) {
-		err = refusal{"it was removed or cut short while it was being read"}
+		err = errCutShort
 	}
 	return text.String(), err
 }
