@@ -59,19 +59,22 @@ func TestCloudBucketInAnotherRegion(t *testing.T) {
 	}
 }
 
-// The stores' conformance suite, through the AWS SDK.
+// The stores' conformance suite, through the AWS SDK. Under a KMS key, equal content no longer has equal ETags.
 func TestCloudStore(t *testing.T) {
 	startBucket(t)
-	places := 0
-	storetest.Run(t, func(t *testing.T) func() store.Store {
-		places++
-		location, keys := fmt.Sprint("s3://team/place/", places), storetest.Keyring(t)
-		return func() store.Store {
-			s, err := store.OpenS3(t.Context(), location, storetest.Options(keys))
-			if err != nil {
-				t.Fatal(err)
-			}
-			return s
-		}
-	})
+	for name, encryption := range map[string]store.Encryption{"plain": "", "kms": minioKey} {
+		t.Run(name, func(t *testing.T) {
+			storetest.Run(t, func(t *testing.T) func() store.Store {
+				location, keys := "s3://team/"+t.Name(), storetest.Keyring(t)
+				return func() store.Store {
+					s, err := store.OpenS3(t.Context(), location, storetest.Options(keys))
+					if err != nil {
+						t.Fatal(err)
+					}
+					s.Encrypt(encryption)
+					return s
+				}
+			})
+		})
+	}
 }

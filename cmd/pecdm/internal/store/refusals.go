@@ -21,12 +21,12 @@ func codeOf(err error) string {
 }
 
 // answerOf is the store's refusal, which is blank if it did not answer.
-func answerOf(err error) *http.Response {
+func answerOf(err error) http.Response {
 	refusal, ok := errors.AsType[*smithyhttp.ResponseError](err)
 	if !ok || refusal.Response == nil || refusal.Response.Response == nil {
-		return &http.Response{}
+		return http.Response{}
 	}
-	return refusal.Response.Response
+	return *refusal.Response.Response
 }
 
 // explained puts the remedy first, where there is one.
@@ -60,7 +60,8 @@ func (b *bucket) permissions() string {
 
 // notFromTheStore is for an answer that says "OK" and lacks what S3 sends with that.
 func (b *bucket) notFromTheStore(request string) error {
-	return fmt.Errorf("the answer to %s in the bucket '%s' is not what S3 sends; check the endpoint, and any proxy on the way", request, b.name)
+	return fmt.Errorf("the answer to %s in the bucket '%s' is not what S3 sends; check the endpoint, and any proxy on the way",
+		request, b.name)
 }
 
 // refusedInError is for a write that the store refuses although its condition holds.
