@@ -2,22 +2,13 @@ package worker
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
-	tfjson "github.com/hashicorp/terraform-json"
-
-	"pecdm/runner/suggest"
 )
 
 const (
@@ -190,161 +181,4 @@ func (t *terraform) output(ctx context.Context) (Outcome, error) {
 		outcome.Outputs[name] = OutputValue{Value: output.Value, Sensitive: output.Sensitive}
 	}
 	return outcome, nil
-}
-
-// variableFiles lists the step's var_files, and last one of its vars. That
-// is JSON, in which values are data, and are on no command line.
-func (t *terraform) variableFiles(more map[string]json.RawMessage) ([]string, error) {
-	all := map[string]json.RawMessage{}
-	maps.Copy(all, t.Variables)
-	maps.Copy(all, more)
-	data, err := json.Marshal(all)
-	if err != nil {
-		return nil, err
-	}
-	path := filepath.Join(t.Scratch, variablesName)
-	return append(slices.Clone(t.VarFiles), path), os.WriteFile(path, data, 0o600)
-}
-
-// plan makes the saved plan.
-func (t *terraform) plan(ctx context.Context) (Outcome, error) { return t.planAs(ctx, t.Mode) }
-
-func (t *terraform) planAs(ctx context.Context, mode Mode) (Outcome, error) {
-	options := []tfexec.PlanOption{tfexec.Destroy(mode == Destroy)}
-	if mode == Refresh {
-		options = append(options, tfexec.RefreshOnly(true))
-	}
-	for _, address := range t.Only {
-		options = append(options, tfexec.Target(address))
-	}
-	var halfMade []string
-	if mode == Apply {
-		var err error
-		halfMade, err = t.provisioning().addresses()
-		if err != nil {
-			return Outcome{}, err
-		}
-	}
-	for _, address := range halfMade {
-		options = append(options, tfexec.Replace(address))
-	}
-	shown, err := t.planInto(ctx, t.planFile(), nil, options)
-	if err != nil {
-		return Outcome{}, err
-	}
-	outcome := summarise(shown, t.Secrets, halfMade)
-	if shown.Variables[searchVariable] != nil {
-		t.searchers = slices.DeleteFunc(slices.Clone(outcome.Declared), func(address string) bool {
-			return !strings.HasPrefix(address, "data.") || !strings.HasSuffix(address, "."+searchName)
-		})
-	}
-	return outcome, t.undeclared(shown)
-}
-
-// sidePlan makes a plan that is only read.
-func (t *terraform) sidePlan(ctx context.Context, variables map[string]json.RawMessage, options ...tfexec.PlanOption) (*tfjson.Plan, error) {
-	return t.planInto(ctx, filepath.Join(t.Scratch, "side-plan"), variables, options)
-}
-
-func (t *terraform) planInto(ctx context.Context, file string, more map[string]json.RawMessage, options []tfexec.PlanOption) (*tfjson.Plan, error) {
-	variables, err := t.variableFiles(more)
-	if err != nil {
-		return nil, err
-	}
-	for _, path := range variables {
-		options = append(options, tfexec.VarFile(path))
-	}
-	options = append(options, tfexec.Out(file), tfexec.Lock(t.Lock), tfexec.LockTimeout(lockTimeout))
-	err = t.streaming("plan", func(w io.Writer) error {
-		_, err := t.exec.PlanJSON(ctx, w, options...)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	shown, err := t.exec.ShowPlanFile(ctx, file, tfexec.JSONNumber(true))
-	if err != nil {
-		return nil, t.explained("show", withoutStatus(err), "")
-	}
-	return shown, nil
-}
-
-// undeclared makes an error of what Terraform only warns about.
-func (t *terraform) undeclared(shown *tfjson.Plan) error {
-	// Months later, a leftover variable must not stand in the way of a destroy.
-	if t.Mode == Destroy || shown.Config == nil || shown.Config.RootModule == nil {
-		return nil
-	}
-	declared := slices.Collect(maps.Keys(shown.Config.RootModule.Variables))
-	var problems []error
-	for _, name := range slices.Sorted(maps.Keys(t.Variables)) {
-		if !slices.Contains(declared, name) {
-			problems = append(problems, fmt.Errorf("the Terraform module has no variable '%s'%s", name, suggest.Hint(name, declared)))
-		}
-	}
-	return errors.Join(problems...)
-}
-
-// apply applies the saved plan, and then plans again, which is its check.
-func (t *terraform) apply(ctx context.Context, planned Outcome) (Outcome, error) {
-	if t.Mode == Destroy {
-		return Outcome{Changes: planned.Changes}, t.destroy(ctx, planned)
-	}
-	if err := t.applyAll(ctx, planned); err != nil {
-		return Outcome{}, err
-	}
-	after := planned
-	if t.Mode == Apply {
-		var err error
-		after, err = t.checkApplied(ctx)
-		if err != nil {
-			return after, err
-		}
-	}
-	after.Changes = planned.Changes
-	if slices.ContainsFunc(slices.Collect(maps.Values(after.Outputs)), OutputValue.isUnknown) {
-		stored, err := t.output(ctx)
-		after.Outputs = stored.Outputs
-		return after, err
-	}
-	return after, nil
-}
-
-// checkApplied plans again, and stores the outputs that are known only now, such as a started machine's address.
-func (t *terraform) checkApplied(ctx context.Context) (Outcome, error) {
-	after, err := t.plan(ctx)
-	if err != nil {
-		return Outcome{}, err
-	}
-	if slices.ContainsFunc(after.Changes, func(change Change) bool { return change.Action != Update }) {
-		return after, fmt.Errorf("terraform applied its plan, but the next plan is not empty: %s; "+
-			"a value that changes every time, such as timestamp(), needs ignore_changes", Describe(after.Changes))
-	}
-	if len(after.Changes) > 0 {
-		// An organisation's policy may add a tag to every machine, which is no reason to leave them without PE.
-		t.warnings = append(t.warnings, describeRecurring(after.Changes))
-		if !after.OutputsChange {
-			return after, nil
-		}
-		after, err = t.planAs(ctx, Refresh)
-		if err != nil {
-			return Outcome{}, err
-		}
-	}
-	// With no resource in this plan there is nothing to guard.
-	if after.OutputsChange {
-		err = t.applyAll(ctx, after)
-	}
-	return after, err
-}
-
-func (t *terraform) applySaved(ctx context.Context) error {
-	// Between two applies nothing holds Terraform's lock, and the lease went with pecdm.
-	if t.Shared && t.applied && t.alone.Load() {
-		return errors.New("the run that held the deployment has ended, so Terraform was not started again")
-	}
-	t.applied = true
-	return t.streaming("apply", func(w io.Writer) error {
-		return t.exec.ApplyJSON(ctx, w, tfexec.DirOrPlan(t.planFile()), tfexec.LockTimeout(lockTimeout))
-	})
 }
