@@ -176,7 +176,7 @@ func attributesOf(change *tfjson.Change, action Action, block *tfjson.ConfigReso
 	}
 	var configured []string
 	if block != nil {
-		configured = slices.Collect(maps.Keys(block.Expressions))
+		configured = configuredIn("", block.Expressions)
 	}
 
 	var attributes []Attribute
@@ -199,6 +199,22 @@ func attributesOf(change *tfjson.Change, action Action, block *tfjson.ConfigReso
 		attributes = append(attributes, attribute)
 	}
 	return attributes
+}
+
+// configuredIn names the attributes that a block sets, and those that the blocks inside it do.
+func configuredIn(block string, expressions map[string]*tfjson.Expression) []string {
+	var names []string
+	for key, expression := range expressions {
+		name := nameOf(block, key)
+		if expression == nil || len(expression.NestedBlocks) == 0 {
+			names = append(names, name)
+			continue
+		}
+		for i, nested := range expression.NestedBlocks {
+			names = append(names, configuredIn(nameOf(name, i), nested)...)
+		}
+	}
+	return names
 }
 
 func encode(v any) json.RawMessage {

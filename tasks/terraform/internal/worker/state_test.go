@@ -94,15 +94,18 @@ func TestCopiesOfAnUnknownFolderAreNotLeftOut(t *testing.T) {
 }
 
 func TestUnreadableSettingsAreNotALocalBackend(t *testing.T) {
-	for _, name := range []string{"terraform.tfstate", "environment"} {
-		tf := withState(t)
-		link(t, filepath.Join(tf.Dir, ".terraform", name), name)
-		_, err := tf.state(t.Context())
-		wantError(t, err, "cannot read")
-	}
 	tf := withState(t)
+	link(t, filepath.Join(tf.Dir, ".terraform", "environment"), "environment")
+	_, err := tf.folder().Workspace("")
+	wantError(t, err, "cannot read")
+
+	link(t, filepath.Join(tf.Dir, ".terraform", "terraform.tfstate"), "terraform.tfstate")
+	_, err = tf.state(t.Context())
+	wantError(t, err, "cannot read")
+
+	tf = withState(t)
 	put(t, filepath.Join(tf.Dir, ".terraform", "terraform.tfstate"), `{"backend": {"type": "s3`)
-	_, err := tf.state(t.Context())
+	_, err = tf.state(t.Context())
 	wantError(t, err, "is damaged")
 }
 
