@@ -22,7 +22,8 @@ import (
 var (
 	validVariable = regexp.MustCompile(`^[^=\x00]+$`)
 	// cliArgs matches the variables that add arguments to the commands that a step stands for.
-	cliArgs = regexp.MustCompile(`^TF_CLI_ARGS(_(init|plan|apply|destroy|refresh|show|output|import|taint|force_unlock|(state|workspace)\w*))?$`)
+	cliArgs = regexp.MustCompile(`^TF_CLI_ARGS(_(init|plan|apply|destroy|refresh|show|output|import|taint|` +
+		`force_unlock|(state|workspace)\w*))?$`)
 	// choosing matches the arguments that choose the state or the variables.
 	choosing = regexp.MustCompile(`(?:^|[\s'"])--?(var|var-file|backend|backend-config|state|state-out)(?:$|[\s='"])`)
 )
@@ -89,7 +90,8 @@ func readEnvVars(variables *value.Hash) (map[string]string, error) {
 		case !validVariable.MatchString(name) || strings.ContainsRune(string(text), 0):
 			problems = append(problems, fmt.Errorf("env_vars: '%s' cannot be set: no name may hold '=', and nothing a NUL character", name))
 		case worker.Withheld(name) && !cliArgs.MatchString(name):
-			problems = append(problems, fmt.Errorf("env_vars: %s cannot be passed to Terraform, since pecdm reads its output; leave it out", name))
+			problems = append(problems, fmt.Errorf("env_vars: %s cannot be passed to Terraform, whose output pecdm reads; "+
+				"leave it out", name))
 		}
 		env[name] = string(text)
 	}

@@ -141,7 +141,8 @@ func (w *guardedWork) Check(ctx context.Context) (runner.Finding, error) {
 	if w.planned.Obstacle != nil {
 		return runner.Finding{}, w.stop(ctx, w.planned.Obstacle)
 	}
-	found := runner.Finding{State: runner.StateAbsent, Reason: worker.Describe(w.planned.Changes) + w.inWorkspace(), Value: w.pending(w.planned)}
+	found := runner.Finding{State: runner.StateAbsent, Reason: worker.Describe(w.planned.Changes) + w.inWorkspace(),
+		Value: w.pending(w.planned)}
 	if found.Value.Has("_error") {
 		return found, value.ErrorFromData(found.Value.Hash("_error"))
 	}

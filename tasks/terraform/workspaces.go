@@ -124,7 +124,8 @@ func (a Action) nameFirst(ctx context.Context, dir, folder string) (string, erro
 		return "", err
 	}
 	binary, _ := Binary() // a listing can do without, as firstWorkspace does
-	return a.firstWorkspace(ctx, worker.Request{Binary: binary, Dir: dir, Folder: folder, Deployment: a.Deployment.Dir(), Access: remembered.Access})
+	request := worker.Request{Binary: binary, Dir: dir, Folder: folder, Deployment: a.Deployment.Dir(), Access: remembered.Access}
+	return a.firstWorkspace(ctx, request)
 }
 
 // ChooseWorkspaces lists the states that a command's --dir and --workspace can mean. Either may be empty.

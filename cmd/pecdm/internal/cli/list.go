@@ -82,8 +82,8 @@ func (inv *invocation) listDeployments(ctx context.Context, words []string) erro
 			continue
 		}
 		listed = append(listed, d)
-		rows = append(rows, []string{d.Text("name"), cmp.Or(d.Text("provider"), "-"), age(d.Text("created")), tallyMachines(d) + tallyStanding(d),
-			d.Text("state")})
+		rows = append(rows, []string{d.Text("name"), cmp.Or(d.Text("provider"), "-"), age(d.Text("created")),
+			tallyMachines(d) + tallyStanding(d), d.Text("state")})
 		if problem := d.Text("error"); problem != "" {
 			inv.console.Warn(fmt.Sprintf("'%s' in %s: %s", d.Text("name"), d.Text("state"), problem))
 		}

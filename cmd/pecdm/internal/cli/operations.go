@@ -126,7 +126,8 @@ func (inv *invocation) printStanding() {
 			c.Print("    and perhaps more, since pecdm has not seen its last apply succeed")
 		}
 	}
-	c.Print("The deployment keeps its backups and its protection, and stays in 'pecdm list'. '%s --all' destroys it too.", inv.spell("destroy"))
+	c.Print("The deployment keeps its backups and its protection, and stays in 'pecdm list'. '%s --all' destroys it too.",
+		inv.spell("destroy"))
 }
 
 func standingJSON(standing []terraform.Standing) value.Array {

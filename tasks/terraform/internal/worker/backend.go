@@ -287,10 +287,12 @@ func (t *terraform) backendChanged(settings []string) error {
 	if len(last.Objects) > 0 {
 		changed.Backup = last.Name
 	}
-	changed.Msg = fmt.Sprintf("the backend of %s has changed (%s), and the state has not been moved to the new one. To migrate it, run there:\n"+
+	changed.Msg = fmt.Sprintf("the backend of %s has changed (%s), and the state has not been moved to the new one. "+
+		"To migrate it, run there:\n"+
 		"  terraform init -reconfigure     with the old settings\n"+
 		"  terraform init -migrate-state   with the new ones\n"+
-		"Give each its backend_config as -backend-config. If the new backend is to keep a state of its own, run only the first, with the new settings",
+		"Give each its backend_config as -backend-config. "+
+		"If the new backend is to keep a state of its own, run only the first, with the new settings",
 		t.Place(), strings.Join(settings, ", "))
 	return changed
 }

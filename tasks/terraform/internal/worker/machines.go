@@ -20,7 +20,8 @@ func machineTypeOf(resourceType string) (machineType, bool) {
 	switch resourceType {
 	case "aws_instance":
 		return machineType{size: "instance_type", disk: []any{"root_block_device", 0, "volume_size"},
-			restarting: []string{"instance_type", "user_data", "user_data_base64", "cpu_options", "capacity_reservation_specification"}}, true
+			restarting: []string{"instance_type", "user_data", "user_data_base64", "cpu_options",
+				"capacity_reservation_specification"}}, true
 	case "google_compute_instance":
 		return machineType{size: "machine_type", disk: []any{"boot_disk", 0, "initialize_params", 0, "size"},
 			restarting: []string{"machine_type", "min_cpu_platform", "service_account", "enable_display", "shielded_instance_config",
@@ -73,7 +74,8 @@ func machinesIn(plan *tfjson.Plan) []Machine {
 		if !isMachine || resource.Mode != tfjson.ManagedResourceMode || resource.DeposedKey != "" {
 			continue
 		}
-		machine := Machine{Address: resource.Address, Planned: known.sizeIn(resource.Change.After), Found: known.sizeIn(resource.Change.Before)}
+		machine := Machine{Address: resource.Address,
+			Planned: known.sizeIn(resource.Change.After), Found: known.sizeIn(resource.Change.Before)}
 		machine.Stored = machine.Found
 		if values, drifted := stored[resource.Address]; drifted {
 			machine.Stored = known.sizeIn(values)

@@ -68,11 +68,13 @@ func (t *terraform) planAs(ctx context.Context, mode Mode) (Outcome, error) {
 }
 
 // sidePlan makes a plan that is only read.
-func (t *terraform) sidePlan(ctx context.Context, variables map[string]json.RawMessage, options ...tfexec.PlanOption) (*tfjson.Plan, error) {
+func (t *terraform) sidePlan(ctx context.Context, variables map[string]json.RawMessage,
+	options ...tfexec.PlanOption) (*tfjson.Plan, error) {
 	return t.planInto(ctx, filepath.Join(t.Scratch, "side-plan"), variables, options)
 }
 
-func (t *terraform) planInto(ctx context.Context, file string, more map[string]json.RawMessage, options []tfexec.PlanOption) (*tfjson.Plan, error) {
+func (t *terraform) planInto(ctx context.Context, file string, more map[string]json.RawMessage,
+	options []tfexec.PlanOption) (*tfjson.Plan, error) {
 	variables, err := t.variableFiles(more)
 	if err != nil {
 		return nil, err

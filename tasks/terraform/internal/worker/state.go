@@ -216,7 +216,8 @@ func (t *terraform) vetOwner(state backup.State) error {
 	}
 	if owner == "" && doubt != nil {
 		return fmt.Errorf("cannot tell whether Terraform's state for %[1]s belongs to a deployment beside this one: %[2]w\n"+
-			"If it is this deployment's, 'pecdm state restore current --dir %[3]s --workspace %[4]s' says so", t.Place(), doubt, t.Dir, t.Workspace)
+			"If it is this deployment's, 'pecdm state restore current --dir %[3]s --workspace %[4]s' says so",
+			t.Place(), doubt, t.Dir, t.Workspace)
 	}
 	if owner == "" {
 		return nil

@@ -38,7 +38,8 @@ func (t *terraform) changeState(ctx context.Context) (Outcome, error) {
 			return Outcome{}, err
 		}
 		if local {
-			return Outcome{}, fmt.Errorf("the state of %s is a file here, whose lock ends with the Terraform that holds it; there is nothing to release", t.Place())
+			return Outcome{}, fmt.Errorf("the state of %s is a file here, whose lock ends with the Terraform that holds it; "+
+				"there is nothing to release", t.Place())
 		}
 		if err := t.exec.ForceUnlock(ctx, t.Subject.ID); err != nil {
 			return Outcome{}, t.explained("force-unlock", withoutStatus(err), "")

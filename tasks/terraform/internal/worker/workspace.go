@@ -113,7 +113,8 @@ func (t *terraform) enterTwin(ctx context.Context) error {
 		return err
 	}
 	empty := tf.LocalBackend{Path: filepath.Join(t.Scratch, "state"), WorkspaceDir: filepath.Join(t.Scratch, "workspaces")}
-	override, _ := json.Marshal(map[string]map[string]map[string]tf.LocalBackend{"terraform": {"backend": {"local": empty}}}) // it is all text
+	settings, _ := json.Marshal(empty) // it is all text
+	override := fmt.Appendf(nil, `{"terraform": {"backend": {"local": %s}}}`, settings)
 	if err := os.WriteFile(filepath.Join(twin, "zz_pecdm_override.tf.json"), override, 0o600); err != nil {
 		return err
 	}
