@@ -5,6 +5,7 @@ parameters:
   dir: {type: String}
   workspace: {type: String}
   vars: {type: Hash}
+  var_files: {type: 'Array[String]'}
   backend_config: {type: 'Variant[Hash, Array[String]]'}
   env_vars: {type: Hash}
   protect: {type: 'Array[String]'}
@@ -16,6 +17,7 @@ steps:
     dir: $dir
     workspace: $workspace
     vars: $vars
+    var_files: $var_files
     backend_config: $backend_config
     env_vars: $env_vars
     protect: $protect

@@ -13,7 +13,6 @@ import (
 	"pecdm/runner"
 	"pecdm/runner/journal"
 	"pecdm/runner/suggest"
-	"pecdm/runner/value"
 	"pecdm/tasks/internal/tf"
 	"pecdm/tasks/terraform/internal/worker"
 )
@@ -44,41 +43,6 @@ type guard struct {
 	ledger   ledger
 	// where ends a stop's last sentence.
 	where string
-}
-
-// pattern is an entry of a step's 'protect', with its name, if any.
-type pattern struct {
-	address tf.Address
-	name    string
-}
-
-// parsePatterns passes over what is not known yet, as a step's inputs may be before the run.
-func parsePatterns(protect value.Value) ([]pattern, error) {
-	var patterns []pattern
-	var problems []error
-	add := func(name string, v value.Value) {
-		text, known := v.(value.String)
-		if !known {
-			return
-		}
-		address, err := tf.ParseAddress(string(text))
-		if err != nil {
-			problems = append(problems, fmt.Errorf("protect: %w", err))
-		}
-		patterns = append(patterns, pattern{address: address, name: name})
-	}
-	switch protect := protect.(type) {
-	case value.Array:
-		for _, address := range protect {
-			add("", address)
-		}
-	case *value.Hash:
-		for name, address := range protect.All() {
-			add(name, address)
-		}
-	}
-	slices.SortStableFunc(patterns, func(a, b pattern) int { return strings.Compare(a.address.String(), b.address.String()) })
-	return patterns, errors.Join(problems...)
 }
 
 func newGuard(a Action, key string, patterns []pattern) *guard {
@@ -126,6 +90,7 @@ func (g *guard) update(change func(l *ledger)) error {
 // observe records the protected resources that a plan shows to have existed.
 func (g *guard) observe(plan worker.Outcome) error {
 	return g.update(func(l *ledger) {
+		g.inherit(l)
 		for _, change := range plan.Changes {
 			if name, protected := g.protects(change.Previous); protected && change.Previous != "" {
 				l.Protected[change.Address] = name
@@ -175,13 +140,12 @@ func (g *guard) allowed(change worker.Change) bool {
 // list machines that only some topologies have.
 func (g *guard) checkPatterns(plan worker.Outcome) error {
 	var problems []error
-	named, known := false, slices.Concat(plan.Declared, plan.Existing, plan.Vanished)
+	named := false
 	for _, p := range g.patterns {
 		named = p.name != ""
-		block := p.address.Block().String()
-		if !slices.ContainsFunc(known, func(address string) bool { return tf.Covers(block, address) }) {
+		if !p.isIn(plan) {
 			problems = append(problems, fmt.Errorf("'protect' names %s, which the module does not have%s", p.address,
-				suggest.Hint(block, plan.Declared)))
+				suggest.Hint(p.address.Block().String(), plan.Declared)))
 		}
 	}
 	if named && len(problems) < len(g.patterns) {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"pecdm/runner/value"
+	"pecdm/tasks/internal/tf"
 	"pecdm/tasks/terraform/internal/backup"
 	"pecdm/tasks/terraform/internal/worker"
 )
@@ -19,8 +21,9 @@ const (
 
 // memory is what it takes to work on a workspace without its plan, as 'pecdm state' and 'pecdm destroy --all' do.
 type memory struct {
-	// Access is that of the last step, even one that was stopped, since the way out of a stop may be a state command.
-	Access worker.Access `json:"access"`
+	// Access is that of the last step that reached the state, and Refused that of a later one that was stopped for its new backend.
+	Access  worker.Access  `json:"access"`
+	Refused *worker.Access `json:"refused,omitempty"`
 	// Applied is missing until an apply step has got past its plan.
 	Applied *applied `json:"applied,omitempty"`
 	// Since is when the deployment began to have resources there. It is zero if it has only looked at them, or has destroyed them.
@@ -33,6 +36,49 @@ type memory struct {
 type applied struct {
 	Access    worker.Access              `json:"access"`
 	Variables map[string]json.RawMessage `json:"variables"`
+	// VarFiles are for its ephemeral variables, which no plan shows.
+	VarFiles []string `json:"var_files,omitempty"`
+	Protect  []string `json:"protect,omitempty"`
+	// Unmarked is set for a release's variables, of which any may be a secret.
+	Unmarked bool `json:"unmarked,omitempty"`
+}
+
+// secretsFor lists what a request's output must not show of the last apply.
+func (m memory) secretsFor(request worker.Request) []string {
+	if m.Applied == nil || !m.Applied.Unmarked || request.Mode != worker.Destroy || request.OwnFolder() {
+		return m.Secrets
+	}
+	return slices.Concat(m.Secrets, secretsIn(value.Sensitive{Secret: decodeValues(m.Applied.Variables)}))
+}
+
+// accessOf has the content of a request's backend files, since they may be edited for the next environment.
+func accessOf(request worker.Request) worker.Access {
+	access := worker.Access{Backend: map[string]json.RawMessage{}, Env: request.Env}
+	maps.Copy(access.Backend, request.Backend)
+	for _, file := range request.BackendFiles {
+		settings, err := tf.ReadSettings(folderFor(request).Path(file))
+		// One with a block inside cannot be given as a map.
+		if err != nil {
+			return request.Access
+		}
+		maps.Copy(access.Backend, settings)
+	}
+	return access
+}
+
+// rememberAccess is for a step that has planned, or has met an obstacle. The way out of that may be a state command.
+func (a Action) rememberAccess(request worker.Request, plan worker.Outcome) error {
+	if !request.Lock || request.OwnFolder() || plan.Failure != "" && plan.Obstacle == nil {
+		return nil
+	}
+	access := accessOf(request)
+	return a.remember(request.Key, func(m *memory) {
+		if plan.Obstacle != nil && plan.Obstacle.Kind == worker.ChangedBackend {
+			m.Refused = &access
+		} else {
+			m.Access, m.Refused = access, nil
+		}
+	})
 }
 
 // recall works out what it can for a workspace that a release has used, or whose secrets are out of reach.
@@ -44,7 +90,7 @@ func (a Action) recall(key string) (memory, error) {
 	}
 	variables, found := a.Deployment.Lookup(variablesSecret + key)
 	if found {
-		remembered.Applied = &applied{}
+		remembered.Applied = &applied{Unmarked: true}
 		if err := json.Unmarshal([]byte(variables), &remembered.Applied.Variables); err != nil {
 			return remembered, err
 		}
@@ -74,16 +120,21 @@ func (a Action) remember(key string, change func(*memory)) error {
 }
 
 // rememberApply is for a plan that is about to be applied, or that has found nothing to do.
-func (a Action) rememberApply(request worker.Request, plan worker.Outcome) error {
-	since, err := a.nextSince()
+func (a Action) rememberApply(request worker.Request, plan worker.Outcome, patterns []pattern) error {
+	since, err := a.firstSince(request.Key)
 	if err != nil {
 		return err
 	}
-	variables := map[string]json.RawMessage{}
-	maps.Copy(variables, plan.Variables)
-	maps.Copy(variables, request.Variables)
+	last := &applied{Access: accessOf(request), Variables: map[string]json.RawMessage{}, VarFiles: request.VarFiles}
+	maps.Copy(last.Variables, plan.Variables)
+	maps.Copy(last.Variables, request.Variables)
+	for _, p := range patterns {
+		if p.isIn(plan) {
+			last.Protect = append(last.Protect, p.address.String())
+		}
+	}
 	return a.remember(request.Key, func(m *memory) {
-		m.Applied = &applied{Access: request.Access, Variables: variables}
+		m.Applied = last
 		if m.Since.IsZero() {
 			m.Since = since
 		}
@@ -95,13 +146,16 @@ func (a Action) rememberApply(request worker.Request, plan worker.Outcome) error
 	})
 }
 
-// nextSince is now, or later than every other workspace's if a colleague's clock was ahead.
-func (a Action) nextSince() (time.Time, error) {
+// firstSince is now, or later than every other workspace's if a colleague's clock was ahead. A folder that was renamed keeps its own.
+func (a Action) firstSince(own string) (time.Time, error) {
 	since := time.Now().UTC()
 	for _, key := range a.journaledKeys() {
 		other, err := a.recall(key)
 		if err != nil {
 			return since, err
+		}
+		if !other.Since.IsZero() && a.renamed(key, own) {
+			return other.Since, nil
 		}
 		if !since.After(other.Since) {
 			since = other.Since.Add(time.Nanosecond)

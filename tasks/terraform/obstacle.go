@@ -41,9 +41,16 @@ func (w *work) stop(ctx context.Context, obstacle *worker.Obstacle) error {
 		offer("to take that state over", "restore", worker.RestoreCurrent, "--yes")
 	case worker.ChangedBackend:
 		stop.Choices = []runner.Choice{{Why: "once the state is there, or the old settings are back"}}
-		if obstacle.Backup != "" {
-			offer("if the old backend is gone, to put the last copy of the state in the new one", "restore", obstacle.Backup, "--yes")
+		// Only a run that holds the deployment has remembered which backend is the new one.
+		if !w.request.Lock {
+			break
 		}
+		if obstacle.Backup != "" {
+			offer("if the old backend is gone, to put the last copy of the state in the new one",
+				"restore", obstacle.Backup, "--new-backend", "--yes")
+		}
+		offer("to go on with the new backend as it is, losing track of whatever only the old one has",
+			"restore", worker.RestoreCurrent, "--new-backend", "--yes")
 	case worker.ErroredState:
 		offer("to save it as the state", "restore", worker.RestoreErrored, "--yes")
 	case worker.LockedState:

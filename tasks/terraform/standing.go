@@ -12,6 +12,7 @@ import (
 
 	"pecdm/runner/journal"
 	"pecdm/runner/value"
+	"pecdm/tasks/internal/tf"
 	"pecdm/tasks/quote"
 	"pecdm/tasks/terraform/internal/backup"
 )
@@ -66,7 +67,16 @@ func (a Action) standingIn(w Workspace) (Standing, error) {
 	}
 	s.Resources, s.Unsure = slices.Compact(s.Resources), recorded.Unsettled || last.Damaged || last.Name == ""
 	s.remembered, err = a.recall(w.key)
-	return s, err
+	if err != nil || s.remembered.Applied == nil {
+		return s, err
+	}
+	// The ledger learns of a resource only from an apply that is seen to end well, or from the next plan.
+	for _, pattern := range s.remembered.Applied.Protect {
+		if s.Unsure || slices.ContainsFunc(s.Resources, func(address string) bool { return tf.Covers(pattern, address) }) {
+			s.protected = append(s.protected, pattern)
+		}
+	}
+	return s, nil
 }
 
 // DestroyInputs are those of a destroy step for it: the settings of its last apply, and what that protected.
@@ -84,12 +94,17 @@ func (s Standing) DestroyInputs() (*value.Hash, error) {
 	if len(last.Access.BackendFiles) > 0 {
 		backend = value.Strings(last.Access.BackendFiles)
 	}
+	files := slices.DeleteFunc(slices.Clone(last.VarFiles), func(file string) bool {
+		_, err := os.Stat(tf.Folder{Dir: s.Dir}.Path(file))
+		return err != nil
+	})
 	env := value.NewHash()
 	for _, name := range slices.Sorted(maps.Keys(last.Access.Env)) {
 		env.Set(name, value.String(last.Access.Env[name]))
 	}
 	return value.NewHash().Set("dir", value.String(s.Dir)).Set("workspace", value.String(s.Name)).Set("vars", decodeValues(last.Variables)).
-		Set("backend_config", backend).Set("env_vars", env).Set("protect", value.Strings(s.protected)), nil
+		Set("backend_config", backend).Set("env_vars", env).Set("protect", value.Strings(s.protected)).
+		Set("var_files", value.Strings(files)), nil
 }
 
 func decodeValues(encoded map[string]json.RawMessage) *value.Hash {

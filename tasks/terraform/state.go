@@ -68,6 +68,8 @@ type State struct {
 	Action
 	request worker.Request
 	store   backup.Store
+	// refused is the access of the step that was last stopped for its new backend.
+	refused *worker.Access
 }
 
 // State opens the state of dir.
@@ -104,7 +106,7 @@ func (a Action) OpenState(ctx context.Context, w Workspace) (*State, error) {
 	}
 	s.store = backup.For(a.Deployment.Dir(), s.request.Key)
 	remembered, err := a.recall(s.request.Key)
-	s.request.Access = remembered.Access
+	s.request.Access, s.refused = remembered.Access, remembered.Refused
 	if remembered.Applied != nil {
 		s.request.Variables = remembered.Applied.Variables
 	}
@@ -258,6 +260,14 @@ func (s *State) Resolve(name string) (string, error) {
 	return name, err
 }
 
+// UseNewBackend turns Restore to the backend for which the last run was stopped.
+func (s *State) UseNewBackend() {
+	s.request.NewBackend = true
+	if s.refused != nil {
+		s.request.Access = *s.refused
+	}
+}
+
 // Restore puts a backup, or errored.tfstate, in place of the state; or takes
 // the current state as good. What it replaces is kept among the backups.
 func (s *State) Restore(ctx context.Context, name string) error {
@@ -266,6 +276,12 @@ func (s *State) Restore(ctx context.Context, name string) error {
 	}
 	if _, err := s.do(ctx, worker.Restore, worker.Subject{ID: name}); err != nil {
 		return err
+	}
+	if s.request.NewBackend {
+		err := s.remember(s.request.Key, func(m *memory) { m.Access, m.Refused = s.request.Access, nil })
+		if err != nil {
+			return err
+		}
 	}
 	// The cloud may hold more than this state does.
 	return newGuard(s.Action, s.request.Key, nil).update(func(l *ledger) { l.Unsettled = true })

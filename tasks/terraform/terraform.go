@@ -195,7 +195,10 @@ func (a Action) start(ctx context.Context, request worker.Request, say func(stri
 	}
 	request.Unsettled, request.Forgotten = recorded.Unsettled, recorded.Forgotten
 	request.ExpectsState = a.expectsState(request, recorded)
-	request.Secrets = slices.Concat(request.Secrets, remembered.Secrets)
+	request.Secrets = slices.Concat(request.Secrets, remembered.secretsFor(request))
+	for _, text := range remembered.Secrets {
+		a.Secrets.Add(text)
+	}
 	if request.Workspace != tf.DefaultWorkspace {
 		say("workspace " + request.Workspace)
 	}

@@ -18,7 +18,7 @@ func encodeValues(values *value.Hash) map[string]json.RawMessage {
 	return encoded
 }
 
-func secretsIn(inputs *value.Hash) []string {
+func secretsIn(inputs value.Value) []string {
 	var secrets []string
 	value.Walk(inputs, func(part value.Value) {
 		if sensitive, ok := part.(value.Sensitive); ok {

@@ -115,10 +115,7 @@ func (w *guardedWork) ready(ctx context.Context) error {
 	}
 	w.guard = newGuard(w.Action, w.request.Key, w.patterns)
 	w.guard.where = w.inWorkspace()
-	if !w.request.Lock || w.request.OwnFolder() {
-		return nil
-	}
-	return w.remember(w.request.Key, func(m *memory) { m.Access = w.request.Access })
+	return nil
 }
 
 // plan makes the saved plan, in place of any earlier one.
@@ -134,6 +131,9 @@ func (w *guardedWork) Check(ctx context.Context) (runner.Finding, error) {
 	err := w.ready(ctx)
 	if err == nil {
 		err = w.plan(ctx, w.request)
+	}
+	if err == nil {
+		err = w.rememberAccess(w.request, w.planned)
 	}
 	if err != nil {
 		return runner.Finding{}, err
@@ -187,7 +187,7 @@ func (w *guardedWork) rememberPlan() error {
 	if w.request.Mode != worker.Apply || !w.request.Lock {
 		return nil
 	}
-	return w.rememberApply(w.request, w.planned)
+	return w.rememberApply(w.request, w.planned, w.patterns)
 }
 
 func (w *guardedWork) Approve(ctx context.Context) error {

@@ -54,10 +54,13 @@ func ParseAddress(text string) (Address, error) {
 
 func keyText(key cty.Value) string {
 	if key.Type() == cty.String {
-		return strconv.Quote(key.AsString())
+		return Literal(strconv.Quote(key.AsString()))
 	}
 	return key.AsBigFloat().Text('f', -1)
 }
+
+// Literal keeps Terraform from reading text as a template.
+func Literal(text string) string { return strings.NewReplacer("${", "$${", "%{", "%%{").Replace(text) }
 
 func (s Step) String() string {
 	if s.Key == "" {

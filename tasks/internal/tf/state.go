@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+
+	"github.com/zclconf/go-cty/cty"
 )
 
 // State is a state file as Terraform stores it. The terraform-json library
@@ -71,4 +73,16 @@ func (r Resource[A]) Address() string {
 		address = "data." + address
 	}
 	return strings.TrimPrefix(r.Module+"."+address, ".")
+}
+
+// Index ends the object's address as Terraform prints it. The state has it as JSON, which escapes other characters.
+func (i Instance[A]) Index() string {
+	var text string
+	switch {
+	case i.Key == nil:
+		return ""
+	case json.Unmarshal(i.Key, &text) == nil:
+		return "[" + keyText(cty.StringVal(text)) + "]"
+	}
+	return "[" + string(i.Key) + "]"
 }

@@ -154,7 +154,7 @@ func (inv *invocation) app() *cli.App {
 					inv.stateRekey),
 				command("restore", "[BACKUP|errored|current]",
 					"Put a backup or errored.tfstate in place of Terraform's state, or accept it as it is",
-					inv.stateRestore, f.folder())),
+					inv.stateRestore, f.folder(), f.restoring())),
 			group("sandbox", "Do to a provider=local node what can happen to a machine in a cloud",
 				command("stop", "NODE", "Stop a node, and keep its disk", inv.sandboxStop),
 				command("start", "NODE", "Start a stopped node, at a new address", inv.sandboxStart),

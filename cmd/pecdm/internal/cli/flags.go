@@ -21,8 +21,8 @@ type flags struct {
 
 	projectDir, modulepath string
 
-	dir, workspace string
-	replace, all   bool
+	dir, workspace           string
+	replace, all, newBackend bool
 
 	targets, envVars                       cli.StringSlice
 	inventoryFile, user, privateKey, runAs string
@@ -102,6 +102,10 @@ func (f *flags) destroying() []cli.Flag {
 		toggle("all", "also destroy what your own terraform steps have made, newest first", &f.all),
 		list("allow-replace", "with --all, let the protected resource at `ADDRESS` be destroyed", &f.allowReplace),
 	}
+}
+
+func (f *flags) restoring() []cli.Flag {
+	return []cli.Flag{toggle("new-backend", "restore in the changed backend that the last run stopped at", &f.newBackend)}
 }
 
 func (f *flags) replacing() []cli.Flag {

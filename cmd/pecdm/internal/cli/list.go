@@ -189,8 +189,11 @@ func tallyStanding(d *value.Hash) string {
 		resources, _ := workspace.Get("resources").(value.Array)
 		count += len(resources)
 	}
-	if len(workspaces) == 0 {
+	switch {
+	case len(workspaces) == 0:
 		return ""
+	case count == 0:
+		return "; perhaps some in your own Terraform"
 	}
 	return fmt.Sprintf("; %d in your own Terraform", count)
 }

@@ -82,6 +82,7 @@ func (inv *invocation) rerun(choice runner.Choice) string {
 			i++
 		case word == "--allow-replace" && acted:
 			i++
+		case word == "--yes" && slices.Contains(choice.Args, word):
 		case inv.isRemembered(word), strings.HasPrefix(word, "--allow-replace=") && acted:
 		default:
 			words = append(words, word)

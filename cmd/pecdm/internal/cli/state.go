@@ -120,6 +120,9 @@ func (inv *invocation) stateRestore(ctx context.Context, words []string) error {
 		return errors.New("name one backup; 'pecdm state history' lists them")
 	}
 	return inv.changeState(ctx, func(state *terraform.State) (string, error) {
+		if inv.flags.newBackend {
+			state.UseNewBackend()
+		}
 		name, err := state.Resolve(strings.Join(words, ""))
 		if err == nil {
 			err = operator{inv}.confirmYes(ctx, "From here on, Terraform's state would be the one called '"+name+"'. "+

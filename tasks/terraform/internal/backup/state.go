@@ -64,11 +64,8 @@ func Parse(data []byte) State {
 			continue
 		}
 		for _, instance := range resource.Instances {
-			object := Object{Address: resource.Address(), Tainted: instance.Status == "tainted",
+			object := Object{Address: resource.Address() + instance.Index(), Tainted: instance.Status == "tainted",
 				Deposed: instance.Deposed, Deployment: instance.Attributes.Deployment()}
-			if instance.Key != nil {
-				object.Address += "[" + string(instance.Key) + "]"
-			}
 			_ = json.Unmarshal(instance.Attributes.ID, &object.ID) // not every resource has one
 			state.Objects = append(state.Objects, object)
 		}

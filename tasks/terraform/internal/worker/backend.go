@@ -29,7 +29,7 @@ var (
 	outgrown       = regexp.MustCompile(`init\s+-upgrade`)
 	wantsMigration = regexp.MustCompile(`-migrate-state|state\s+migration`)
 	// credential matches the settings that say who asks a backend, rather than where it is.
-	credential = regexp.MustCompile(`secret|token|password|access_key|credential|profile|role|client_|username|certificate`)
+	credential = regexp.MustCompile(`secret($|_key|_id)|token|password|access_key|credential|profile|role|client_|username|certificate`)
 )
 
 const (
@@ -263,7 +263,7 @@ func (t *terraform) followBackend(ctx context.Context, options []tfexec.InitOpti
 
 func (t *terraform) mayFollowTo(ctx context.Context, now location) (bool, error) {
 	// The first only reads, and the second is the operator's way to fill the new backend.
-	if t.Mode == Pull || t.Mode == Restore {
+	if t.Mode == Pull || t.NewBackend {
 		return true, nil
 	}
 	used, err := t.lastLocation()
@@ -288,11 +288,10 @@ func (t *terraform) backendChanged(settings []string) error {
 		changed.Backup = last.Name
 	}
 	changed.Msg = fmt.Sprintf("the backend of %s has changed (%s), and the state has not been moved to the new one. "+
-		"To migrate it, run there:\n"+
+		"To migrate it, run there, with each backend_config as -backend-config:\n"+
 		"  terraform init -reconfigure     with the old settings\n"+
 		"  terraform init -migrate-state   with the new ones\n"+
-		"Give each its backend_config as -backend-config. "+
-		"If the new backend is to keep a state of its own, run only the first, with the new settings",
+		"To keep a state in each backend, give each a deployment of its own with --name, or use one backend with workspaces",
 		t.Place(), strings.Join(settings, ", "))
 	return changed
 }

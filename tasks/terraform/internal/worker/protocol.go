@@ -82,6 +82,8 @@ type Request struct {
 	// Subject is what 'pecdm state' acts on. Replace has an import tainted.
 	Subject Subject
 	Replace bool
+	// NewBackend lets a restore work on another backend than the one that the copies came from.
+	NewBackend bool
 	// Scratch is a private folder that the worker removes.
 	Scratch string
 }

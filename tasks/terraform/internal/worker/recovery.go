@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/terraform-exec/tfexec"
 
 	"pecdm/runner"
+	"pecdm/tasks/internal/tf"
 	"pecdm/tasks/terraform/internal/backup"
 )
 
@@ -169,7 +170,7 @@ func named(id string) string {
 // doubtAbout says why an object cannot be shown to be ours, or is empty if it
 // can. It reads the object in a plan, which leaves state alone.
 func (t *terraform) doubtAbout(ctx context.Context, object Subject) string {
-	block, _ := json.Marshal(map[string][]map[string]string{"import": {{"to": object.Address, "id": literal(object.ID)}}}) // strings always encode
+	block, _ := json.Marshal(map[string][]map[string]string{"import": {{"to": object.Address, "id": tf.Literal(object.ID)}}}) // strings always encode
 	probe := filepath.Join(t.Dir, probeFile)
 	if err := os.WriteFile(probe, block, 0o600); err != nil {
 		return "it could not be read: " + err.Error()
@@ -194,6 +195,3 @@ func (t *terraform) doubtAbout(ctx context.Context, object Subject) string {
 	}
 	return "neither its name nor a pecdm-deployment tag has this deployment's id, " + t.DeploymentID
 }
-
-// literal keeps text from being read as a template in Terraform's JSON syntax.
-func literal(text string) string { return strings.NewReplacer("${", "$${", "%{", "%%{").Replace(text) }

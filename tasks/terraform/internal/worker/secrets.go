@@ -1,6 +1,8 @@
 package worker
 
 import (
+	"encoding/base64"
+	"encoding/json"
 	"fmt"
 
 	tfjson "github.com/hashicorp/terraform-json"
@@ -19,9 +21,12 @@ type secrets struct {
 func secretsIn(plan *tfjson.Plan, known []string) *secrets {
 	s := &secrets{whole: map[string]bool{}}
 	add := func(leaf any) {
-		if text, _ := leaf.(string); text != "" {
-			s.whole[text] = true
-			s.within.Add(text)
+		switch leaf := leaf.(type) {
+		case string:
+			s.whole[leaf] = leaf != ""
+			s.within.Add(leaf)
+		case json.Number:
+			s.within.Add(leaf.String())
 		}
 	}
 	for _, text := range known {
@@ -34,8 +39,11 @@ func secretsIn(plan *tfjson.Plan, known []string) *secrets {
 	}
 	for _, resource := range plan.ResourceChanges {
 		for _, leaf := range differenceOf(resource.Change).leaves() {
+			// Where a secret goes, there was probably the one before it.
 			if leaf.isMarked() {
 				eachLeaf([]any{leaf.before, leaf.after}, add)
+			} else if anyLeaf(leaf.after, s.showIn) {
+				eachLeaf(leaf.before, add)
 			}
 		}
 	}
@@ -44,7 +52,19 @@ func secretsIn(plan *tfjson.Plan, known []string) *secrets {
 
 func isSensitive(variable *tfjson.ConfigVariable) bool { return variable != nil && variable.Sensitive }
 
+// showIn also looks inside JSON and base64, in which modules pack their variables for policies and user data.
 func (s *secrets) showIn(leaf any) bool {
 	text := fmt.Sprint(leaf)
-	return s.whole[text] || s.within.Text(text) != text
+	if s.whole[text] || s.within.Text(text) != text {
+		return true
+	}
+	if _, isText := leaf.(string); !isText || text == "" {
+		return false
+	}
+	var inside any
+	if json.Unmarshal([]byte(text), &inside) == nil {
+		return anyLeaf(inside, s.showIn)
+	}
+	decoded, err := base64.StdEncoding.DecodeString(text)
+	return err == nil && s.showIn(string(decoded))
 }

@@ -151,6 +151,9 @@ func (t *terraform) restore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := t.vetBackendToRestore(now); err != nil {
+		return err
+	}
 	source := store.Path(t.Subject.ID)
 	switch t.Subject.ID {
 	case RestoreCurrent:
@@ -190,6 +193,22 @@ func (t *terraform) restore(ctx context.Context) error {
 		err = os.Remove(source)
 	}
 	return err
+}
+
+// vetBackendToRestore keeps a restore from writing over the state in some other backend.
+func (t *terraform) vetBackendToRestore(now backup.State) error {
+	moves, err := t.moves()
+	switch {
+	case err != nil || len(moves) == 0:
+		return err
+	case !t.NewBackend:
+		return fmt.Errorf("the backend of %s is not the one that its copies came from; to restore there all the same, add --new-backend",
+			t.Place())
+	case len(now.Objects) > 0 && t.Subject.ID != RestoreCurrent:
+		return fmt.Errorf("the new backend of %s has a state with %d resources, so nothing was restored over it",
+			t.Place(), len(now.Objects))
+	}
+	return nil
 }
 
 // acceptState makes the state as it is the one that later runs measure against.

@@ -60,12 +60,17 @@ func (t *terraform) findWorkspace(ctx context.Context) error {
 }
 
 func (t *terraform) listWorkspaces(ctx context.Context) ([]string, error) {
-	names, _, err := t.exec.WorkspaceList(ctx)
-	if err != nil && needsInit.MatchString(err.Error()) {
+	// With TF_WORKSPACE set, Terraform adds a notice that terraform-exec takes for a name.
+	handle, err := t.open(t.Dir, "")
+	if err != nil {
+		return nil, err
+	}
+	names, _, err := handle.WorkspaceList(ctx)
+	if err != nil && !t.initialised && needsInit.MatchString(err.Error()) {
 		if err := t.init(ctx); err != nil {
 			return nil, err
 		}
-		names, _, err = t.exec.WorkspaceList(ctx)
+		return t.listWorkspaces(ctx)
 	}
 	if err != nil {
 		return nil, t.explained("workspace list", withoutStatus(err), "")
