@@ -82,8 +82,8 @@ func (inv *invocation) listDeployments(ctx context.Context, words []string) erro
 			continue
 		}
 		listed = append(listed, d)
-		rows = append(rows, []string{d.Text("name"), cmp.Or(d.Text("provider"), "-"), age(d.Text("created")), tallyMachines(d) + tallyStanding(d),
-			d.Text("state")})
+		rows = append(rows, []string{d.Text("name"), cmp.Or(d.Text("provider"), "-"), age(d.Text("created")),
+			tallyMachines(d) + tallyStanding(d), d.Text("state")})
 		if problem := d.Text("error"); problem != "" {
 			inv.console.Warn(fmt.Sprintf("'%s' in %s: %s", d.Text("name"), d.Text("state"), problem))
 		}
@@ -189,8 +189,11 @@ func tallyStanding(d *value.Hash) string {
 		resources, _ := workspace.Get("resources").(value.Array)
 		count += len(resources)
 	}
-	if len(workspaces) == 0 {
+	switch {
+	case len(workspaces) == 0:
 		return ""
+	case count == 0:
+		return "; perhaps some in your own Terraform"
 	}
 	return fmt.Sprintf("; %d in your own Terraform", count)
 }

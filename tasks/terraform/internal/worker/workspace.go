@@ -60,12 +60,17 @@ func (t *terraform) findWorkspace(ctx context.Context) error {
 }
 
 func (t *terraform) listWorkspaces(ctx context.Context) ([]string, error) {
-	names, _, err := t.exec.WorkspaceList(ctx)
-	if err != nil && needsInit.MatchString(err.Error()) {
+	// With TF_WORKSPACE set, Terraform adds a notice that terraform-exec takes for a name.
+	handle, err := t.open(t.Dir, "")
+	if err != nil {
+		return nil, err
+	}
+	names, _, err := handle.WorkspaceList(ctx)
+	if err != nil && !t.initialised && needsInit.MatchString(err.Error()) {
 		if err := t.init(ctx); err != nil {
 			return nil, err
 		}
-		names, _, err = t.exec.WorkspaceList(ctx)
+		return t.listWorkspaces(ctx)
 	}
 	if err != nil {
 		return nil, t.explained("workspace list", withoutStatus(err), "")
@@ -113,7 +118,8 @@ func (t *terraform) enterTwin(ctx context.Context) error {
 		return err
 	}
 	empty := tf.LocalBackend{Path: filepath.Join(t.Scratch, "state"), WorkspaceDir: filepath.Join(t.Scratch, "workspaces")}
-	override, _ := json.Marshal(map[string]map[string]map[string]tf.LocalBackend{"terraform": {"backend": {"local": empty}}}) // it is all text
+	settings, _ := json.Marshal(empty) // it is all text
+	override := fmt.Appendf(nil, `{"terraform": {"backend": {"local": %s}}}`, settings)
 	if err := os.WriteFile(filepath.Join(twin, "zz_pecdm_override.tf.json"), override, 0o600); err != nil {
 		return err
 	}
