@@ -88,7 +88,9 @@ func (inv *invocation) stateForget(ctx context.Context, words []string) error {
 		if err := (operator{inv}).confirmYes(ctx, stakes, nil); err != nil {
 			return "", err
 		}
-		return words[0] + " is forgotten; 'pecdm state restore' can undo that.", state.Forget(ctx, words[0])
+		// The last backup is of the state without it.
+		const undo = "To undo that, give 'pecdm state restore' the last backup but one; 'pecdm state history' lists them."
+		return words[0] + " is forgotten. " + undo, state.Forget(ctx, words[0])
 	})
 }
 

@@ -59,6 +59,8 @@ type index struct {
 	// so its files may be ahead of the store's.
 	Site  string           `json:"site"`
 	Files map[string]entry `json:"files"`
+	// Destroyed lists those that the last destroy removed, if that left the deployment in being.
+	Destroyed []string `json:"destroyed,omitempty"`
 }
 
 type entry struct {
@@ -165,7 +167,7 @@ func (d *Deployment) pull() error {
 // in a folder that is this deployment's own.
 func (d *Deployment) drop(name string, file localFile, own bool) error {
 	if rest, isBackup := strings.CutPrefix(name, backupsFolder+"/"); isBackup && path.Ext(name) == ".tfstate" && own &&
-		!d.index.pruned(name) {
+		!d.index.pruned(name) && !slices.Contains(d.index.Destroyed, name) {
 		kept := d.here.Where(unsharedFolder + "/" + rest)
 		if err := file.writeTo(kept); err != nil {
 			return err
@@ -199,7 +201,7 @@ func (d *Deployment) push() error {
 	if err != nil {
 		return err
 	}
-	next := index{versioned: versioned{Format: format}, Site: d.Site(), Files: map[string]entry{}}
+	next := index{versioned: versioned{Format: format}, Site: d.Site(), Files: map[string]entry{}, Destroyed: d.index.Destroyed}
 	changes := map[string][]byte{}
 	for name, file := range local {
 		next.Files[name] = file.entry

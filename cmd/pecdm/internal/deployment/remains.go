@@ -58,7 +58,11 @@ func (d *Deployment) clearBucket(remains Remains) error {
 		return err
 	}
 	changes := map[string][]byte{}
+	d.index.Destroyed = nil
 	for _, name := range slices.DeleteFunc(names, remains.holds) {
+		if _, mirrored := d.index.Files[name]; mirrored {
+			d.index.Destroyed = append(d.index.Destroyed, name)
+		}
 		changes[name] = nil
 		delete(d.index.Files, name)
 	}
