@@ -49,7 +49,7 @@ run "standard" {
   }
 
   assert {
-    condition     = [for m in local.instances : "${m.size}/${m.os_disk[0].disk_size_gb}"] == ["Standard_D2s_v4/50", "Standard_D2s_v4/30"]
+    condition     = [for m in local.instances : "${m.size}/${m.os_disk[0].disk_size_gb}"] == ["Standard_D2s_v5/50", "Standard_D2s_v5/30"]
     error_message = "The sizes are not those of this architecture and profile."
   }
 
@@ -96,7 +96,7 @@ run "standard_with_replica" {
   }
 
   assert {
-    condition     = [for m in local.instances : "${m.size}/${m.os_disk[0].disk_size_gb}"] == ["Standard_F16s_v2/100", "Standard_F16s_v2/100", "Standard_D2s_v4/30"]
+    condition     = [for m in local.instances : "${m.size}/${m.os_disk[0].disk_size_gb}"] == ["Standard_D16ls_v5/100", "Standard_D16ls_v5/100", "Standard_D2s_v5/30"]
     error_message = "The sizes are not those of this architecture and profile."
   }
 
@@ -143,7 +143,7 @@ run "large" {
   }
 
   assert {
-    condition     = [for m in local.instances : "${m.size}/${m.os_disk[0].disk_size_gb}"] == ["Standard_D4s_v4/50", "Standard_D2s_v4/30", "Standard_D2s_v4/30", "Standard_D2s_v4/30"]
+    condition     = [for m in local.instances : "${m.size}/${m.os_disk[0].disk_size_gb}"] == ["Standard_D4s_v5/50", "Standard_D2s_v5/30", "Standard_D2s_v5/30", "Standard_D2s_v5/30"]
     error_message = "The sizes are not those of this architecture and profile."
   }
 
@@ -190,7 +190,7 @@ run "large_with_replica" {
   }
 
   assert {
-    condition     = [for m in local.instances : "${m.size}/${m.os_disk[0].disk_size_gb}"] == ["Standard_F16s_v2/185", "Standard_F16s_v2/185", "Standard_F8s_v2/60", "Standard_F8s_v2/60", "Standard_D2s_v4/30"]
+    condition     = [for m in local.instances : "${m.size}/${m.os_disk[0].disk_size_gb}"] == ["Standard_D16ls_v5/185", "Standard_D16ls_v5/185", "Standard_D8ls_v5/60", "Standard_D8ls_v5/60", "Standard_D2s_v5/30"]
     error_message = "The sizes are not those of this architecture and profile."
   }
 
@@ -237,7 +237,7 @@ run "xlarge" {
   }
 
   assert {
-    condition     = [for m in local.instances : "${m.size}/${m.os_disk[0].disk_size_gb}"] == ["Standard_D4s_v4/50", "Standard_D8s_v4/100", "Standard_D2s_v4/30", "Standard_D2s_v4/30", "Standard_D2s_v4/30"]
+    condition     = [for m in local.instances : "${m.size}/${m.os_disk[0].disk_size_gb}"] == ["Standard_D4s_v5/50", "Standard_D8s_v5/100", "Standard_D2s_v5/30", "Standard_D2s_v5/30", "Standard_D2s_v5/30"]
     error_message = "The sizes are not those of this architecture and profile."
   }
 
@@ -284,7 +284,7 @@ run "xlarge_with_replica" {
   }
 
   assert {
-    condition     = [for m in local.instances : "${m.size}/${m.os_disk[0].disk_size_gb}"] == ["Standard_F16s_v2/185", "Standard_F16s_v2/185", "Standard_E16s_v4/330", "Standard_E16s_v4/330", "Standard_F8s_v2/60", "Standard_F8s_v2/60", "Standard_D2s_v4/30"]
+    condition     = [for m in local.instances : "${m.size}/${m.os_disk[0].disk_size_gb}"] == ["Standard_D16ls_v5/185", "Standard_D16ls_v5/185", "Standard_E16s_v5/330", "Standard_E16s_v5/330", "Standard_D8ls_v5/60", "Standard_D8ls_v5/60", "Standard_D2s_v5/30"]
     error_message = "The sizes are not those of this architecture and profile."
   }
 

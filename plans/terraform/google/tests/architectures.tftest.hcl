@@ -37,7 +37,7 @@ run "standard" {
   }
 
   assert {
-    condition     = [for m in local.instances : "${m.machine_type}/${m.boot_disk[0].initialize_params[0].size}"] == ["e2-standard-2/50", "n1-standard-1/25"]
+    condition     = [for m in local.instances : "${m.machine_type}/${m.boot_disk[0].initialize_params[0].size}"] == ["e2-standard-2/50", "e2-medium/25"]
     error_message = "The sizes are not those of this architecture and profile."
   }
 
@@ -84,7 +84,7 @@ run "standard_with_replica" {
   }
 
   assert {
-    condition     = [for m in local.instances : "${m.machine_type}/${m.boot_disk[0].initialize_params[0].size}"] == ["n2-custom-12-24576/100", "n2-custom-12-24576/100", "n1-standard-1/25"]
+    condition     = [for m in local.instances : "${m.machine_type}/${m.boot_disk[0].initialize_params[0].size}"] == ["n2-custom-12-24576/100", "n2-custom-12-24576/100", "e2-medium/25"]
     error_message = "The sizes are not those of this architecture and profile."
   }
 
@@ -131,7 +131,7 @@ run "large" {
   }
 
   assert {
-    condition     = [for m in local.instances : "${m.machine_type}/${m.boot_disk[0].initialize_params[0].size}"] == ["e2-standard-4/50", "e2-standard-2/25", "e2-standard-2/25", "n1-standard-1/25"]
+    condition     = [for m in local.instances : "${m.machine_type}/${m.boot_disk[0].initialize_params[0].size}"] == ["e2-standard-4/50", "e2-standard-2/25", "e2-standard-2/25", "e2-medium/25"]
     error_message = "The sizes are not those of this architecture and profile."
   }
 
@@ -178,7 +178,7 @@ run "large_with_replica" {
   }
 
   assert {
-    condition     = [for m in local.instances : "${m.machine_type}/${m.boot_disk[0].initialize_params[0].size}"] == ["n2-custom-16-32768/185", "n2-custom-16-32768/185", "n2-custom-6-12288/60", "n2-custom-6-12288/60", "n1-standard-1/25"]
+    condition     = [for m in local.instances : "${m.machine_type}/${m.boot_disk[0].initialize_params[0].size}"] == ["n2-custom-16-32768/185", "n2-custom-16-32768/185", "n2-custom-6-12288/60", "n2-custom-6-12288/60", "e2-medium/25"]
     error_message = "The sizes are not those of this architecture and profile."
   }
 
@@ -225,7 +225,7 @@ run "xlarge" {
   }
 
   assert {
-    condition     = [for m in local.instances : "${m.machine_type}/${m.boot_disk[0].initialize_params[0].size}"] == ["e2-standard-4/50", "e2-standard-8/100", "e2-standard-2/25", "e2-standard-2/25", "n1-standard-1/25"]
+    condition     = [for m in local.instances : "${m.machine_type}/${m.boot_disk[0].initialize_params[0].size}"] == ["e2-standard-4/50", "e2-standard-8/100", "e2-standard-2/25", "e2-standard-2/25", "e2-medium/25"]
     error_message = "The sizes are not those of this architecture and profile."
   }
 
@@ -272,7 +272,7 @@ run "xlarge_with_replica" {
   }
 
   assert {
-    condition     = [for m in local.instances : "${m.machine_type}/${m.boot_disk[0].initialize_params[0].size}"] == ["n2-custom-16-32768/185", "n2-custom-16-32768/185", "n2-highmem-16/330", "n2-highmem-16/330", "n2-custom-6-12288/60", "n2-custom-6-12288/60", "n1-standard-1/25"]
+    condition     = [for m in local.instances : "${m.machine_type}/${m.boot_disk[0].initialize_params[0].size}"] == ["n2-custom-16-32768/185", "n2-custom-16-32768/185", "n2-highmem-16/330", "n2-highmem-16/330", "n2-custom-6-12288/60", "n2-custom-6-12288/60", "e2-medium/25"]
     error_message = "The sizes are not those of this architecture and profile."
   }
 
