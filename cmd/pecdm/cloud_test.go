@@ -44,28 +44,47 @@ func cloudTools(t *testing.T) string {
 	return dir
 }
 
-// The modules' own tests, with the real providers' schemas and mocks.
+// moduleCopy copies a built-in module, and gives a function that runs one of the tools there and returns what it printed.
+func moduleCopy(t *testing.T, provider string) func(program string, args ...string) string {
+	tools, dir := cloudTools(t), t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS(testdata("..", "plans", "terraform", provider))); err != nil {
+		t.Fatal(err)
+	}
+	return func(program string, args ...string) string {
+		t.Helper()
+		cmd := exec.Command(filepath.Join(tools, "bin", program), args...)
+		cmd.Dir, cmd.Env = dir, append(os.Environ(), "TF_CLI_CONFIG_FILE="+filepath.Join(tools, "terraformrc"))
+		out, err := cmd.CombinedOutput()
+		if err != nil {
+			t.Fatalf("%s %s: %v\n%s", program, strings.Join(args, " "), err, out)
+		}
+		return string(out)
+	}
+}
+
+// tflint, and the modules' own tests, with the real providers' schemas and mocks.
 func TestCloudModules(t *testing.T) {
-	tools := cloudTools(t)
 	for _, provider := range []string{"aws", "google", "azure"} {
 		t.Run(provider, func(t *testing.T) {
-			dir := t.TempDir()
-			if err := os.CopyFS(dir, os.DirFS(testdata("..", "plans", "terraform", provider))); err != nil {
-				t.Fatal(err)
-			}
-			var out []byte
-			for _, command := range []string{"init", "validate", "test"} {
-				cmd := exec.Command(filepath.Join(tools, "bin", "terraform"), command, "-no-color")
-				cmd.Dir, cmd.Env = dir, append(os.Environ(), "TF_CLI_CONFIG_FILE="+filepath.Join(tools, "terraformrc"))
-				var err error
-				if out, err = cmd.CombinedOutput(); err != nil {
-					t.Fatalf("terraform %s: %v\n%s", command, err, out)
-				}
-			}
-			if !regexp.MustCompile(`Success! [1-9]\d* passed`).Match(out) {
+			run := moduleCopy(t, provider)
+			// Without --init, tflint uses the rules that are built into it, and downloads nothing.
+			run("tflint", "--no-color")
+			run("terraform", "init", "-no-color")
+			run("terraform", "validate", "-no-color")
+			if out := run("terraform", "test", "-no-color"); !regexp.MustCompile(`Success! [1-9]\d* passed`).MatchString(out) {
 				t.Errorf("no test ran:\n%s", out)
 			}
 		})
+	}
+}
+
+// Terraform destroys a resource before those that it depends on. A test file cannot see that order, but the graph shows it.
+func TestCloudAzureDeletesCompilersBeforeTheirPlaceInThePool(t *testing.T) {
+	run := moduleCopy(t, "azure")
+	run("terraform", "init", "-no-color")
+	const edge = `"azurerm_linux_virtual_machine.compiler" -> "azurerm_network_interface_backend_address_pool_association.compiler"`
+	if graph := run("terraform", "graph"); !strings.Contains(graph, edge) {
+		t.Errorf("the graph lacks %s:\n%s", edge, graph)
 	}
 }
 

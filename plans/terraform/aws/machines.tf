@@ -8,7 +8,7 @@ resource "aws_instance" "server" {
   count = local.counts.server
 
   ami                         = local.ami
-  instance_type               = local.sizes.server.type
+  instance_type               = local.sizes.server[count.index].type
   key_name                    = aws_key_pair.pe.key_name
   subnet_id                   = element(local.subnets, count.index).id
   associate_public_ip_address = element(local.subnets, count.index).public_override
@@ -17,7 +17,7 @@ resource "aws_instance" "server" {
   volume_tags                 = merge(local.tags, { Name = local.names.server[count.index] })
 
   root_block_device {
-    volume_size           = local.sizes.server.disk
+    volume_size           = local.sizes.server[count.index].disk
     volume_type           = "gp3"
     encrypted             = true
     delete_on_termination = true
@@ -45,7 +45,7 @@ resource "aws_instance" "psql" {
   count = local.counts.psql
 
   ami                         = local.ami
-  instance_type               = local.sizes.psql.type
+  instance_type               = local.sizes.psql[count.index].type
   key_name                    = aws_key_pair.pe.key_name
   subnet_id                   = element(local.subnets, count.index).id
   associate_public_ip_address = element(local.subnets, count.index).public_override
@@ -54,7 +54,7 @@ resource "aws_instance" "psql" {
   volume_tags                 = merge(local.tags, { Name = local.names.psql[count.index] })
 
   root_block_device {
-    volume_size           = local.sizes.psql.disk
+    volume_size           = local.sizes.psql[count.index].disk
     volume_type           = "gp3"
     encrypted             = true
     delete_on_termination = true
@@ -82,7 +82,7 @@ resource "aws_instance" "compiler" {
   count = local.counts.compiler
 
   ami                         = local.ami
-  instance_type               = local.sizes.compiler.type
+  instance_type               = local.sizes.compiler[count.index].type
   key_name                    = aws_key_pair.pe.key_name
   subnet_id                   = element(local.subnets, count.index).id
   associate_public_ip_address = element(local.subnets, count.index).public_override
@@ -91,7 +91,7 @@ resource "aws_instance" "compiler" {
   volume_tags                 = merge(local.tags, { Name = local.names.compiler[count.index] })
 
   root_block_device {
-    volume_size           = local.sizes.compiler.disk
+    volume_size           = local.sizes.compiler[count.index].disk
     volume_type           = "gp3"
     encrypted             = true
     delete_on_termination = true
@@ -119,7 +119,7 @@ resource "aws_instance" "node" {
   count = local.counts.node
 
   ami                         = local.ami
-  instance_type               = local.sizes.node.type
+  instance_type               = local.sizes.node[count.index].type
   key_name                    = aws_key_pair.pe.key_name
   subnet_id                   = element(local.subnets, count.index).id
   associate_public_ip_address = element(local.subnets, count.index).public_override
@@ -128,7 +128,7 @@ resource "aws_instance" "node" {
   volume_tags                 = merge(local.tags, { Name = local.names.node[count.index] })
 
   root_block_device {
-    volume_size           = local.sizes.node.disk
+    volume_size           = local.sizes.node[count.index].disk
     volume_type           = "gp3"
     encrypted             = true
     delete_on_termination = true

@@ -55,13 +55,21 @@ data "aws_availability_zones" "region" {
 }
 
 data "aws_ec2_instance_type_offerings" "sizes" {
-  for_each = toset([for kind, size in local.sizes : size.type if local.own_network && !var.destroy && local.counts[kind] > 0])
+  for_each = toset([for size in flatten(values(local.sizes)) : size.type if !var.destroy])
 
   location_type = "availability-zone"
 
   filter {
     name   = "instance-type"
     values = [each.key]
+  }
+
+  # The provider stops a machine before it tries the new type, and leaves it off if that is refused.
+  lifecycle {
+    postcondition {
+      condition     = length(self.locations) > 0
+      error_message = "${var.region} does not offer the machine type ${each.key}. Give one that it has in the parameter sizes."
+    }
   }
 }
 
@@ -79,7 +87,7 @@ resource "terraform_data" "zones" {
 
     postcondition {
       condition     = var.destroy || length(self.input) >= local.zone_count
-      error_message = "Fewer than two zones of ${var.region} offer ${join(" and ", keys(data.aws_ec2_instance_type_offerings.sizes))}. Choose another region or cluster_profile, or give a subnet."
+      error_message = "Fewer than two zones of ${var.region} offer ${join(" and ", keys(data.aws_ec2_instance_type_offerings.sizes))}. Choose another region, cluster_profile or sizes, or give a subnet."
     }
   }
 }

@@ -36,6 +36,7 @@ variable "instance_image" {
   }
 }
 
+# tflint-ignore: terraform_unused_declarations # It is declared only to be checked.
 variable "image_plan" {
   description = "For Azure only."
   type        = string
@@ -71,6 +72,7 @@ variable "subnet" {
   }
 }
 
+# tflint-ignore: terraform_unused_declarations # It is declared only to be checked.
 variable "subnet_project" {
   description = "For Google Cloud only."
   type        = string
@@ -82,6 +84,7 @@ variable "subnet_project" {
   }
 }
 
+# tflint-ignore: terraform_unused_declarations # It is declared only to be checked.
 variable "labels" {
   description = "For Google Cloud only."
   type        = map(string)
@@ -94,6 +97,7 @@ variable "labels" {
   }
 }
 
+# tflint-ignore: terraform_unused_declarations # It is declared only to be checked.
 variable "metadata" {
   description = "For Google Cloud only."
   type        = map(string)

@@ -1,6 +1,7 @@
-# The four resources differ only in their kind.
+# The four resources differ only in their kind, and in the compilers' place in the pool.
 #
-# A certname must outlive a change of domain_name, so ignore_changes holds it.
+# A certname must outlive a change of domain_name, so ignore_changes holds it
+# and the host name that it is made of.
 # Azure encrypts every managed disk, and keeps the version "latest" as written,
 # so a newly published image changes nothing.
 
@@ -8,9 +9,10 @@ resource "azurerm_linux_virtual_machine" "server" {
   count = local.counts.server
 
   name                            = local.names.server[count.index]
+  computer_name                   = local.host_names["server-${count.index}"]
   resource_group_name             = azurerm_resource_group.pe.name
   location                        = azurerm_resource_group.pe.location
-  size                            = local.sizes.server.type
+  size                            = local.sizes.server[count.index].type
   admin_username                  = var.ssh_user
   disable_password_authentication = true
   network_interface_ids           = [azurerm_network_interface.machine["server-${count.index}"].id]
@@ -26,7 +28,7 @@ resource "azurerm_linux_virtual_machine" "server" {
     name                 = local.names.server[count.index]
     caching              = "ReadWrite"
     storage_account_type = "Premium_LRS"
-    disk_size_gb         = local.sizes.server.disk
+    disk_size_gb         = local.sizes.server[count.index].disk
   }
 
   dynamic "source_image_reference" {
@@ -50,7 +52,7 @@ resource "azurerm_linux_virtual_machine" "server" {
   }
 
   lifecycle {
-    ignore_changes       = [tags["internalDNS"]]
+    ignore_changes       = [computer_name, tags["internalDNS"]]
     replace_triggered_by = [terraform_data.subnet]
   }
 
@@ -61,9 +63,10 @@ resource "azurerm_linux_virtual_machine" "psql" {
   count = local.counts.psql
 
   name                            = local.names.psql[count.index]
+  computer_name                   = local.host_names["psql-${count.index}"]
   resource_group_name             = azurerm_resource_group.pe.name
   location                        = azurerm_resource_group.pe.location
-  size                            = local.sizes.psql.type
+  size                            = local.sizes.psql[count.index].type
   admin_username                  = var.ssh_user
   disable_password_authentication = true
   network_interface_ids           = [azurerm_network_interface.machine["psql-${count.index}"].id]
@@ -79,7 +82,7 @@ resource "azurerm_linux_virtual_machine" "psql" {
     name                 = local.names.psql[count.index]
     caching              = "ReadWrite"
     storage_account_type = "Premium_LRS"
-    disk_size_gb         = local.sizes.psql.disk
+    disk_size_gb         = local.sizes.psql[count.index].disk
   }
 
   dynamic "source_image_reference" {
@@ -103,7 +106,7 @@ resource "azurerm_linux_virtual_machine" "psql" {
   }
 
   lifecycle {
-    ignore_changes       = [tags["internalDNS"]]
+    ignore_changes       = [computer_name, tags["internalDNS"]]
     replace_triggered_by = [terraform_data.subnet]
   }
 
@@ -114,9 +117,10 @@ resource "azurerm_linux_virtual_machine" "compiler" {
   count = local.counts.compiler
 
   name                            = local.names.compiler[count.index]
+  computer_name                   = local.host_names["compiler-${count.index}"]
   resource_group_name             = azurerm_resource_group.pe.name
   location                        = azurerm_resource_group.pe.location
-  size                            = local.sizes.compiler.type
+  size                            = local.sizes.compiler[count.index].type
   admin_username                  = var.ssh_user
   disable_password_authentication = true
   network_interface_ids           = [azurerm_network_interface.machine["compiler-${count.index}"].id]
@@ -132,7 +136,7 @@ resource "azurerm_linux_virtual_machine" "compiler" {
     name                 = local.names.compiler[count.index]
     caching              = "ReadWrite"
     storage_account_type = "Premium_LRS"
-    disk_size_gb         = local.sizes.compiler.disk
+    disk_size_gb         = local.sizes.compiler[count.index].disk
   }
 
   dynamic "source_image_reference" {
@@ -156,20 +160,27 @@ resource "azurerm_linux_virtual_machine" "compiler" {
   }
 
   lifecycle {
-    ignore_changes       = [tags["internalDNS"]]
+    ignore_changes       = [computer_name, tags["internalDNS"]]
     replace_triggered_by = [terraform_data.subnet]
   }
 
-  depends_on = [azurerm_network_interface_security_group_association.machine, azurerm_subnet_nat_gateway_association.pe]
+  # Azure refuses to take an interface out of a pool while its machine is being
+  # deleted, so the machine has to be gone first.
+  depends_on = [
+    azurerm_network_interface_backend_address_pool_association.compiler,
+    azurerm_network_interface_security_group_association.machine,
+    azurerm_subnet_nat_gateway_association.pe,
+  ]
 }
 
 resource "azurerm_linux_virtual_machine" "node" {
   count = local.counts.node
 
   name                            = local.names.node[count.index]
+  computer_name                   = local.host_names["node-${count.index}"]
   resource_group_name             = azurerm_resource_group.pe.name
   location                        = azurerm_resource_group.pe.location
-  size                            = local.sizes.node.type
+  size                            = local.sizes.node[count.index].type
   admin_username                  = var.ssh_user
   disable_password_authentication = true
   network_interface_ids           = [azurerm_network_interface.machine["node-${count.index}"].id]
@@ -185,7 +196,7 @@ resource "azurerm_linux_virtual_machine" "node" {
     name                 = local.names.node[count.index]
     caching              = "ReadWrite"
     storage_account_type = "Premium_LRS"
-    disk_size_gb         = local.sizes.node.disk
+    disk_size_gb         = local.sizes.node[count.index].disk
   }
 
   dynamic "source_image_reference" {
@@ -209,7 +220,7 @@ resource "azurerm_linux_virtual_machine" "node" {
   }
 
   lifecycle {
-    ignore_changes       = [tags["internalDNS"]]
+    ignore_changes       = [computer_name, tags["internalDNS"]]
     replace_triggered_by = [terraform_data.subnet]
   }
 

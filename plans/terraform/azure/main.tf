@@ -23,9 +23,16 @@ locals {
   tags           = merge(var.tags, { pecdm-deployment = var.deployment_id })
   by_key         = { for machine in local.machines : machine.key => machine }
 
+  # Azure resolves a machine's host name in the network's own domain, which has up
+  # to 53 characters. A certificate's common name may have 64, so that leaves 10.
+  host_names = {
+    for key, machine in local.by_key :
+    key => local.domain == null ? "${substr(machine.kind, 0, 1)}${machine.slot}-${substr(var.deployment_id, 0, 6)}" : machine.name
+  }
+
   machine_tags = {
-    for key, machine in local.by_key : key => merge(local.tags, {
-      internalDNS = "${machine.name}.${local.domain == null ? azurerm_network_interface.machine[key].internal_domain_name_suffix : local.domain}"
+    for key, host in local.host_names : key => merge(local.tags, {
+      internalDNS = "${host}.${local.domain == null ? azurerm_network_interface.machine[key].internal_domain_name_suffix : local.domain}"
     })
   }
 

@@ -30,11 +30,21 @@ locals {
   ])
 
   profile = local.profiles[var.cluster_profile == "production" ? "production" : "development"]
-  sizes = {
+  defaults = {
     server   = var.architecture == "standard" ? local.profile.standard_server : local.profile.server
     psql     = local.profile.psql
     compiler = local.profile.compiler
     node     = local.profile.node
+  }
+
+  # Each machine's type and disk, by resource name and index.
+  sizes = {
+    for kind, total in local.counts : kind => [
+      for slot in range(total) : {
+        type = lookup(var.slot_sizes, "${kind}[${slot}]", local.defaults[kind].type)
+        disk = lookup(var.slot_disks, "${kind}[${slot}]", local.defaults[kind].disk)
+      }
+    ]
   }
 
   public   = var.ssh_ip_mode == "public"

@@ -76,6 +76,7 @@ variable "subnet" {
   }
 }
 
+# tflint-ignore: terraform_unused_declarations # It is declared only to be checked.
 variable "subnet_project" {
   description = "For Google Cloud only."
   type        = string
@@ -87,6 +88,7 @@ variable "subnet_project" {
   }
 }
 
+# tflint-ignore: terraform_unused_declarations # It is declared only to be checked.
 variable "labels" {
   description = "For Google Cloud only."
   type        = map(string)
@@ -99,6 +101,7 @@ variable "labels" {
   }
 }
 
+# tflint-ignore: terraform_unused_declarations # It is declared only to be checked.
 variable "metadata" {
   description = "For Google Cloud only."
   type        = map(string)

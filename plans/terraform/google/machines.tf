@@ -1,6 +1,8 @@
 # The four resources differ only in their kind.
 #
 # A certname must outlive a change of domain_name, so ignore_changes holds it.
+# It holds the disk's size too, since the provider would replace the machine to
+# change that: grow_command in outputs.tf grows a disk instead.
 # Google Cloud encrypts every disk.
 
 resource "google_compute_instance" "server" {
@@ -8,7 +10,7 @@ resource "google_compute_instance" "server" {
 
   name                      = local.names.server[count.index]
   zone                      = element(local.zones, count.index)
-  machine_type              = local.sizes.server.type
+  machine_type              = local.sizes.server[count.index].type
   desired_status            = "RUNNING"
   allow_stopping_for_update = true
   tags                      = [local.prefix]
@@ -18,7 +20,7 @@ resource "google_compute_instance" "server" {
   boot_disk {
     initialize_params {
       image  = var.instance_image
-      size   = local.sizes.server.disk
+      size   = local.sizes.server[count.index].disk
       type   = "pd-ssd"
       labels = local.labels
     }
@@ -34,7 +36,12 @@ resource "google_compute_instance" "server" {
   }
 
   lifecycle {
-    ignore_changes       = [boot_disk[0].initialize_params[0].image, boot_disk[0].initialize_params[0].labels, metadata["internalDNS"]]
+    ignore_changes = [
+      boot_disk[0].initialize_params[0].image,
+      boot_disk[0].initialize_params[0].labels,
+      boot_disk[0].initialize_params[0].size,
+      metadata["internalDNS"],
+    ]
     replace_triggered_by = [terraform_data.launch]
   }
 
@@ -46,7 +53,7 @@ resource "google_compute_instance" "psql" {
 
   name                      = local.names.psql[count.index]
   zone                      = element(local.zones, count.index)
-  machine_type              = local.sizes.psql.type
+  machine_type              = local.sizes.psql[count.index].type
   desired_status            = "RUNNING"
   allow_stopping_for_update = true
   tags                      = [local.prefix]
@@ -56,7 +63,7 @@ resource "google_compute_instance" "psql" {
   boot_disk {
     initialize_params {
       image  = var.instance_image
-      size   = local.sizes.psql.disk
+      size   = local.sizes.psql[count.index].disk
       type   = "pd-ssd"
       labels = local.labels
     }
@@ -72,7 +79,12 @@ resource "google_compute_instance" "psql" {
   }
 
   lifecycle {
-    ignore_changes       = [boot_disk[0].initialize_params[0].image, boot_disk[0].initialize_params[0].labels, metadata["internalDNS"]]
+    ignore_changes = [
+      boot_disk[0].initialize_params[0].image,
+      boot_disk[0].initialize_params[0].labels,
+      boot_disk[0].initialize_params[0].size,
+      metadata["internalDNS"],
+    ]
     replace_triggered_by = [terraform_data.launch]
   }
 
@@ -84,7 +96,7 @@ resource "google_compute_instance" "compiler" {
 
   name                      = local.names.compiler[count.index]
   zone                      = element(local.zones, count.index)
-  machine_type              = local.sizes.compiler.type
+  machine_type              = local.sizes.compiler[count.index].type
   desired_status            = "RUNNING"
   allow_stopping_for_update = true
   tags                      = [local.prefix]
@@ -94,7 +106,7 @@ resource "google_compute_instance" "compiler" {
   boot_disk {
     initialize_params {
       image  = var.instance_image
-      size   = local.sizes.compiler.disk
+      size   = local.sizes.compiler[count.index].disk
       type   = "pd-ssd"
       labels = local.labels
     }
@@ -110,7 +122,12 @@ resource "google_compute_instance" "compiler" {
   }
 
   lifecycle {
-    ignore_changes       = [boot_disk[0].initialize_params[0].image, boot_disk[0].initialize_params[0].labels, metadata["internalDNS"]]
+    ignore_changes = [
+      boot_disk[0].initialize_params[0].image,
+      boot_disk[0].initialize_params[0].labels,
+      boot_disk[0].initialize_params[0].size,
+      metadata["internalDNS"],
+    ]
     replace_triggered_by = [terraform_data.launch]
   }
 
@@ -122,7 +139,7 @@ resource "google_compute_instance" "node" {
 
   name                      = local.names.node[count.index]
   zone                      = element(local.zones, count.index)
-  machine_type              = local.sizes.node.type
+  machine_type              = local.sizes.node[count.index].type
   desired_status            = "RUNNING"
   allow_stopping_for_update = true
   tags                      = [local.prefix]
@@ -132,7 +149,7 @@ resource "google_compute_instance" "node" {
   boot_disk {
     initialize_params {
       image  = var.instance_image
-      size   = local.sizes.node.disk
+      size   = local.sizes.node[count.index].disk
       type   = "pd-ssd"
       labels = local.labels
     }
@@ -148,7 +165,12 @@ resource "google_compute_instance" "node" {
   }
 
   lifecycle {
-    ignore_changes       = [boot_disk[0].initialize_params[0].image, boot_disk[0].initialize_params[0].labels, metadata["internalDNS"]]
+    ignore_changes = [
+      boot_disk[0].initialize_params[0].image,
+      boot_disk[0].initialize_params[0].labels,
+      boot_disk[0].initialize_params[0].size,
+      metadata["internalDNS"],
+    ]
     replace_triggered_by = [terraform_data.launch]
   }
 

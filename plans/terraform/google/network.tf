@@ -27,9 +27,10 @@ data "google_compute_zones" "region" {
   status = "UP"
 }
 
-# Chosen once, so that zones that come and go move no machine.
+# Chosen once, so that zones that come and go move no machine. An ordinary zone
+# ends in one letter. The others, such as us-central1-ai1a, are for accelerators.
 resource "terraform_data" "zones" {
-  input = sort(var.destroy ? ["unused"] : data.google_compute_zones.region[0].names)
+  input = sort(var.destroy ? ["unused"] : [for zone in data.google_compute_zones.region[0].names : zone if can(regex("-[a-z]$", zone))])
 
   lifecycle {
     ignore_changes = [input]

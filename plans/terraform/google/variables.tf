@@ -60,6 +60,30 @@ variable "cluster_profile" {
   }
 }
 
+variable "slot_sizes" {
+  description = "Machine types in place of the profile's, by slot, as in { \"server[0]\" = \"TYPE\" }."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+
+  validation {
+    condition     = alltrue([for slot in keys(var.slot_sizes) : can(regex("^(server|psql|compiler|node)\\[\\d+\\]$", slot))])
+    error_message = "slot_sizes must have slots as its keys, such as server[0]."
+  }
+}
+
+variable "slot_disks" {
+  description = "Disks in GB in place of the profile's, by slot."
+  type        = map(number)
+  default     = {}
+  nullable    = false
+
+  validation {
+    condition     = alltrue([for slot in keys(var.slot_disks) : can(regex("^(server|psql|compiler|node)\\[\\d+\\]$", slot))])
+    error_message = "slot_disks must have slots as its keys, such as server[0]."
+  }
+}
+
 variable "replica" {
   description = "Whether to add a replica and, on xlarge, its database node."
   type        = bool

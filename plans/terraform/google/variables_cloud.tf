@@ -35,6 +35,7 @@ variable "instance_image" {
   }
 }
 
+# tflint-ignore: terraform_unused_declarations # It is declared only to be checked.
 variable "image_plan" {
   description = "For Azure only."
   type        = string
@@ -46,6 +47,7 @@ variable "image_plan" {
   }
 }
 
+# tflint-ignore: terraform_unused_declarations # It is declared only to be checked.
 variable "lb_ip_mode" {
   description = "The load balancer's address is always private."
   type        = string

@@ -90,6 +90,53 @@ run "no_image" {
   expect_failures = [aws_instance.server]
 }
 
+run "sizes_and_disks_by_slot" {
+  command = plan
+
+  variables {
+    architecture   = "xlarge"
+    replica        = true
+    compiler_count = 2
+    node_count     = 1
+    slot_sizes     = { "server[1]" = "m6i.xlarge", "compiler[1]" = "m6i.large" }
+    slot_disks     = { "server[1]" = 80, "psql[0]" = 500 }
+  }
+
+  assert {
+    condition = [for m in local.instances : "${m.instance_type}/${m.root_block_device[0].volume_size}"] == [
+      "t3.xlarge/50", "m6i.xlarge/80", "t3.2xlarge/500", "t3.2xlarge/100", "t3.large/25", "m6i.large/25", "t3.small/15",
+    ]
+    error_message = "Each slot should get what is given for it, and otherwise the profile's."
+  }
+}
+
+run "a_type_that_the_region_lacks" {
+  command = plan
+
+  variables {
+    subnet     = ["subnet-1"]
+    slot_sizes = { "server[0]" = "t3.nonesuch" }
+  }
+
+  override_data {
+    target = data.aws_ec2_instance_type_offerings.sizes
+    values = { locations = [] }
+  }
+
+  expect_failures = [data.aws_ec2_instance_type_offerings.sizes]
+}
+
+run "roles_are_no_slots" {
+  command = plan
+
+  variables {
+    slot_sizes = { primary = "m6i.xlarge" }
+    slot_disks = { primary = 80 }
+  }
+
+  expect_failures = [var.slot_sizes, var.slot_disks]
+}
+
 run "destroy_looks_nothing_up" {
   command = plan
 

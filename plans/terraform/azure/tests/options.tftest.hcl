@@ -16,7 +16,7 @@ mock_provider "azurerm" {
   }
 
   mock_resource "azurerm_network_interface" {
-    defaults = { id = "/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/demo-0123abcd/providers/Microsoft.Network/networkInterfaces/pe", private_ip_address = "10.138.1.4", internal_domain_name_suffix = "x.internal.cloudapp.net" }
+    defaults = { id = "/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/demo-0123abcd/providers/Microsoft.Network/networkInterfaces/pe", private_ip_address = "10.138.1.4", internal_domain_name_suffix = "abcdefghijklmnopqrstuvwxyz.phxx.internal.cloudapp.net" }
   }
 
   mock_resource "azurerm_network_security_group" {
@@ -101,6 +101,37 @@ run "open_edition" {
   }
 }
 
+run "sizes_and_disks_by_slot" {
+  command = plan
+
+  variables {
+    architecture   = "xlarge"
+    replica        = true
+    compiler_count = 2
+    node_count     = 1
+    slot_sizes     = { "server[1]" = "Standard_E4s_v5", "compiler[1]" = "Standard_E2s_v5" }
+    slot_disks     = { "server[1]" = 80, "psql[0]" = 500 }
+  }
+
+  assert {
+    condition = [for m in local.instances : "${m.size}/${m.os_disk[0].disk_size_gb}"] == [
+      "Standard_D4s_v5/50", "Standard_E4s_v5/80", "Standard_D8s_v5/500", "Standard_D8s_v5/100", "Standard_D2s_v5/30", "Standard_E2s_v5/30", "Standard_D2s_v5/30",
+    ]
+    error_message = "Each slot should get what is given for it, and otherwise the profile's."
+  }
+}
+
+run "roles_are_no_slots" {
+  command = plan
+
+  variables {
+    slot_sizes = { primary = "Standard_E4s_v5" }
+    slot_disks = { primary = 80 }
+  }
+
+  expect_failures = [var.slot_sizes, var.slot_disks]
+}
+
 run "destroy_looks_nothing_up" {
   command = plan
 
@@ -172,5 +203,27 @@ run "later_changes_leave_the_machine" {
   assert {
     condition     = output.nodes[0].state == "stopped" && output.nodes[0].address == "192.0.2.1"
     error_message = "The plan should know the state and address of a machine that it changes."
+  }
+}
+
+# The first machine has a long host name, since it was made with domain_name.
+run "only_new_machines_get_short_names" {
+  variables {
+    node_count = 11
+  }
+
+  assert {
+    condition     = output.nodes[0].name == run.first_apply.nodes[0].name && azurerm_linux_virtual_machine.server[0].computer_name == "pe-server-0-0123abcd"
+    error_message = "A machine that exists should keep its certname and its host name."
+  }
+
+  assert {
+    condition     = output.nodes[11].name == "n10-0123ab.abcdefghijklmnopqrstuvwxyz.phxx.internal.cloudapp.net" && length(output.nodes[11].name) <= 64
+    error_message = "A new machine's certname should fit in a common name."
+  }
+
+  assert {
+    condition     = azurerm_linux_virtual_machine.node[10].computer_name == "n10-0123ab"
+    error_message = "The certname should start with the host name, which Azure resolves."
   }
 }

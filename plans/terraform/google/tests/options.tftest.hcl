@@ -81,6 +81,55 @@ run "shared_subnet_and_no_compiler" {
   }
 }
 
+run "sizes_and_disks_by_slot" {
+  command = plan
+
+  variables {
+    architecture   = "xlarge"
+    replica        = true
+    compiler_count = 2
+    node_count     = 1
+    slot_sizes     = { "server[1]" = "n2-standard-4", "compiler[1]" = "n2-standard-2" }
+    slot_disks     = { "server[1]" = 80, "psql[0]" = 500 }
+  }
+
+  assert {
+    condition = [for m in local.instances : "${m.machine_type}/${m.boot_disk[0].initialize_params[0].size}"] == [
+      "e2-standard-4/50", "n2-standard-4/80", "e2-standard-8/500", "e2-standard-8/100", "e2-standard-2/25", "n2-standard-2/25", "e2-medium/25",
+    ]
+    error_message = "Each slot should get what is given for it, and otherwise the profile's."
+  }
+}
+
+run "zones_for_accelerators_are_passed_over" {
+  command = plan
+
+  variables {
+    replica = true
+  }
+
+  override_data {
+    target = data.google_compute_zones.region
+    values = { names = ["us-central1-a", "us-central1-ai1a", "us-central1-b"] }
+  }
+
+  assert {
+    condition     = google_compute_instance.server[*].zone == ["us-central1-a", "us-central1-b"]
+    error_message = "The servers should be in the first two ordinary zones."
+  }
+}
+
+run "roles_are_no_slots" {
+  command = plan
+
+  variables {
+    slot_sizes = { primary = "n2-standard-4" }
+    slot_disks = { primary = 80 }
+  }
+
+  expect_failures = [var.slot_sizes, var.slot_disks]
+}
+
 run "destroy_looks_nothing_up" {
   command = plan
 
@@ -157,6 +206,29 @@ run "later_changes_leave_the_machine" {
   assert {
     condition     = google_compute_instance.server[0].zone == "us-west1-b"
     error_message = "The machine should stay in its zone."
+  }
+}
+
+run "a_larger_disk_takes_a_command" {
+  command = plan
+
+  variables {
+    slot_disks = { "server[0]" = 80 }
+  }
+
+  assert {
+    condition     = google_compute_instance.server[0].boot_disk[0].initialize_params[0].size == 50
+    error_message = "The provider should not see another size, or it would replace the machine."
+  }
+
+  assert {
+    condition     = output.nodes[0].grow_command == "gcloud compute disks resize pe-server-0-0123abcd --size 80GB --zone us-west1-b --project demo"
+    error_message = "There should be a command that grows the disk."
+  }
+
+  assert {
+    condition     = run.first_apply.nodes[0].grow_command == null
+    error_message = "A disk that is large enough should have no such command."
   }
 }
 
