@@ -40,6 +40,18 @@ func IsAdopted(dir string, parameters *value.Hash) bool {
 	return !errors.Is(err, fs.ErrNotExist) && filepath.Base(remembered) == moduleFolder
 }
 
+// CheckSizes refuses sizes and disks, for which the original's module has no variables.
+func CheckSizes(parameters *value.Hash) error {
+	var problems []error
+	for _, name := range spec.Names(spec.ByRole) {
+		if parameters.Hash(name).Len() > 0 {
+			problems = append(problems, fmt.Errorf("parameter '%s': an adopted deployment keeps the original's module, which cannot take it; "+
+				"remove it, and resize the machines with the cloud's own tools, which pecdm does not undo", name))
+		}
+	}
+	return errors.Join(problems...)
+}
+
 // Install puts the module and the state in a locked deployment, and proposes
 // what it is to remember. Parameters are the recovered ones, with provision's defaults.
 func (r *Recovery) Install(ctx context.Context, d Deployment, parameters *value.Hash) error {

@@ -177,6 +177,7 @@ func (r *Recovery) reconcile(given *value.Hash) error {
 	if given.Get("module_dir") != nil {
 		problems = append(problems, errors.New("an adopted deployment keeps the original's module; remove 'module_dir'"))
 	}
+	problems = append(problems, CheckSizes(given))
 
 	extras := given.Hash("extra_terraform_vars").Merge(nil)
 	for name := range r.extras.All() {

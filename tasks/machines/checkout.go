@@ -48,21 +48,22 @@ func (m *Machines) CheckRecorded() error {
 		Choices: []runner.Choice{{Why: "once you have restored that file, or moved the folder aside if its machines are gone"}}}
 }
 
-// chooseModule picks the module that a provision applies. The user's own is taken as it
-// is now; a newer one of ours only when asked for. Files is nil for the one that is stored.
-func (m *Machines) chooseModule(chosen provider, parameters *value.Hash) (digest string, files tf.Module, err error) {
+// keepsModule reports whether a provision stays with the deployment's module, in place of the one
+// from source. The user's own is taken as it is now, and a newer one of ours only when asked for.
+func (m *Machines) keepsModule(parameters *value.Hash, source tf.Module) bool {
 	d := m.Deployment
-	files, err = m.source(chosen, parameters)
-	if err != nil {
-		return "", nil, err
-	}
 	ours := parameters.Get("module_dir") == nil && d.Parameters().Get("module_dir") == nil
-	if d.Variables() != nil && ours && files.Digest() != d.Module() && !value.Truthy(parameters.Get("update_module")) {
-		m.Warn("this deployment keeps the Terraform module that it was made with, and this pecdm has another. " +
-			"Add update_module=true --dry-run to see what that would change, and update_module=true to take it.")
-		return d.Module(), nil, nil
+	return d.Variables() != nil && ours && source.Digest() != d.Module() && !value.Truthy(parameters.Get("update_module"))
+}
+
+// chooseModule picks the module that a provision applies. Files is nil for the one that is stored.
+func (m *Machines) chooseModule(parameters *value.Hash, source tf.Module) (digest string, files tf.Module) {
+	if !m.keepsModule(parameters, source) {
+		return source.Digest(), source
 	}
-	return files.Digest(), files, nil
+	m.Warn("this deployment keeps the Terraform module that it was made with, and this pecdm has another. " +
+		"Add update_module=true --dry-run to see what that would change, and update_module=true to take it.")
+	return m.Deployment.Module(), nil
 }
 
 func moduleError(err error) error {
@@ -93,9 +94,9 @@ func (m *Machines) checkOut(digest string, files tf.Module, result func(dir stri
 	}
 	if !inPlace && files == nil {
 		var err error
-		files, err = tf.ReadStored(stored, digest)
+		files, err = readStored(stored, digest)
 		if err != nil {
-			return nil, moduleError(fmt.Errorf("cannot read the deployment's module in %s: %w", stored, err))
+			return nil, moduleError(err)
 		}
 	}
 

@@ -59,12 +59,31 @@ type Machines struct {
 
 	mu sync.Mutex
 	// copies are those of the work folder that this run has made for dry runs.
-	copies []string
-	// applying is the module, the parameters and the variables that this run has offered.
-	applying struct {
-		dir                   string
-		parameters, variables *value.Hash
-	}
+	copies   []string
+	applying application
+}
+
+// application is the module, the parameters and the variables that a run has offered.
+type application struct {
+	dir                   string
+	parameters, variables *value.Hash
+	provider              provider
+	sizing                sizing
+}
+
+// applicationIn gives the run's application, and whether dir is its module's.
+func (m *Machines) applicationIn(dir string) (application, bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.applying, sameFolder(dir, m.applying.dir)
+}
+
+// proposeVariables lays some variables over those that the run has offered.
+func (m *Machines) proposeVariables(changed *value.Hash) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.applying.variables = m.applying.variables.Merge(changed)
+	m.Deployment.Propose(nil, m.applying.variables)
 }
 
 // Functions returns them by name.
@@ -117,8 +136,11 @@ func (m *Machines) Check(ctx context.Context, parameters *value.Hash) error {
 		return err
 	}
 	_, keyErr := m.usersKey(chosen, parameters)
-	_, sourceErr := m.source(chosen, parameters)
-	problems := []error{keyErr, sourceErr}
+	source, moduleErr := m.source(chosen, parameters)
+	if moduleErr == nil {
+		_, moduleErr = m.sizingFor(chosen, parameters, source)
+	}
+	problems := []error{keyErr, moduleErr}
 	if m.Deployment.Variables() != nil {
 		problems = append(problems, CheckFixed(m.Deployment.Parameters(), parameters))
 	} else if chosen.ready != nil {
@@ -155,16 +177,23 @@ func (m *Machines) module(ctx context.Context, args []value.Value) (value.Value,
 	if err != nil {
 		return nil, err
 	}
-	digest, files, err := m.chooseModule(chosen, parameters)
+	source, err := m.source(chosen, parameters)
 	if err != nil {
 		return nil, moduleError(err)
 	}
+	sizes, err := m.sizingFor(chosen, parameters, source)
+	if err != nil {
+		return nil, err
+	}
+	m.warnOfEmptyRoles(sizes)
+	variables = variables.Merge(sizes.variables(m.Deployment.Variables()))
+	digest, files := m.chooseModule(parameters, source)
 	m.Deployment.Propose(lasting, variables)
 	m.Deployment.ProposeModule(digest)
 	return m.checkOut(digest, files, func(dir string) value.Value {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		m.applying.dir, m.applying.parameters, m.applying.variables = dir, parameters, variables
+		m.applying = application{dir: dir, parameters: parameters, variables: variables, provider: chosen, sizing: sizes}
 		return describe(chosen, dir, parameters, variables)
 	})
 }
@@ -177,10 +206,8 @@ func noModule(parameters *value.Hash) *runner.Chore {
 // Observe is told the outputs of each Terraform plan. It pins the cloud
 // account, so that it is remembered before anything is made in it.
 func (m *Machines) Observe(dir string, outputs *value.Hash) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if account := outputs.Text("account"); account != "" && sameFolder(dir, m.applying.dir) {
-		m.Deployment.Propose(nil, m.applying.variables.Merge(nil).Set("account", value.String(account)))
+	if _, ours := m.applicationIn(dir); ours && outputs.Text("account") != "" {
+		m.proposeVariables(value.NewHash().Set("account", value.String(outputs.Text("account"))))
 	}
 }
 

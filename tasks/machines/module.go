@@ -54,18 +54,35 @@ func (m *Machines) source(chosen provider, parameters *value.Hash) (tf.Module, e
 		func(name string) bool { return !strings.Contains(name, "/") && strings.Contains(name, ".tf") }) {
 		return nil, fmt.Errorf("parameter 'module_dir': %s holds no .tf file", dir)
 	}
+	code, err := codeOf(files, dir)
+	if err != nil {
+		return nil, fmt.Errorf("parameter 'module_dir': %w", err)
+	}
+	if code.BackendFile != "" {
+		return nil, fmt.Errorf("parameter 'module_dir': %s has a backend block; "+
+			"remove it, since pecdm keeps the module's state with the deployment's", code.BackendFile)
+	}
+	return files, nil
+}
+
+// codeOf parses a module's top folder. Its errors name the files as being in dir.
+func codeOf(files tf.Module, dir string) (tf.Code, error) {
 	var code tf.Code
 	for name, file := range files {
 		if path.Dir(name) != "." {
 			continue
 		}
 		if err := code.Add(filepath.Join(dir, name), file.Data); err != nil {
-			return nil, fmt.Errorf("parameter 'module_dir': %w", err)
+			return code, err
 		}
 	}
-	if code.BackendFile != "" {
-		return nil, fmt.Errorf("parameter 'module_dir': %s has a backend block; "+
-			"remove it, since pecdm keeps the module's state with the deployment's", code.BackendFile)
+	return code, nil
+}
+
+func readStored(dir, digest string) (tf.Module, error) {
+	files, err := tf.ReadStored(dir, digest)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the deployment's module in %s: %w", dir, err)
 	}
 	return files, nil
 }

@@ -57,6 +57,14 @@ func All() []Parameter {
 		Description: "The machines' sizes. user is the same as development.",
 		Traits:      ForMachines | MakesMachines, Variable: "cluster_profile",
 	}, {
+		Name: "sizes", Type: "Optional[Hash[String[1], String[1]]]",
+		Description: "Machine types in place of the profile's, by role: primary, replica, database, compiler or agent.",
+		Traits:      ForMachines | MakesMachines | ByRole,
+	}, {
+		Name: "disks", Type: "Optional[Hash[String[1], Integer[1]]]",
+		Description: "Disks in gigabytes in place of the profile's, by the same roles. A disk can only grow.",
+		Traits:      ForMachines | MakesMachines | ByRole,
+	}, {
 		Name: "project", Type: "Optional[String[1]]",
 		Description: "The Google Cloud project, the start of the Azure resource group's name, or a tag on AWS (pecdm).",
 		Traits:      ForMachines | MakesMachines | FixedInCloud, Variable: "project",

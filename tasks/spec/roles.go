@@ -18,6 +18,9 @@ const (
 	Agent    Role = "agent"
 )
 
+// AllRoles lists them.
+func AllRoles() []Role { return []Role{Primary, Replica, Database, Compiler, Agent} }
+
 // Alias is a role, and which of the machines with that role is meant. It is what operators call a node.
 type Alias struct {
 	Role  Role
@@ -39,7 +42,7 @@ func (a *Alias) UnmarshalText(text []byte) error {
 	role, number, _ := strings.Cut(string(text), "-")
 	index, _ := strconv.Atoi(number) // it is compared with the text below
 	*a = Alias{Role: Role(role), Index: index}
-	if a.String() != string(text) || !slices.Contains([]Role{Primary, Replica, Database, Compiler, Agent}, a.Role) {
+	if a.String() != string(text) || !slices.Contains(AllRoles(), a.Role) {
 		return fmt.Errorf("'%s' is not a node's alias", text)
 	}
 	return nil

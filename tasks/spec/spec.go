@@ -65,6 +65,9 @@ const (
 	// Proven parameters are facts about an installed PE. A new value is remembered only
 	// once a run has borne it out, so that a wrong password cannot displace the right one.
 	Proven
+
+	// ByRole parameters are maps from a role to a measure of its machines. Only a module that has a variable for one can take it.
+	ByRole
 )
 
 // With lists the parameters that have any of the traits.

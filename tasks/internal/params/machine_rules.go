@@ -54,6 +54,7 @@ func CheckMachines(parameters *value.Hash) error {
 	r.hosts()
 	r.firewall()
 	r.extraVariables()
+	r.sizeRoles()
 	if chosen := providerOf(parameters); chosen.cloud {
 		r.cloud(chosen)
 	}
@@ -92,6 +93,9 @@ func (r *rules) extraVariables() {
 		switch {
 		case slices.Contains([]string{"deployment_id", "ssh_public_key", "account", "destroy", "edition"}, name):
 			r.refuse("parameter 'extra_terraform_vars': pecdm sets '%s' itself; remove it", name)
+		case name == "slot_sizes" || name == "slot_disks":
+			r.refuse("parameter 'extra_terraform_vars': pecdm sets '%s' itself; give the parameter '%s' instead",
+				name, strings.TrimPrefix(name, "slot_"))
 		// The original took this one only as an extra variable.
 		case name == "domain_name" && r.Get(name) == nil:
 		case i >= 0 && name != "":
@@ -129,6 +133,7 @@ func (r *rules) cloud(chosen provider) {
 	}
 	if r.leftOut("module_dir") {
 		r.image(chosen)
+		r.sizes(chosen)
 	}
 }
 

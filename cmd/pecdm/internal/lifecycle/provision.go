@@ -6,6 +6,7 @@ import (
 
 	"pecdm/runner"
 	"pecdm/runner/value"
+	"pecdm/tasks/adopt"
 	"pecdm/tasks/machines"
 	"pecdm/tasks/pe"
 	"pecdm/tasks/spec"
@@ -73,7 +74,7 @@ func (m *Manager) provisionJob(ctx context.Context, given Given) (runner.Job, pi
 	wanted = machines.Complete(wanted)
 	problems := []error{given.Problems, m.validate(ctx, m.Engine, job), m.checkReplaceable(), pe.CheckGiven(parameters, wanted)}
 	if wanted.Has("provider") {
-		problems = append(problems, m.Engine.Module.Check(ctx, wanted))
+		problems = append(problems, m.checkMachines(ctx, now, wanted))
 	}
 	if errors.Join(problems...) == nil {
 		now, err = m.pictureFor(ctx, wanted)
@@ -88,6 +89,15 @@ func (m *Manager) provisionJob(ctx context.Context, given Given) (runner.Job, pi
 	}
 	job.Arguments = wanted
 	return job, now, errors.Join(append(problems, checkExisting(now, wanted))...)
+}
+
+// checkMachines reports what stands in the way of making the machines.
+func (m *Manager) checkMachines(ctx context.Context, now picture, wanted *value.Hash) error {
+	if !now.adopted {
+		return m.Engine.Module.Check(ctx, wanted)
+	}
+	// Check would take the original's module for the user's own, and advise adding variables to it.
+	return errors.Join(adopt.CheckSizes(wanted), m.Engine.Module.Check(ctx, wanted.Without(spec.Names(spec.ByRole)...)))
 }
 
 // checkExisting has the rules for machines that the operator brings.
