@@ -263,3 +263,22 @@ func TestOverlayKeepsTheKeyAndFixesWhatTheModuleLacks(t *testing.T) {
 		t.Errorf("state copied: %t; fixed: %s", copied, value.JSON(fixed))
 	}
 }
+
+func TestAnEarlierAdoptionGetsNewerFiles(t *testing.T) {
+	deployment := t.TempDir()
+	dir := filepath.Join(deployment, moduleFolder)
+	if err := os.Rename(lay(t, t.TempDir(), "azure"), dir); err != nil {
+		t.Fatal(err)
+	}
+	if err := UpdateOverlay(deployment, "azure"); err != nil {
+		t.Fatal(err)
+	}
+	balancer := filepath.Join(dir, "modules", "loadbalancer")
+	if text, err := os.ReadFile(filepath.Join(balancer, "pecdm_sku_override.tf")); !strings.Contains(string(text), `sku = "Standard"`) {
+		t.Errorf("got %q, %v", text, err)
+	}
+	if err := os.Remove(filepath.Join(balancer, "empty_pecdm_sku.tf")); err != nil {
+		t.Fatal(err)
+	}
+	wantError(t, UpdateOverlay(deployment, "azure"), "has no resource azurerm_lb pe_compiler_lb")
+}

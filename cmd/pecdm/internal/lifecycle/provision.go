@@ -139,6 +139,11 @@ func (m *Manager) beginProvision(ctx context.Context, now picture, wanted *value
 	if err := m.begin(ctx); err != nil {
 		return err
 	}
+	if now.adopted && value.Truthy(wanted.Get("update_module")) && !m.dryRun() {
+		if err := adopt.UpdateOverlay(m.deployment.Dir(), now.Provider); err != nil {
+			return err
+		}
+	}
 	proposed := wanted.Without(spec.Names(spec.OneRun)...)
 	if now.phase.IsInstalled() && !staged {
 		proposed = pe.WithPoolOf(now.parameters, proposed)
