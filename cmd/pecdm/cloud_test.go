@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -88,8 +89,14 @@ func TestCloudAzureDeletesCompilersBeforeTheirPlaceInThePool(t *testing.T) {
 	}
 }
 
-// Deployments with the real AWS provider, against moto.
-func TestCloudAWS(t *testing.T) { cloudScenarios(t, "aws") }
+// Deployments with the real AWS provider, against moto. Scenarios have the last release as $RELEASED.
+func TestCloudAWS(t *testing.T) {
+	released := buildRelease(t)
+	cloudScenarios(t, "aws", func(env *testscript.Env, _ string) error {
+		env.Setenv("RELEASED", released)
+		return nil
+	})
+}
 
 // cloudScenarios gives each scenario a moto of its own, and then whatever more it needs.
 func cloudScenarios(t *testing.T, dir string, more ...func(env *testscript.Env, tools string) error) {
@@ -99,7 +106,8 @@ func cloudScenarios(t *testing.T, dir string, more ...func(env *testscript.Env, 
 		if err != nil {
 			return err
 		}
-		env.Values["commands"] = map[string]command{"aws": cloud.call, "fault": cloud.fault, "count": cloud.count, "calls": cloud.calls}
+		env.Values["commands"] = map[string]command{"aws": cloud.call, "fault": cloud.fault, "count": cloud.count, "calls": cloud.calls,
+			"machine": cloud.machine, "resize": cloud.resize, "policy": cloud.policy}
 		for name, v := range map[string]string{
 			"PECDM_TERRAFORM": filepath.Join(tools, "bin", "terraform"), "TF_CLI_CONFIG_FILE": filepath.Join(tools, "terraformrc"),
 			"AWS_ENDPOINT_URL": cloud.proxy, "AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_EC2_METADATA_DISABLED": "true",
@@ -128,6 +136,8 @@ type moto struct {
 	mu     sync.Mutex
 	faults map[string]*fault
 	seen   map[string]int
+	// enforce, if set, is an organisation's policy. It acts before each look at the instances.
+	enforce func() error
 }
 
 type fault struct {
@@ -180,7 +190,14 @@ func (m *moto) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if failing {
 		f.times--
 	}
+	enforce := m.enforce
 	m.mu.Unlock()
+	if enforce != nil && action == "DescribeInstances" {
+		if err := enforce(); err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+	}
 	if !failing {
 		forward.ServeHTTP(w, r)
 		return
@@ -221,6 +238,12 @@ func (m *moto) calls(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 func (m *moto) request(ts *testscript.TestScript, action string, parameters ...string) string {
+	reply, err := m.send(ts.Getenv("REGION"), action, parameters...)
+	ts.Check(err)
+	return reply
+}
+
+func (m *moto) send(region, action string, parameters ...string) (string, error) {
 	service, version := "ec2", "2016-11-15"
 	switch action {
 	case "AssumeRole":
@@ -234,17 +257,67 @@ func (m *moto) request(ts *testscript.TestScript, action string, parameters ...s
 		form.Set(name, v)
 	}
 	request, err := http.NewRequest(http.MethodPost, m.direct, strings.NewReader(form.Encode()))
-	ts.Check(err)
+	if err != nil {
+		return "", err
+	}
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=test/20260101/"+ts.Getenv("REGION")+"/"+service+"/aws4_request, SignedHeaders=host, Signature=x")
+	scope := region + "/" + service + "/aws4_request"
+	request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=test/20260101/"+scope+", SignedHeaders=host, Signature=x")
 	response, err := http.DefaultClient.Do(request)
-	ts.Check(err)
+	if err != nil {
+		return "", err
+	}
 	defer response.Body.Close()
 	reply, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode != http.StatusOK {
-		ts.Fatalf("%s: %d %s %v", action, response.StatusCode, reply, err)
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s: %d %s", action, response.StatusCode, reply)
 	}
-	return string(reply)
+	return string(reply), err
+}
+
+// elements gives the text of each XML element of that name.
+func elements(reply, name string) []string {
+	var texts []string
+	for _, match := range regexp.MustCompile("<"+name+">(.*?)</").FindAllStringSubmatch(reply, -1) {
+		texts = append(texts, match[1])
+	}
+	return texts
+}
+
+// machine ID TYPE GIGABYTES checks an instance's type, and the size of its disk.
+func (m *moto) machine(ts *testscript.TestScript, _ bool, args []string) {
+	instance := m.request(ts, "DescribeInstances", "InstanceId.1="+args[0])
+	volume := m.request(ts, "DescribeVolumes", "VolumeId.1="+elements(instance, "volumeId")[0])
+	if kind, disk := elements(instance, "instanceType")[0], elements(volume, "size")[0]; kind != args[1] || disk != args[2] {
+		ts.Fatalf("%s is a %s with %s GB, want a %s with %s", args[0], kind, disk, args[1], args[2])
+	}
+}
+
+// resize ID TYPE [GIGABYTES] does what an operator would do in the cloud's console. Terraform cannot
+// grow that disk afterwards: moto would list both changes where AWS lists the last, and the provider would wait.
+func (m *moto) resize(ts *testscript.TestScript, _ bool, args []string) {
+	if len(args) > 2 {
+		instance := m.request(ts, "DescribeInstances", "InstanceId.1="+args[0])
+		m.request(ts, "ModifyVolume", "VolumeId="+elements(instance, "volumeId")[0], "Size="+args[2])
+	}
+	m.request(ts, "StopInstances", "InstanceId.1="+args[0])
+	m.request(ts, "ModifyInstanceAttribute", "InstanceId="+args[0], "InstanceType.Value="+args[1])
+	m.request(ts, "StartInstances", "InstanceId.1="+args[0])
+}
+
+// policy KEY has every instance in $REGION carry that tag from now on, however often it is removed.
+func (m *moto) policy(ts *testscript.TestScript, _ bool, args []string) {
+	region := ts.Getenv("REGION")
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.enforce = func() error {
+		instances, err := m.send(region, "DescribeInstances")
+		for _, id := range elements(instances, "instanceId") {
+			_, tagErr := m.send(region, "CreateTags", "ResourceId.1="+id, "Tag.1.Key="+args[0], "Tag.1.Value=required")
+			err = errors.Join(err, tagErr)
+		}
+		return err
+	}
 }
 
 // aws ACTION [NAME=VALUE...] calls the API in $REGION, and prints the reply.

@@ -37,6 +37,9 @@ func commands() map[string]command {
 		"calls":    provided("calls"),
 		"count":    provided("count"),
 		"store":    provided("store"),
+		"machine":  provided("machine"),
+		"resize":   provided("resize"),
+		"policy":   provided("policy"),
 		"capture":  capture,     // capture VARIABLE REGEXP: its first group, from stdout
 		"need":     needCommand, // need terraform|root
 		"exits":    exits,       // exits CODE PROGRAM [ARG...]

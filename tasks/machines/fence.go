@@ -26,22 +26,9 @@ type server struct {
 	leaving bool
 }
 
-// Vet is terraform.Action's. It lets a plan start the primary only once the replica has shown that it still is one.
-func (m *Machines) Vet(ctx context.Context, dir string, planned *value.Hash) (*terraform.Precaution, error) {
-	m.mu.Lock()
-	applying := m.applying
-	m.mu.Unlock()
-	if !sameFolder(dir, applying.dir) {
-		return nil, nil
-	}
-	chosen, err := m.provider(applying.parameters)
-	if err != nil {
-		return nil, err
-	}
-	access, err := m.access(chosen, applying.parameters)
-	if err != nil {
-		return nil, err
-	}
+// fence lets a plan start the primary only once the replica has shown that it still is one.
+func (m *Machines) fence(ctx context.Context, applying application, planned, access *value.Hash) (*terraform.Precaution, error) {
+	chosen := applying.provider
 	primary := chosen.serverIn(planned, spec.Primary, applying.parameters, access)
 	replica := chosen.serverIn(planned, spec.Replica, applying.parameters, access)
 	stored := chosen.nodeOfRole(planned.Hash("before").Hash("outputs"), spec.Replica)
@@ -96,9 +83,8 @@ func (p provider) serverIn(planned *value.Hash, role spec.Role, parameters, acce
 }
 
 func (p provider) nodeOfRole(outputs *value.Hash, role spec.Role) *value.Hash {
-	listed, _ := value.Reveal(outputs.Get("nodes")).(value.Array)
-	for _, item := range listed {
-		if node, _ := item.(*value.Hash); p.roles.Now(firstAlias(node)).Role == role {
+	for _, node := range hashesIn(value.Reveal(outputs.Get("nodes"))) {
+		if p.roles.Now(firstAlias(node)).Role == role {
 			return node
 		}
 	}

@@ -56,6 +56,10 @@ type Machines struct {
 	// AskReplica is given the servers, as pecdm::machines would return them, before a
 	// stopped primary is started. It says why the replica may have been promoted, or nothing.
 	AskReplica func(ctx context.Context, servers *value.Hash) (doubt string, err error)
+	// AskSide is given the parameter of pecdm::ask_side, before the other side is restarted. It says what is wrong, or nothing.
+	AskSide func(ctx context.Context, servers *value.Hash) (problem string, err error)
+	// Given are the parameters on provision's command line. They are nil in any other run.
+	Given *value.Hash
 
 	mu sync.Mutex
 	// copies are those of the work folder that this run has made for dry runs.

@@ -3,8 +3,10 @@ package machines
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"pecdm/runner/value"
+	"pecdm/tasks/spec"
 )
 
 // asTheyAre takes a 'terraform: plan' result, and returns its outputs. A
@@ -29,6 +31,7 @@ func outputsAsTheyAre(result *value.Hash) *value.Hash {
 	nodes := slices.Clone(planned)
 	for i, item := range planned {
 		node, _ := item.(*value.Hash)
+		nodes[i] = withPresentAddress(node, result)
 		for _, item := range stored {
 			old, _ := item.(*value.Hash)
 			same := old.Text("role") == node.Text("role") && value.Text(old.Get("index")) == value.Text(node.Get("index"))
@@ -46,4 +49,33 @@ func outputsAsTheyAre(result *value.Hash) *value.Hash {
 		}
 	}
 	return outputs.Merge(nil).Set("nodes", nodes)
+}
+
+// withPresentAddress is for a node that the plan would resize on AWS. The
+// restart gives it another public address, so the outputs lack the one that it has.
+func withPresentAddress(node, result *value.Hash) *value.Hash {
+	if _, unknown := node.Get("address").(value.Unknown); !unknown {
+		return node
+	}
+	for _, change := range hashesIn(result.Get("changes")) {
+		if change.Text("action") != "update" || !strings.HasSuffix(change.Text("address"), "."+string(firstAlias(node).FirstSlot())) {
+			continue
+		}
+		for _, attribute := range hashesIn(change.Get("attributes")) {
+			if attribute.Text("name") == "public_ip" {
+				return node.Merge(nil).Set("address", attribute.Get("old"))
+			}
+		}
+	}
+	return node
+}
+
+// nodeOf finds, in a module's outputs, the node that it made for a role. It is nil if there is none.
+func nodeOf(outputs *value.Hash, first spec.Alias) *value.Hash {
+	for _, node := range hashesIn(value.Reveal(outputs.Get("nodes"))) {
+		if firstAlias(node) == first {
+			return node
+		}
+	}
+	return nil
 }

@@ -23,6 +23,17 @@ func sizeMeasure() measure { return measure{"sizes", "slot_sizes"} }
 func diskMeasure() measure { return measure{"disks", "slot_disks"} }
 func measures() []measure  { return []measure{sizeMeasure(), diskMeasure()} }
 
+// of is the measure's part of a size, or nil if that is not known.
+func (what measure) of(s size) value.Value {
+	switch {
+	case what == sizeMeasure() && s.kind != "":
+		return value.String(s.kind)
+	case what == diskMeasure() && s.disk > 0:
+		return value.Integer(s.disk)
+	}
+	return nil
+}
+
 // sizing is a run's change of parameters, as far as it bears on sizes and disks.
 type sizing struct {
 	remembered, wanted *value.Hash

@@ -102,8 +102,7 @@ type guardedWork struct {
 	planned worker.Outcome
 	// started is the attempt that this run began, if any.
 	started runner.Attempt
-	// precautions are the changes that Vet has had applied first.
-	precautions []worker.Change
+	vetting vetting
 }
 
 // ready binds the request, which may take Terraform and so cannot be done while the step is prepared.
@@ -130,7 +129,7 @@ func (w *guardedWork) plan(ctx context.Context, request worker.Request) error {
 func (w *guardedWork) Check(ctx context.Context) (runner.Finding, error) {
 	err := w.ready(ctx)
 	if err == nil {
-		err = w.plan(ctx, w.request)
+		err = w.planAmended(ctx)
 	}
 	if err == nil {
 		err = w.rememberAccess(w.request, w.planned)
@@ -191,22 +190,33 @@ func (w *guardedWork) rememberPlan() error {
 }
 
 func (w *guardedWork) Approve(ctx context.Context) error {
-	lines := Describe(w.pending(w.planned))
+	plan := w.planned
 	if w.request.Mode == worker.Destroy {
-		return w.Operator.ConfirmDestroy(ctx, lines)
+		return w.Operator.ConfirmDestroy(ctx, Describe(w.pending(plan)))
 	}
-	risks := w.guard.toConfirm(w.planned)
-	if len(risks) == 0 {
+	if len(slices.DeleteFunc(w.guard.toConfirm(plan), w.vetting.isApproved)) == 0 {
 		return nil
 	}
+	// The operator is asked once, about the whole plan, although only its first part is applied now.
+	if w.vetting.verdict.First != nil {
+		plan = w.vetting.whole
+	}
+	lines, risks := Describe(w.pending(plan)), w.guard.toConfirm(plan)
 	// In a long plan they are easily missed.
-	if len(risks) < len(w.planned.Changes) {
+	if len(risks) < len(plan.Changes) {
 		lines = append(lines, "", "Of those, these need your yes:")
 		for _, change := range risks {
 			lines = append(lines, withName(w.nameOf(change.Address), change.String()))
 		}
 	}
-	return w.Operator.ConfirmDeletions(ctx, lines)
+	if first := w.vetting.verdict.First; first != nil {
+		lines = append(lines, "", "pecdm will "+first.Why+", before it applies the rest.")
+	}
+	if err := w.Operator.ConfirmDeletions(ctx, lines); err != nil {
+		return w.vetting.offerInstead(err)
+	}
+	w.vetting.approved = risks
+	return nil
 }
 
 func (w *guardedWork) Run(ctx context.Context, attempt runner.Attempt) (*value.Hash, error) {
@@ -221,6 +231,7 @@ func (w *guardedWork) Run(ctx context.Context, attempt runner.Attempt) (*value.H
 		return nil, err
 	}
 	w.started = attempt
+	w.vetting.applying(w.planned)
 	return w.Collect(ctx, attempt)
 }
 

@@ -83,12 +83,19 @@ func (inv *invocation) rerun(choice runner.Choice) string {
 		case word == "--allow-replace" && acted:
 			i++
 		case word == "--yes" && slices.Contains(choice.Args, word):
+		case setsAnew(choice, word):
 		case inv.isRemembered(word), strings.HasPrefix(word, "--allow-replace=") && acted:
 		default:
 			words = append(words, word)
 		}
 	}
 	return quote.Words(slices.Concat([]string{"pecdm"}, words, choice.Args)...)
+}
+
+// setsAnew reports whether a choice has its own value for the parameter that a word gives, which may be given only once.
+func setsAnew(choice runner.Choice, word string) bool {
+	name, _, _ := strings.Cut(word, "=")
+	return assignment.MatchString(word) && slices.ContainsFunc(choice.Args, func(arg string) bool { return strings.HasPrefix(arg, name+"=") })
 }
 
 // tried reports whether the steps that a selector names have all been tried.

@@ -92,6 +92,9 @@ func (c *Console) Forecast(entries []runner.Entry) {
 				symbol, with = resourceMark("delete")
 			}
 		}
+		if first := e.Result.Text("first"); first != "" && changes != nil {
+			reason += " " + first + "; then the rest"
+		}
 		c.Print("%s  %s:%s", Label{with, fmt.Sprintf("%s %-12s", symbol, e.Outcome)}, where(e.Step, e.Node), reason)
 		for _, change := range changes {
 			c.printChange(change)

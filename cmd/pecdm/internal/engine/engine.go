@@ -45,6 +45,7 @@ type Decisions struct {
 	// These are as in terraform.Action, machines.Machines and pe.Functions.
 	Replacing  func(alias string) error
 	AskReplica func(ctx context.Context, servers *value.Hash) (doubt string, err error)
+	AskSide    func(ctx context.Context, servers *value.Hash) (problem string, err error)
 	Password   func() (string, error)
 }
 
@@ -78,12 +79,14 @@ func New(ctx context.Context, config Config, decide Decisions) (*Engine, error) 
 	e.Remote = &remote.Remote{Project: found, Secrets: config.Secrets, Procedures: pe.Procedures(),
 		Pool: transport.NewPool(config.Transport)}
 	e.Module = &machines.Machines{
-		Deployment: d, Modules: plans.Terraform(), InventoryDir: config.InventoryDir, Warn: config.Warn, AskReplica: decide.AskReplica,
+		Deployment: d, Modules: plans.Terraform(), InventoryDir: config.InventoryDir, Warn: config.Warn,
+		AskReplica: decide.AskReplica, AskSide: decide.AskSide,
 	}
 	e.Terraform = terraform.Action{
 		Deployment: d, Path: found.Path, Secrets: config.Secrets,
 		Operator: decide.Operator, AllowReplace: decide.AllowReplace, Replacing: decide.Replacing,
-		Observe: e.Module.Observe, Vet: e.Module.Vet, StandsFor: e.Module.StandsFor, RoleAt: e.Module.RoleAt, Warn: config.Warn,
+		Observe: e.Module.Observe, Amend: e.Module.Amend, Vet: e.Module.Vet,
+		StandsFor: e.Module.StandsFor, RoleAt: e.Module.RoleAt, Warn: config.Warn,
 	}
 	e.Environment = runner.Environment{
 		Actions: map[string]runner.Action{}, Functions: e.ownFunctions(), Machines: e, Secrets: config.Secrets, Warn: config.Warn,

@@ -187,10 +187,25 @@ func (m *Manager) inspect(ctx context.Context) (pe.Inspection, error) {
 	return pe.ReadInspection(report.Value)
 }
 
-// askReplica decides whether a stopped primary may start. Its plan only reads, and is
-// no dry run unless the command is, so that it waits for a replica that is still booting.
+// askReplica decides whether a stopped primary may start.
 func (m *Manager) askReplica(ctx context.Context, servers *value.Hash) (doubt string, err error) {
-	job := runner.Job{Root: "pecdm::ask_replica", Arguments: value.NewHash().Set("servers", servers), DryRun: !m.deployment.Locked()}
+	return m.askServers(ctx, "pecdm::ask_replica", servers)
+}
+
+// askSide decides whether the other side may restart. With stage=true nothing
+// is dialled, and before PE is installed there is no health to ask about.
+func (m *Manager) askSide(ctx context.Context, servers *value.Hash) (problem string, err error) {
+	phase := m.deployment.Phase()
+	if value.Truthy(m.Engine.Module.Given.Get("stage")) || !phase.IsInstalled() && phase != spec.Adopted {
+		return "", nil
+	}
+	return m.askServers(ctx, "pecdm::ask_side", servers)
+}
+
+// askServers runs a plan that only reads, and returns its text. It is no dry run
+// unless the command is, so that it waits for a machine that is still booting.
+func (m *Manager) askServers(ctx context.Context, plan string, servers *value.Hash) (string, error) {
+	job := runner.Job{Root: plan, Arguments: value.NewHash().Set("servers", servers), DryRun: !m.deployment.Locked()}
 	report, err := m.query(ctx, m.Engine, job)
 	// The plan's file and line are of no use to the operator.
 	if stop, stopped := errors.AsType[*runner.Stop](err); stopped {

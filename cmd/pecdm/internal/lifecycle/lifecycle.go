@@ -88,6 +88,7 @@ func (m *Manager) newEngine(ctx context.Context) (*engine.Engine, error) {
 		AllowReplace: m.options.Job.AllowReplace,
 		Replacing:    m.replacing,
 		AskReplica:   m.askReplica,
+		AskSide:      m.askSide,
 		Password:     func() (string, error) { return m.consolePassword(ctx) },
 	})
 }

@@ -60,6 +60,7 @@ func (m *Manager) provisionJob(ctx context.Context, given Given) (runner.Job, pi
 			return job, now, errors.Join(given.Problems, err)
 		}
 	}
+	m.Engine.Module.Given = parameters
 	job.Arguments = m.withOwnModule(now, now.parameters.Merge(parameters))
 	// An adopted deployment's own module is no parameter that a file could know of.
 	if given.Whole && !now.adopted {
