@@ -45,8 +45,8 @@ func CheckSizes(parameters *value.Hash) error {
 	var problems []error
 	for _, name := range spec.Names(spec.ByRole) {
 		if parameters.Hash(name).Len() > 0 {
-			problems = append(problems, fmt.Errorf("parameter '%s': an adopted deployment keeps the original's module, which cannot take it; "+
-				"remove it, and resize the machines with the cloud's own tools, which pecdm does not undo", name))
+			problems = append(problems, fmt.Errorf("parameter '%s': an adopted deployment keeps the original's module, "+
+				"which cannot take it; remove it, and resize the machines with the cloud's own tools, which pecdm does not undo", name))
 		}
 	}
 	return errors.Join(problems...)

@@ -88,7 +88,8 @@ func (m *Machines) refuseSmallerDisks(s sizing, machines []plannedMachine) error
 		if !isGiven || !machine.stays() || int(given) >= machine.found.disk {
 			continue
 		}
-		text := fmt.Sprintf("parameter 'disks': %s has %d GB, and a disk cannot shrink to %d; give %d or more for %s, or leave that role out",
+		text := fmt.Sprintf("parameter 'disks': %s has %d GB, and a disk cannot shrink to %d; "+
+			"give %d or more for %s, or leave that role out",
 			machine, machine.found.disk, given, machine.found.disk, s.roles.Now(first).Role)
 		if m.Given != nil && !m.Given.Has("disks") {
 			m.Warn(text + ". The disk stays as it is.")

@@ -36,6 +36,7 @@ func TestSizesAndSidesFollowTheRoles(t *testing.T) {
 // Each case is one server, which the module's defaults would make a "new" with 50 GB.
 func TestWhatAMachineKeeps(t *testing.T) {
 	const standard, large = `{"architecture": "standard"}`, `{"architecture": "large"}`
+	const entries = `{"sizes": {"primary": "noted"}, "disks": {"primary": 200}}`
 	const noted = `{"slot_sizes": {"server[0]": "noted"}, "slot_disks": {"server[0]": 200}}`
 	for _, c := range []struct {
 		name, remembered, wanted, last, action string
@@ -49,7 +50,7 @@ func TestWhatAMachineKeeps(t *testing.T) {
 		{"another profile", `{"cluster_profile": "production"}`, standard, noted, "update", size{"old", 185}, `"new" 185`},
 		{"user is development", `{"cluster_profile": "user"}`, standard, `{}`, "update", size{"old", 30}, `"old" 30`},
 		{"an unfinished resize", large, large, noted, "update", size{"old", 30}, `"noted" 200`},
-		{"entries taken out", `{"sizes": {"primary": "noted"}, "disks": {"primary": 200}}`, standard, noted, "update", size{"old", 30}, `"new" 50`},
+		{"entries taken out", entries, standard, noted, "update", size{"old", 30}, `"new" 50`},
 		{"replaced", large, large, noted, "replace", size{"old", 30}, `null null`},
 		{"lost", large, large, noted, "create", size{}, `null null`},
 	} {

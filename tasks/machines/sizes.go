@@ -149,7 +149,8 @@ func (m *Machines) warnOfEmptyRoles(s sizing) {
 		for role, v := range s.wanted.Hash(what.parameter).All() {
 			hasRole := func(alias spec.Alias) bool { return string(alias.Role) == role }
 			if !slices.ContainsFunc(firstAliases(s.wanted), hasRole) && v != s.remembered.Hash(what.parameter).Get(role) {
-				m.Warn(fmt.Sprintf("parameter '%s': this deployment has no %s, so that entry applies only once it gets one", what.parameter, role))
+				m.Warn(fmt.Sprintf("parameter '%s': this deployment has no %s, so that entry applies only once it gets one",
+					what.parameter, role))
 			}
 		}
 	}

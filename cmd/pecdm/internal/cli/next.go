@@ -95,7 +95,8 @@ func (inv *invocation) rerun(choice runner.Choice) string {
 // setsAnew reports whether a choice has its own value for the parameter that a word gives, which may be given only once.
 func setsAnew(choice runner.Choice, word string) bool {
 	name, _, _ := strings.Cut(word, "=")
-	return assignment.MatchString(word) && slices.ContainsFunc(choice.Args, func(arg string) bool { return strings.HasPrefix(arg, name+"=") })
+	setsName := func(arg string) bool { return strings.HasPrefix(arg, name+"=") }
+	return assignment.MatchString(word) && slices.ContainsFunc(choice.Args, setsName)
 }
 
 // tried reports whether the steps that a selector names have all been tried.
