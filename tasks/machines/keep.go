@@ -34,7 +34,7 @@ func (m *Machines) Amend(dir string, planned *value.Hash) (*value.Hash, error) {
 	if err := m.stopShrinking(applying.sizing, machines); err != nil {
 		return nil, err
 	}
-	return nil, m.checkApplied(applying, machines, planned.Hash("outputs"))
+	return nil, applying.sizing.checkApplied(machines)
 }
 
 // amend notes in the variables what each machine is to have, and reports whether the plan was made for something else.
@@ -124,9 +124,7 @@ func (m *Machines) stopShrinking(s sizing, machines []plannedMachine) error {
 }
 
 // checkApplied stops if the plan does not give a machine what sizes or disks ask for it.
-// Where a disk can be grown only by hand, the module says how.
-func (m *Machines) checkApplied(applying application, machines []plannedMachine, outputs *value.Hash) error {
-	s, stop := applying.sizing, &runner.Stop{Kind: "pecdm/size-not-applied"}
+func (s sizing) checkApplied(machines []plannedMachine) error {
 	var lines []string
 	for _, first := range firstAliases(s.wanted) {
 		machine, _ := machineOf(machines, s.roles, first)
@@ -136,24 +134,16 @@ func (m *Machines) checkApplied(applying application, machines []plannedMachine,
 				machine, machine.planned.kind, kind))
 		}
 		disk, _ := s.given(diskMeasure(), first).(value.Integer)
-		alias, grow := s.roles.Now(first), nodeOf(outputs, first).Text("grow_command")
-		switch {
-		case grow != "" && disk == 0:
-			m.Warn(fmt.Sprintf("%s keeps its disk, which Terraform cannot grow to the profile's size. To grow it, run: %s", alias, grow))
-		case grow != "":
-			lines = append(lines, fmt.Sprintf("parameter 'disks': Terraform cannot grow the disk of %s to %d GB.", alias, disk))
-			stop.Choices = append(stop.Choices, runner.Choice{Why: "to grow the disk of " + alias.String(), Command: grow})
-		case machine.planned.disk > 0 && machine.planned.disk < int(disk):
+		if machine.planned.disk > 0 && machine.planned.disk < int(disk) {
 			lines = append(lines, fmt.Sprintf("parameter 'disks': the Terraform module gives %s %d GB, not %d.",
-				alias, machine.planned.disk, disk))
+				machine, machine.planned.disk, disk))
 		}
 	}
 	if lines == nil {
 		return nil
 	}
-	stop.Msg = strings.Join(lines, "\n") + "\nNone of this plan was applied."
-	stop.Choices = append(stop.Choices, runner.Choice{Why: "once the machines, the module and the parameters agree"})
-	return stop
+	return &runner.Stop{Kind: "pecdm/size-not-applied", Msg: strings.Join(lines, "\n") + "\nNone of this plan was applied.",
+		Choices: []runner.Choice{{Why: "once the module and the parameters agree"}}}
 }
 
 // keepingSizes offers the sizes that the machines have now, if the plan would restart a protected one to give it another.

@@ -1,8 +1,6 @@
 # The four resources differ only in their kind.
 #
 # A certname must outlive a change of domain_name, so ignore_changes holds it.
-# It holds the disk's size too, since the provider would replace the machine to
-# change that: grow_command in outputs.tf grows a disk instead.
 # Google Cloud encrypts every disk.
 
 resource "google_compute_instance" "server" {
@@ -36,12 +34,7 @@ resource "google_compute_instance" "server" {
   }
 
   lifecycle {
-    ignore_changes = [
-      boot_disk[0].initialize_params[0].image,
-      boot_disk[0].initialize_params[0].labels,
-      boot_disk[0].initialize_params[0].size,
-      metadata["internalDNS"],
-    ]
+    ignore_changes       = [boot_disk[0].initialize_params[0].image, boot_disk[0].initialize_params[0].labels, metadata["internalDNS"]]
     replace_triggered_by = [terraform_data.launch]
   }
 
@@ -79,12 +72,7 @@ resource "google_compute_instance" "psql" {
   }
 
   lifecycle {
-    ignore_changes = [
-      boot_disk[0].initialize_params[0].image,
-      boot_disk[0].initialize_params[0].labels,
-      boot_disk[0].initialize_params[0].size,
-      metadata["internalDNS"],
-    ]
+    ignore_changes       = [boot_disk[0].initialize_params[0].image, boot_disk[0].initialize_params[0].labels, metadata["internalDNS"]]
     replace_triggered_by = [terraform_data.launch]
   }
 
@@ -122,12 +110,7 @@ resource "google_compute_instance" "compiler" {
   }
 
   lifecycle {
-    ignore_changes = [
-      boot_disk[0].initialize_params[0].image,
-      boot_disk[0].initialize_params[0].labels,
-      boot_disk[0].initialize_params[0].size,
-      metadata["internalDNS"],
-    ]
+    ignore_changes       = [boot_disk[0].initialize_params[0].image, boot_disk[0].initialize_params[0].labels, metadata["internalDNS"]]
     replace_triggered_by = [terraform_data.launch]
   }
 
@@ -165,12 +148,7 @@ resource "google_compute_instance" "node" {
   }
 
   lifecycle {
-    ignore_changes = [
-      boot_disk[0].initialize_params[0].image,
-      boot_disk[0].initialize_params[0].labels,
-      boot_disk[0].initialize_params[0].size,
-      metadata["internalDNS"],
-    ]
+    ignore_changes       = [boot_disk[0].initialize_params[0].image, boot_disk[0].initialize_params[0].labels, metadata["internalDNS"]]
     replace_triggered_by = [terraform_data.launch]
   }
 

@@ -5,8 +5,9 @@ terraform {
 
   required_providers {
     google = {
-      source  = "hashicorp/google"
-      version = "~> 7.0"
+      source = "hashicorp/google"
+      # An earlier one replaces a machine to grow its disk.
+      version = "~> 7.22"
     }
   }
 }

@@ -1,14 +1,6 @@
 locals {
   instances = concat(google_compute_instance.server, google_compute_instance.psql, google_compute_instance.compiler, google_compute_instance.node)
 
-  # A boot disk has its machine's name. There is a command only for one that is smaller than it should be.
-  wanted_disks = [for machine in local.machines : local.sizes[machine.kind][machine.slot].disk]
-  grow_commands = [
-    for i, instance in local.instances :
-    instance.boot_disk[0].initialize_params[0].size >= local.wanted_disks[i] ? null :
-    "gcloud compute disks resize ${instance.name} --size ${local.wanted_disks[i]}GB --zone ${instance.zone} --project ${local.account}"
-  ]
-
   nodes = [
     for i, instance in local.instances : {
       role            = local.machines[i].role
@@ -21,7 +13,6 @@ locals {
       private_address = instance.network_interface[0].network_ip
       state           = contains(["TERMINATED", "SUSPENDED"], instance.current_status) ? "stopped" : lower(instance.current_status)
       start_command   = "gcloud compute instances ${instance.current_status == "SUSPENDED" ? "resume" : "start"} ${instance.name} --zone ${instance.zone} --project ${local.account}"
-      grow_command    = local.grow_commands[i]
     }
   ]
 }

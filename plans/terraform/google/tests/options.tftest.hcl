@@ -209,7 +209,7 @@ run "later_changes_leave_the_machine" {
   }
 }
 
-run "a_larger_disk_takes_a_command" {
+run "a_disk_grows" {
   command = plan
 
   variables {
@@ -217,18 +217,8 @@ run "a_larger_disk_takes_a_command" {
   }
 
   assert {
-    condition     = google_compute_instance.server[0].boot_disk[0].initialize_params[0].size == 50
-    error_message = "The provider should not see another size, or it would replace the machine."
-  }
-
-  assert {
-    condition     = output.nodes[0].grow_command == "gcloud compute disks resize pe-server-0-0123abcd --size 80GB --zone us-west1-b --project demo"
-    error_message = "There should be a command that grows the disk."
-  }
-
-  assert {
-    condition     = run.first_apply.nodes[0].grow_command == null
-    error_message = "A disk that is large enough should have no such command."
+    condition     = google_compute_instance.server[0].boot_disk[0].initialize_params[0].size == 80
+    error_message = "The machine's disk should get the new size."
   }
 }
 
