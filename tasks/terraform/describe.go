@@ -120,7 +120,7 @@ func (w *work) machinesOf(plan worker.Outcome) []worker.Machine {
 	machines = slices.DeleteFunc(machines, func(m worker.Machine) bool { return w.nameOf(m.Address) == "" })
 	rank := func(name string) int {
 		role, _, _ := strings.Cut(name, "-")
-		return slices.Index([]spec.Role{spec.Primary, spec.Replica, spec.Database, spec.Compiler, spec.Agent}, spec.Role(role))
+		return slices.Index(spec.AllRoles(), spec.Role(role))
 	}
 	slices.SortStableFunc(machines, func(a, b worker.Machine) int {
 		first, second := w.nameOf(a.Address), w.nameOf(b.Address)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"pecdm/runner"
-	"pecdm/tasks/terraform"
 )
 
 // teardown is one job of a destroy. Place names the user's folder that it is for, if it is for one.
@@ -51,11 +50,7 @@ func (m *Manager) preview(ctx context.Context, jobs []teardown) ([]string, error
 		if err != nil {
 			return nil, t.named(err)
 		}
-		for _, e := range report.Entries {
-			if e.Kind == terraformKind && e.Outcome == runner.WouldRun {
-				lines = append(lines, terraform.Describe(e.Result)...)
-			}
-		}
+		lines = append(lines, plannedLines(report)...)
 	}
 	return lines, nil
 }

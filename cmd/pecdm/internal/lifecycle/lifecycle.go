@@ -20,8 +20,9 @@ import (
 // Operator is the person at the command line. A refusal, or having nobody to ask, is a *runner.Stop.
 type Operator interface {
 	terraform.Operator
-	// ConfirmChanges asks before a finished deployment gets other parameters.
-	ConfirmChanges(ctx context.Context, changes []string) error
+	// ConfirmChanges asks before a finished deployment gets other parameters. Plan says what
+	// Terraform would make of them, which takes a while, and so is only for a question that is really put.
+	ConfirmChanges(ctx context.Context, changes []string, plan func() []string) error
 	// NewPassword asks for a console password that passes the check, and PresentPassword
 	// for the one that PE has. Each is empty if none was typed.
 	NewPassword(ctx context.Context, check func(string) error) (string, error)

@@ -23,7 +23,7 @@ var errAsked = errors.New("the operator was asked")
 // refuser ends an operation at its question, which comes after every check and before any connection.
 type refuser struct{ Operator }
 
-func (refuser) ConfirmChanges(context.Context, []string) error { return errAsked }
+func (refuser) ConfirmChanges(context.Context, []string, func() []string) error { return errAsked }
 func (refuser) Command(words string) string                    { return "pecdm " + words }
 
 func hash(t *testing.T, entries string) *value.Hash {

@@ -123,7 +123,8 @@ func (m *Manager) agree(ctx context.Context, now picture, wanted *value.Hash, st
 		wanted.Set("console_password", now.parameters.Get("console_password"))
 	}
 	if changes := m.changes(now, wanted); len(changes) > 0 && now.finished {
-		if err := m.operator.ConfirmChanges(ctx, changes); err != nil {
+		plan := func() []string { return m.planFor(ctx, now, wanted) }
+		if err := m.operator.ConfirmChanges(ctx, changes, plan); err != nil {
 			return err
 		}
 	}
@@ -133,6 +134,20 @@ func (m *Manager) agree(ctx context.Context, now picture, wanted *value.Hash, st
 	password, err := m.consolePassword(ctx)
 	wanted.Set("console_password", value.Sensitive{Secret: value.String(password)})
 	return err
+}
+
+// planFor describes Terraform's plan for other parameters. It is empty if they change no resource, and
+// also if there is no plan to be had, since the run itself says what is in the way, and how to get past it.
+func (m *Manager) planFor(ctx context.Context, now picture, wanted *value.Hash) []string {
+	arguments := spec.Only(spec.ForMachines, wanted)
+	if now.Existing || len(m.changes(now, arguments)) == 0 {
+		return nil
+	}
+	report, _ := m.query(ctx, m.Engine, dryRunOf("pecdm::machines", arguments))
+	if report == nil {
+		return nil
+	}
+	return plannedLines(report)
 }
 
 // beginProvision takes the deployment, and proposes what it is to remember at its first change.

@@ -14,6 +14,7 @@ import (
 	"pecdm/runner/value"
 	"pecdm/tasks/pe"
 	"pecdm/tasks/spec"
+	"pecdm/tasks/terraform"
 )
 
 const (
@@ -157,6 +158,18 @@ func (m *Manager) query(ctx context.Context, e *engine.Engine, job runner.Job) (
 		return nil, err
 	}
 	return runner.Run(ctx, e.Environment, job, runner.Session{Draining: m.options.Draining})
+}
+
+// plannedLines describes, for a question, the Terraform plans that a dry run has found to change something.
+func plannedLines(report *runner.Report) []string {
+	var lines []string
+	for _, e := range report.Entries {
+		changes, _ := e.Result.Get("changes").(value.Array)
+		if e.Kind == terraformKind && e.Outcome == runner.WouldRun && len(changes) > 0 {
+			lines = append(lines, terraform.Describe(e.Result)...)
+		}
+	}
+	return lines
 }
 
 // dryRunOf is a job for query.
