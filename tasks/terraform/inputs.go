@@ -28,17 +28,16 @@ var (
 	choosing = regexp.MustCompile(`(?:^|[\s'"])--?(var|var-file|backend|backend-config|state|state-out)(?:$|[\s='"])`)
 )
 
-// readInputs passes over what is not known yet, as a step's inputs may be before the run.
+// readInputs reads all but the workspace. It passes over what is not known yet, as a step's inputs may be before the run.
 func readInputs(dir string, inputs *value.Hash) (worker.Request, error) {
 	request := worker.Request{Dir: dir, Variables: encodeValues(inputs.Hash("vars")), Secrets: secretsIn(inputs)}
 	request.VarFiles, request.BackendFiles = textsOf(inputs.Get("var_files")), textsOf(inputs.Get("backend_config"))
 	request.Backend = encodeValues(inputs.Hash("backend_config"))
 	maps.DeleteFunc(request.Backend, func(_ string, v json.RawMessage) bool { return string(v) == "null" })
 
-	var envErr, workspaceErr error
-	request.Env, envErr = readEnvVars(inputs.Hash("env_vars"))
-	request.Workspace, workspaceErr = folderFor(request).Workspace(inputs.Text("workspace"))
-	return request, errors.Join(envErr, workspaceErr,
+	var err error
+	request.Env, err = readEnvVars(inputs.Hash("env_vars"))
+	return request, errors.Join(err,
 		requireFiles("var_files", request, request.VarFiles), requireFiles("backend_config", request, request.BackendFiles))
 }
 
@@ -133,17 +132,29 @@ func (a Action) requestFor(call runner.Call) (worker.Request, error) {
 		return worker.Request{}, err
 	}
 	request, err := readInputs(dir, call.Inputs)
-	request.Mode, request.Folder = worker.Mode(value.Text(call.Inputs.Get(kind))), a.folderOf(dir)
-	if !request.OwnFolder() {
+	if err != nil {
 		return request, err
 	}
-	// It has one state, wherever the deployment keeps that.
-	request.Workspace = tf.DefaultWorkspace
+	request.Mode, request.Folder = worker.Mode(value.Text(call.Inputs.Get(kind))), a.folderOf(dir)
+	if request.OwnFolder() {
+		request.Workspace = tf.DefaultWorkspace
+		return request, checkOwn(call.Inputs)
+	}
+	request.Workspace, err = folderFor(request).Workspace(call.Inputs.Text("workspace"))
+	return request, err
+}
+
+// checkOwn refuses what would be ignored for the deployment's own module, which has one state and the variables that pecdm gives it.
+func checkOwn(inputs *value.Hash) error {
 	for _, key := range []string{"workspace", "backend_config"} {
-		if call.Inputs.Get(key) != nil {
-			return request, fmt.Errorf("%s: the deployment's own module takes none; use another --name or --state", key)
+		if inputs.Get(key) != nil {
+			return fmt.Errorf("%s: the deployment's own module takes none; use another --name or --state", key)
 		}
 	}
-	request.Env, err = readEnvVars(call.Inputs.Hash("env_vars"))
-	return request, err
+	for name := range inputs.Hash("env_vars").All() {
+		if name == "TF_WORKSPACE" || strings.HasPrefix(name, "TF_VAR_") || cliArgs.MatchString(name) {
+			return fmt.Errorf("env_vars: the deployment's own module takes no %s; leave it out", name)
+		}
+	}
+	return nil
 }

@@ -17,6 +17,10 @@ func (a Action) Pull(ctx context.Context, dir string, inputs *value.Hash) ([]byt
 	if err != nil {
 		return nil, err
 	}
+	request.Workspace, err = folderFor(request).Workspace(inputs.Text("workspace"))
+	if err != nil {
+		return nil, err
+	}
 	if err := a.checkArguments(request); err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ var errAsked = errors.New("the operator was asked")
 type refuser struct{ Operator }
 
 func (refuser) ConfirmChanges(context.Context, []string, func() []string) error { return errAsked }
-func (refuser) Command(words string) string                    { return "pecdm " + words }
+func (refuser) Command(words string) string                                     { return "pecdm " + words }
 
 func hash(t *testing.T, entries string) *value.Hash {
 	parsed, err := value.ParseJSON([]byte("{" + entries + "}"))
