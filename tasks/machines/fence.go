@@ -59,7 +59,7 @@ func (m *Machines) fence(ctx context.Context, applying application, planned, acc
 
 // serverIn is nil if there is no such machine. One that the plan would delete is given as it was last stored.
 func (p provider) serverIn(planned *value.Hash, role spec.Role, parameters, access *value.Hash) *server {
-	node := p.nodeOfRole(outputsAsTheyAre(planned), role)
+	node := p.nodeOfRole(OutputsAsTheyAre(planned), role)
 	leaving := node == nil
 	if leaving {
 		node = p.nodeOfRole(planned.Hash("before").Hash("outputs"), role)

@@ -158,7 +158,7 @@ func (m *Machines) keepingSizes(s sizing, planned *value.Hash) []runner.Choice {
 			continue
 		}
 		differs := machine.found.kind != machine.planned.kind
-		settles = settles && differs && machine.found.disk == machine.planned.disk
+		settles = settles && differs && machine.onlyResized()
 		if differs {
 			sizes.Set(string(s.roles.Now(first).Role), value.String(machine.found.kind))
 		}

@@ -71,3 +71,19 @@ func TestWhatAMachineKeeps(t *testing.T) {
 		}
 	}
 }
+
+// Keeping a machine's size needs no further question only if nothing else would restart it.
+func TestOnlyResized(t *testing.T) {
+	const resize = `{"name": "instance_type", "new": "big"}, {"name": "public_ip", "unknown": true}, {"name": "tags.Owner", "new": "a"}`
+	for more, want := range map[string]bool{
+		"":                                    true,
+		`, {"name": "user_data", "new": "x"}`: false,
+		`, {"name": "user_data", "unknown": true}`:         false,
+		`, {"name": "os_disk[0].disk_size_gb", "new": 90}`: false,
+	} {
+		server := plannedMachine{planned: size{kind: "big"}, change: parse(t, `{"attributes": [`+resize+more+`]}`)}
+		if got := server.onlyResized(); got != want {
+			t.Errorf("with %q: got %v", more, got)
+		}
+	}
+}

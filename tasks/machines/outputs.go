@@ -9,18 +9,18 @@ import (
 	"pecdm/tasks/spec"
 )
 
-// asTheyAre takes a 'terraform: plan' result, and returns its outputs. A
-// machine that the plan would replace is unknown in those, so where it still
-// exists it is given as it was last stored.
+// asTheyAre is OutputsAsTheyAre for plans.
 func asTheyAre(_ context.Context, args []value.Value) (value.Value, error) {
 	hashes, err := Hashes(args, 1)
 	if err != nil {
 		return nil, err
 	}
-	return outputsAsTheyAre(hashes[0]), nil
+	return OutputsAsTheyAre(hashes[0]), nil
 }
 
-func outputsAsTheyAre(result *value.Hash) *value.Hash {
+// OutputsAsTheyAre takes a 'terraform: plan' result, and returns its outputs. A machine that the plan
+// would replace is unknown in those, so where it still exists it is given as it was last stored.
+func OutputsAsTheyAre(result *value.Hash) *value.Hash {
 	outputs, before := result.Hash("outputs"), result.Hash("before")
 	planned, isList := outputs.Get("nodes").(value.Array)
 	if !isList {
@@ -48,7 +48,17 @@ func outputsAsTheyAre(result *value.Hash) *value.Hash {
 			nodes[i] = current
 		}
 	}
-	return outputs.Merge(nil).Set("nodes", nodes)
+	return withPresentConsole(outputs.Merge(nil).Set("nodes", nodes), before.Hash("outputs"))
+}
+
+// withPresentConsole puts the primary's present address in the stored URL, if the plan has made that unknown.
+func withPresentConsole(outputs, stored *value.Hash) *value.Hash {
+	first := spec.Alias{Role: spec.Primary}
+	was, is := nodeOf(stored, first).Text("address"), nodeOf(outputs, first).Text("address")
+	if _, unknown := outputs.Get("console_url").(value.Unknown); !unknown || was == "" || is == "" || stored.Text("console_url") == "" {
+		return outputs
+	}
+	return outputs.Set("console_url", value.String(strings.Replace(stored.Text("console_url"), was, is, 1)))
 }
 
 // withPresentAddress is for a node that the plan would resize on AWS. The

@@ -3,6 +3,7 @@ package machines
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"pecdm/runner/value"
 	"pecdm/tasks/spec"
@@ -79,6 +80,16 @@ func (p plannedMachine) stays() bool {
 }
 
 func (p plannedMachine) restarts() bool { return value.Truthy(p.change.Get("restarts")) }
+
+// onlyResized reports whether its type, and perhaps its tags, are all that the plan sets anew.
+func (p plannedMachine) onlyResized() bool {
+	return !slices.ContainsFunc(hashesIn(p.change.Get("attributes")), func(attribute *value.Hash) bool {
+		name := attribute.Text("name")
+		isTag := strings.Contains(name, "tags") || strings.Contains(name, "labels")
+		follows := value.Truthy(attribute.Get("unknown")) && strings.HasPrefix(name, "public_")
+		return !isTag && !follows && attribute.Get("new") != value.String(p.planned.kind)
+	})
+}
 
 // shrinks reports whether the plan asks for a smaller disk, whether in place or by replacing the machine for that very reason.
 func (p plannedMachine) shrinks() bool {

@@ -61,7 +61,7 @@ func (a application) sideOf(role spec.Role, machines []plannedMachine, outputs, 
 
 // oneSideAtATime has the replica's side restarted by itself, if the plan would restart both.
 func (m *Machines) oneSideAtATime(ctx context.Context, a application, planned, access *value.Hash) (*terraform.Precaution, error) {
-	machines, outputs := m.machinesIn(planned), outputsAsTheyAre(planned)
+	machines, outputs := m.machinesIn(planned), OutputsAsTheyAre(planned)
 	next, other := a.sideOf(spec.Replica, machines, outputs, access), a.sideOf(spec.Primary, machines, outputs, access)
 	// What is switched off has nothing to lose by going first.
 	if next.restarts == nil || other.restarts != nil && !other.interrupts {

@@ -156,7 +156,16 @@ func (g *guard) checkPatterns(plan worker.Outcome) error {
 
 // admit stops a plan that endangers what --allow-replace does not name.
 func (g *guard) admit(plan worker.Outcome) error {
-	return g.stopAt(plan, g.endangers, len(g.toConfirm(plan)) > 0)
+	risks := g.toConfirm(plan)
+	err := g.stopAt(plan, g.endangers, len(risks) > 0)
+	// The --yes that is offered would agree to these unseen.
+	if stop, stopped := errors.AsType[*runner.Stop](err); stopped && len(risks) > 0 {
+		stop.Msg += " It would also:"
+		for _, change := range risks {
+			stop.Msg += "\n  " + change.String()
+		}
+	}
+	return err
 }
 
 // admitDestroy is admit for a destroy, which is there to end what an apply protects. Only its own 'protect' holds it back.
@@ -265,6 +274,10 @@ func (g *guard) proceed(plan worker.Outcome, mode worker.Mode) error {
 // settle records how an apply left things.
 func (g *guard) settle(outcome worker.Outcome, mode worker.Mode) error {
 	if mode == worker.Destroy && outcome.Failure == "" {
+		// The empty state could not be copied, so a run that has the key must not take it for a lost one.
+		if g.Deployment.Keyless() {
+			return g.Deployment.Journal().Write(journal.Put(ledgerPrefix+g.key, ledger{Unsettled: true}))
+		}
 		if err := g.forgetSince(g.key); err != nil {
 			return err
 		}

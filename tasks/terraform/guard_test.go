@@ -112,7 +112,7 @@ func TestGuardAsksAboutOtherDeletions(t *testing.T) {
 		}
 		// The command that a stop offers must get past the question too.
 		both := changing(deletion, worker.Change{Address: primaryAddress, Action: worker.Replace})
-		wantStop(t, g.admit(both), "is protected", "--allow-replace", "primary", "--yes")
+		wantStop(t, g.admit(both), "It would also:\n  "+deletion.String(), "--allow-replace", "primary", "--yes")
 	}
 }
 

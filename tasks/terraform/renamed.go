@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -30,10 +31,19 @@ func (a Action) renamed(from, to string) bool {
 	return was.Lineage != "" && was.Lineage == is.Lineage
 }
 
-// withoutRenamed leaves out the keys that others have taken over from.
-func (a Action) withoutRenamed(keys []string) []string {
+// writtenOff reports whether a user's folder is gone, and was last known to hold nothing.
+func (a Action) writtenOff(key string) bool {
+	if filepath.IsLocal(key) || !a.isGone(key) {
+		return false
+	}
+	last, err := backup.For(a.Deployment.Dir(), key).Last()
+	return err == nil && last.Name != "" && !last.Damaged && len(last.Objects) == 0
+}
+
+// withoutGone leaves out the keys that are written off, and those that others have taken over from.
+func (a Action) withoutGone(keys []string) []string {
 	return slices.DeleteFunc(slices.Clone(keys), func(from string) bool {
-		return slices.ContainsFunc(keys, func(to string) bool { return a.renamed(from, to) })
+		return a.writtenOff(from) || slices.ContainsFunc(keys, func(to string) bool { return a.renamed(from, to) })
 	})
 }
 

@@ -87,8 +87,9 @@ func (s Standing) DestroyInputs() (*value.Hash, error) {
 			"run its plan once more, or destroy it with a 'terraform: destroy' step", s)
 	}
 	if _, err := os.Stat(s.Dir); err != nil {
-		return nil, fmt.Errorf("%s cannot be destroyed without its folder: %w; put that back or, if its resources are gone too, "+
-			"say so with 'pecdm state restore current --dir %s --workspace %s'", s, err, quote.Words(s.Dir), s.Name)
+		return nil, fmt.Errorf("%s cannot be destroyed without its folder: %w. Run from the project's folder, or put that one back; "+
+			"if its resources are gone too, say so with 'pecdm state restore current --dir %s --workspace %s'",
+			s, err, quote.Words(s.Dir), s.Name)
 	}
 	backend := value.Value(decodeValues(last.Access.Backend))
 	if len(last.Access.BackendFiles) > 0 {

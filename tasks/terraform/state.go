@@ -271,6 +271,13 @@ func (s *State) UseNewBackend() {
 // Restore puts a backup, or errored.tfstate, in place of the state; or takes
 // the current state as good. What it replaces is kept among the backups.
 func (s *State) Restore(ctx context.Context, name string) error {
+	// With no folder there is no backend to ask, so this says that nothing is left there.
+	if name == worker.RestoreCurrent && !s.request.OwnFolder() && s.isGone(s.request.Key) {
+		if err := s.store.Save(s.request.Key, backup.State{}); err != nil {
+			return err
+		}
+		return s.Deployment.Share()
+	}
 	if err := os.MkdirAll(s.request.Dir, 0o700); err != nil {
 		return err
 	}

@@ -100,7 +100,7 @@ func (a Action) Workspaces(ctx context.Context) ([]Workspace, error) {
 		return nil, err
 	}
 	var all []Workspace
-	for _, key := range a.withoutRenamed(keys) {
+	for _, key := range a.withoutGone(keys) {
 		folder, name, named := strings.Cut(key, keySeparator)
 		w := Workspace{Dir: a.pathOf(folder), Name: name, Own: filepath.IsLocal(folder), key: key}
 		if !named {

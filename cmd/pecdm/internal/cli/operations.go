@@ -100,7 +100,7 @@ func (inv *invocation) destroy(ctx context.Context, words []string) error {
 		inv.console.Print("Deployment '%s' was destroyed at %s; there is nothing to do.", name, outcome.Earlier.Format(time.RFC3339))
 	case inv.flags.dryRun:
 	case len(outcome.Standing) > 0:
-		inv.console.Print("Deployment '%s' has no machines or checkpoints now.", name)
+		inv.console.Print("Deployment '%s' has no machines now.", name)
 		inv.printStanding()
 	case outcome.Untouched:
 		inv.console.Print("Deployment '%s' is forgotten. Its machines were not touched.", name)
@@ -123,7 +123,7 @@ func (inv *invocation) printStanding() {
 			c.Print("    %s", address)
 		}
 		if s.Unsure {
-			c.Print("    and perhaps more, since pecdm has not seen its last apply succeed")
+			c.Print("    and perhaps more, since pecdm cannot tell that its last apply succeeded")
 		}
 	}
 	c.Print("The deployment keeps its backups and its protection, and stays in 'pecdm list'. '%s --all' destroys it too.",

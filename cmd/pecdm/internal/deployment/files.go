@@ -42,6 +42,8 @@ type record struct {
 	Created time.Time `json:"created"`
 	// Destroyed makes the record a tombstone.
 	Destroyed time.Time `json:"destroyed,omitzero"`
+	// Cleared counts the destroys that have left it in being, since something still stood.
+	Cleared int `json:"cleared,omitempty"`
 	// Phase and Roles are missing from a deployment that an earlier release made.
 	Phase spec.Phase `json:"phase,omitempty"`
 	Roles spec.Roles `json:"roles,omitempty"`

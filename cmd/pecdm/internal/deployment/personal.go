@@ -16,8 +16,9 @@ type personal struct {
 	versioned
 	// Site tells this folder from everyone else's.
 	Site string `json:"site"`
-	// ID is the deployment's that the rest is about.
-	ID string `json:"id,omitempty"`
+	// ID and Cleared are those of the deployment that the rest is about.
+	ID      string `json:"id,omitempty"`
+	Cleared int    `json:"cleared,omitempty"`
 	// Paths are those among the parameters that are this user's own. Module is the digest that this user's module last had.
 	Paths  map[string]string `json:"paths,omitempty"`
 	Module string            `json:"module,omitempty"`
@@ -65,7 +66,7 @@ func (d *Deployment) withPaths(all *value.Hash) *value.Hash {
 	if filepath.IsLocal(copied) {
 		all.Set(modulePath(), value.String(d.here.Where(copied)))
 	}
-	if d.personal.ID != d.record.ID {
+	if d.personal.ID != d.record.ID || d.personal.Cleared != d.record.Cleared {
 		return all
 	}
 	paths := maps.Clone(d.personal.Paths)
@@ -90,7 +91,7 @@ func (d *Deployment) withoutPaths(all *value.Hash) (*value.Hash, error) {
 	if d.inFolder(dir) != "" {
 		delete(paths, modulePath())
 	}
-	d.personal.Paths, d.personal.Module = paths, d.record.Module
+	d.personal.Paths, d.personal.Module, d.personal.Cleared = paths, d.record.Module, d.record.Cleared
 	return all, err
 }
 

@@ -30,7 +30,7 @@ func (r Remains) holds(name string) bool {
 func (d *Deployment) ClearAllBut(remains Remains) error {
 	old, entries := d.record, d.secrets.Entries
 	d.blank()
-	d.record.ID, d.record.Created, d.record.Origin = old.ID, old.Created, old.Origin
+	d.record.ID, d.record.Created, d.record.Origin, d.record.Cleared = old.ID, old.Created, old.Origin, old.Cleared+1
 	maps.DeleteFunc(entries, func(name, _ string) bool { return !slices.Contains(remains.Secrets, name) })
 	d.secrets.Entries, d.pushed, d.hasSecrets = entries, "", true
 	if err := d.saveRecord(); err != nil {

@@ -138,7 +138,7 @@ func (m *Manager) tearDown(ctx context.Context, jobs []teardown, scope Scope, re
 		return err
 	}
 	for _, t := range jobs {
-		if t.place != "" && m.options.Announce != nil {
+		if t.place != "" && m.options.Announce != nil && !m.dryRun() {
 			m.options.Announce("In " + t.place + ":")
 		}
 		ran, err := m.execute(ctx, m.Engine.Environment, t.job, m.session())
@@ -180,10 +180,11 @@ func (m *Manager) forget(ctx context.Context, standing []terraform.Standing) err
 	if m.dryRun() {
 		return nil
 	}
+	// Their records are encrypted, together with those that are to be forgotten.
 	if len(standing) > 0 && m.deployment.Keyless() {
-		return &runner.Stop{Kind: "pecdm/needs-key", Choices: []runner.Choice{{Why: "once you have the deployment's key or passphrase"}},
-			Msg: "the deployment's machines are gone, but what its own terraform steps made still stands. " +
-				"Their records are encrypted, and cannot be told from those that are to be forgotten"}
+		m.config.Warn("without its key, the deployment cannot forget " + forgotten + " and keep the rest; " +
+			"run the same command once more with the key")
+		return m.sandbox().Remove(ctx)
 	}
 	// A node whose creation was cut short may be running without Terraform knowing.
 	if err := m.sandbox().Remove(ctx); err != nil {

@@ -27,6 +27,9 @@ func (m *Manager) withOwnSteps(ctx context.Context, machines []teardown) ([]tear
 			all, machines = append(all, machines...), nil
 			continue
 		}
+		if m.deployment.Keyless() {
+			return nil, fmt.Errorf("the variables of %s are encrypted, so --all needs the deployment's key or passphrase", s)
+		}
 		job, err := m.Job("pecdm::destroy_folder")
 		if err != nil {
 			return nil, err

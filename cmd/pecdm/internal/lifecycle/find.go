@@ -32,7 +32,7 @@ func (m *Manager) Find(ctx context.Context) (Found, error) {
 	found := Found{Targets: machines.Targets(described), ConsoleURL: described.Text("console_url"), Pool: described.Text("pool")}
 	for _, entry := range report.Entries {
 		if entry.Kind == terraformKind {
-			found.Outputs = entry.Result.Hash("outputs")
+			found.Outputs = machines.OutputsAsTheyAre(entry.Result)
 		}
 	}
 	return found, nil
