@@ -77,7 +77,7 @@ pecdm() {
   'state import aws_key_pair.pe '*) allowed='resource address "aws_key_pair.pe" does not exist' ;;
   'state forget module.old') allowed="the state holds no 'module.old'" ;;
   'state unlock '*) allowed='is a file here, .* there is nothing to release' ;;
-  'state restore errored') allowed='errored.tfstate: no such file' ;;
+  'state restore errored') allowed='has no errored.tfstate' ;;
   esac
   if [[ -d puppetlabs-pecdm ]]; then
     # An adopted deployment is in a cloud.
