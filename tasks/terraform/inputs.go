@@ -131,17 +131,14 @@ func (a Action) requestFor(call runner.Call) (worker.Request, error) {
 	if err != nil {
 		return worker.Request{}, err
 	}
-	request, err := readInputs(dir, call.Inputs)
-	if err != nil {
-		return request, err
-	}
+	request, wrong := readInputs(dir, call.Inputs)
 	request.Mode, request.Folder = worker.Mode(value.Text(call.Inputs.Get(kind))), a.folderOf(dir)
 	if request.OwnFolder() {
 		request.Workspace = tf.DefaultWorkspace
-		return request, checkOwn(call.Inputs)
+		return request, errors.Join(wrong, checkOwn(call.Inputs))
 	}
 	request.Workspace, err = folderFor(request).Workspace(call.Inputs.Text("workspace"))
-	return request, err
+	return request, errors.Join(wrong, err)
 }
 
 // checkOwn refuses what would be ignored for the deployment's own module, which has one state and the variables that pecdm gives it.
