@@ -86,7 +86,8 @@ func (a Action) recall(key string) (memory, error) {
 	var remembered memory
 	stored, found := a.Deployment.Lookup(memorySecret + key)
 	if found {
-		return remembered, json.Unmarshal([]byte(stored), &remembered)
+		err := json.Unmarshal([]byte(stored), &remembered)
+		return remembered, err
 	}
 	variables, found := a.Deployment.Lookup(variablesSecret + key)
 	if found {

@@ -15,8 +15,7 @@ import (
 // A folder that is renamed gets new keys. Its old records are those of a folder that is gone, with a state of the same lineage.
 
 func (a Action) isGone(key string) bool {
-	folder, _, _ := strings.Cut(key, keySeparator)
-	_, err := os.Stat(a.pathOf(folder))
+	_, err := os.Stat(a.pathOf(folderIn(key)))
 	return errors.Is(err, fs.ErrNotExist)
 }
 

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"pecdm/runner/journal"
 	"pecdm/runner/value"
@@ -118,7 +117,6 @@ func decodeValues(encoded map[string]json.RawMessage) *value.Hash {
 
 // Records names all that a deployment keeps about a workspace: keys of its journal, secrets, and a folder inside its own.
 func (w Workspace) Records() (keys, secrets []string, backups string) {
-	folder, _, _ := strings.Cut(w.key, keySeparator)
-	return []string{ledgerPrefix + w.key, firstPrefix + folder}, []string{memorySecret + w.key, variablesSecret + w.key},
+	return []string{ledgerPrefix + w.key, firstPrefix + folderIn(w.key)}, []string{memorySecret + w.key, variablesSecret + w.key},
 		filepath.ToSlash(string(backup.For("", w.key)))
 }

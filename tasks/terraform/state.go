@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"pecdm/runner"
 	"pecdm/runner/ondisk"
@@ -39,8 +38,7 @@ func (a Action) Folders() []string {
 func (a Action) pathsOf(keys []string) []string {
 	var paths []string
 	for _, key := range keys {
-		folder, _, _ := strings.Cut(key, keySeparator)
-		paths = append(paths, a.pathOf(folder))
+		paths = append(paths, a.pathOf(folderIn(key)))
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)

@@ -24,6 +24,11 @@ const (
 	firstPrefix  = "workspace/"
 )
 
+func folderIn(key string) string {
+	folder, _, _ := strings.Cut(key, keySeparator)
+	return folder
+}
+
 // Workspace is one state of a Terraform folder.
 type Workspace struct {
 	Dir, Name string
@@ -78,7 +83,7 @@ func (a Action) bind(ctx context.Context, request worker.Request) (worker.Reques
 		request.Key += keySeparator + request.Workspace
 	}
 	for _, key := range a.journaledKeys() {
-		if folder, _, _ := strings.Cut(key, keySeparator); folder == request.Folder && key != request.Key {
+		if folderIn(key) == request.Folder && key != request.Key {
 			request.Siblings = append(request.Siblings, key)
 		}
 	}

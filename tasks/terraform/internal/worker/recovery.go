@@ -170,7 +170,8 @@ func named(id string) string {
 // doubtAbout says why an object cannot be shown to be ours, or is empty if it
 // can. It reads the object in a plan, which leaves state alone.
 func (t *terraform) doubtAbout(ctx context.Context, object Subject) string {
-	block, _ := json.Marshal(map[string][]map[string]string{"import": {{"to": object.Address, "id": tf.Literal(object.ID)}}}) // strings always encode
+	wanted := map[string]string{"to": object.Address, "id": tf.Literal(object.ID)}
+	block, _ := json.Marshal(map[string][]map[string]string{"import": {wanted}}) // strings always encode
 	probe := filepath.Join(t.Dir, probeFile)
 	if err := os.WriteFile(probe, block, 0o600); err != nil {
 		return "it could not be read: " + err.Error()
