@@ -157,7 +157,7 @@ func TestADiskIsNearlyFullByShareAndBySize(t *testing.T) {
 func TestASecretFileIsItsUsersBeforePEHasMadeThatUser(t *testing.T) {
 	dir := t.TempDir()
 	got := shell(t, runTask+`cd `+dir+`; id() { false; }; useradd() { echo "useradd ${*: -1}" >>calls; }; chown() { echo "chown $1 $(stat -c %a "$2")" >>calls; }
-		export -f id useradd chown; PT_action=apply PT_files="$PWD/secrets/keys.json 600:pe-console-services a2V5Cg==" run_task files
+		export -f id useradd chown; run_task files <<<'{"action":"apply","files":"secrets/keys.json 600:pe-console-services a2V5Cg=="}'
 		cat calls secrets/keys.json; stat -c %a secrets`)
 	if want := "useradd pe-console-services\nchown pe-console-services:pe-console-services 600\nkey\n755"; got != want {
 		t.Errorf("got %q, want %q", got, want)

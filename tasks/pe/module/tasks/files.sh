@@ -1,11 +1,12 @@
 #!/bin/bash
 # Puts files in place. One that is there keeps its owner and mode, unless it is to be private to a user.
-# shellcheck disable=SC2154 # PT_ variables are the parameters
 # shellcheck source=../files/task.sh
-. "$PT__installdir/pecdm/files/task.sh"
+. "${0%/*}/../files/task.sh"
 
-files=$PT_files
-unset PT_files
+# The parameters come as JSON, since a long revocation list would not fit in a variable of the environment.
+parameters=$(cat)
+parameter() { sed -n "s/.*\"$1\":\"\([^\"]*\)\".*/\1/p" <<<"$parameters" | sed 's/\\n/\n/g'; }
+action=$(parameter action)
 
 # private_to USER FILE succeeds if that user owns it, and only its group may read it too.
 private_to() { [[ $(stat -c %u "$2") == "$(id -u "$1" 2>/dev/null)" && $(stat -c %a "$2") == *0 ]]; }
@@ -24,13 +25,13 @@ while read -r path access content; do
     continue
   fi
   differing+=("$path")
-  [[ $PT_action == check ]] && continue
+  [[ $action == check ]] && continue
   # The new content must not pass through a file that others can read.
   [[ -z $owner || ! -f $path ]] || hand_over "$owner" "$mode" "$path"
   (mkdir -p "${path%/*}" && umask "$(printf %o $((0777 & ~8#$mode)))" && printf %s "$content" | base64 -d | replace "$path") || fail "cannot write $path"
   [[ -z $owner ]] || hand_over "$owner" "$mode" "$path"
-done < <(printf '%s\n' "$files")
+done < <(printf '%s\n' "$(parameter files)")
 
-[[ $PT_action == check ]] || exit 0
+[[ $action == check ]] || exit 0
 ((${#differing[@]} == 0)) && answer ok "the files are in place"
 answer absent "missing, different or not private: $(join "${differing[@]}")"

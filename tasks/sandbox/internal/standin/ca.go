@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -98,12 +99,24 @@ func copyFile(from, to string) error {
 	return writeFile(to, string(text), 0o644)
 }
 
-func certificateTemplate(name string, years int) *x509.Certificate {
+// nextSerial counts up in a file, in hexadecimal. Puppet Server reads it as a signed number of 32 bits.
+func (a authority) nextSerial() (*big.Int, error) {
+	path := filepath.Join(a.path("cadir"), "serial")
+	text, _ := os.ReadFile(path) // A new CA has none.
+	serial, err := strconv.ParseInt(cmp.Or(strings.TrimSpace(string(text)), "1"), 16, 32)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return big.NewInt(serial), writeFile(path, fmt.Sprintf("%04X", serial+1), 0o644)
+}
+
+func (a authority) template(name string, years int) (*x509.Certificate, error) {
+	serial, err := a.nextSerial()
 	now := time.Now()
 	return &x509.Certificate{
-		Subject: pkix.Name{CommonName: name}, SerialNumber: big.NewInt(now.UnixNano()),
+		Subject: pkix.Name{CommonName: name}, SerialNumber: serial,
 		NotBefore: now.AddDate(0, 0, -1), NotAfter: now.AddDate(years, 0, 0), BasicConstraintsValid: true,
-	}
+	}, err
 }
 
 func (a authority) create() error {
@@ -111,7 +124,10 @@ func (a authority) create() error {
 	if err != nil {
 		return err
 	}
-	template := certificateTemplate("Puppet Enterprise CA (pecdm stand-in)", 15)
+	template, err := a.template("Puppet Enterprise CA (pecdm stand-in)", 15)
+	if err != nil {
+		return err
+	}
 	template.IsCA, template.KeyUsage = true, x509.KeyUsageCertSign|x509.KeyUsageCRLSign
 	der, err := x509.CreateCertificate(rand.Reader, template, template, &key.PublicKey, key)
 	if err != nil {
@@ -128,7 +144,10 @@ func (a authority) issue(request *x509.CertificateRequest) error {
 		return fmt.Errorf("loading the CA: %w", err)
 	}
 	name := request.Subject.CommonName
-	template := certificateTemplate(name, 5)
+	template, err := a.template(name, 5)
+	if err != nil {
+		return err
+	}
 	template.DNSNames, template.KeyUsage = sortedSet(request.DNSNames, []string{name}), x509.KeyUsageDigitalSignature
 	template.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}
 	for _, extension := range request.Extensions {
