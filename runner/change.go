@@ -48,7 +48,7 @@ func (c *change) resolve(ctx context.Context, lastTry bool) verdict {
 	if v := c.asHistory(ctx); v.reached() {
 		return v
 	}
-	wait, ran := u.checker.newWaiter(), false
+	wait, ran, ranPart := u.checker.newWaiter(), false, false
 	for {
 		situation, found, v := c.situationAtRest(ctx)
 		if v.reached() {
@@ -67,8 +67,13 @@ func (c *change) resolve(ctx context.Context, lastTry bool) verdict {
 			v = u.failed(failure("pecdm/outcome-lost", "%v; the same command tries it again", ErrLost))
 		case action == decision.Run:
 			v, ran = c.perform(ctx, c.whyRun(situation, found), found, lastTry), !found.Preliminary
+			ranPart = found.Preliminary
 		case action == decision.Verify || action == decision.Skip:
 			v = c.accept(ctx, situation, found)
+			// The first part has turned out to be all that there was to do.
+			if ranPart && v.outcome == Verified {
+				v.outcome, v.reason = Ran, ""
+			}
 		case action == decision.Fail:
 			v = u.halted(ctx, found.err)
 		default:

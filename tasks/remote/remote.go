@@ -31,8 +31,9 @@ type Remote struct {
 	Pool    *transport.Pool
 	Project *project.Project
 	Secrets *secret.Redactor
-	// Procedures are the tasks that are written in Go, by name.
+	// Procedures and Transfers are the tasks that are written in Go, by name.
 	Procedures map[string]Procedure
+	Transfers  map[string]Transfer
 
 	mu       sync.Mutex
 	machines map[*transport.Node]*machine

@@ -17,14 +17,6 @@ import (
 	"pecdm/tasks/remote/internal/shell"
 )
 
-// Procedure is a task whose logic runs here, in Go, and which reaches its
-// target through other tasks. It leaves no receipt, so it must be safe to
-// repeat from any point. Its *value.Error is the task's failure.
-type Procedure func(ctx context.Context, parameters *value.Hash, run TaskRunner) (*value.Hash, error)
-
-// TaskRunner runs a task on a Procedure's target. A failure is a *value.Error.
-type TaskRunner func(ctx context.Context, task string, parameters *value.Hash) (*value.Hash, error)
-
 type task struct{ *Remote }
 
 func (task) Syntax() plan.Syntax {
@@ -68,8 +60,8 @@ func (t task) Prepare(_ context.Context, call runner.Call) (runner.Work, error) 
 	if err != nil {
 		return nil, err
 	}
-	if procedure := t.Procedures[found.Name]; procedure != nil {
-		return t.procedure(call, found, procedure, parameters), nil
+	if transfer := t.inGo(found.Name); transfer != nil {
+		return t.procedure(call, found, transfer, parameters), nil
 	}
 	noop := value.Truthy(call.Inputs.Get("noop"))
 	parameters = parameters.Merge(nil).Set("_task", value.String(found.Name))
@@ -111,29 +103,6 @@ func (t task) Prepare(_ context.Context, call runner.Call) (runner.Work, error) 
 			built.Script += "exec " + quote.All(words...)
 			return built
 		}}, nil
-}
-
-func (t task) procedure(call runner.Call, found *project.Task, procedure Procedure, parameters *value.Hash) runner.Work {
-	run := func(ctx context.Context, name string, parameters *value.Hash) (*value.Hash, error) {
-		inner := call
-		inner.Inputs = call.Inputs.Merge(nil).Set(runner.KindTask, value.String(name)).Set("parameters", parameters)
-		work, err := t.Prepare(ctx, inner)
-		if err != nil {
-			return nil, err
-		}
-		result, err := work.Run(ctx, runner.Attempt{})
-		if err == nil && result.Has("_error") {
-			err = value.ErrorFromData(result.Hash("_error"))
-		}
-		return result, err
-	}
-	return direct{onMachine: t.on(call), object: found.Name, run: func(ctx context.Context) (*value.Hash, error) {
-		result, err := procedure(ctx, parameters, run)
-		if failure, ok := errors.AsType[*value.Error](err); ok && failure.Kind != value.KindConnect {
-			return withError(result, value.AsError(err, "")), nil
-		}
-		return result, err
-	}}
 }
 
 // taskResult reads a task's output by Bolt's rules.

@@ -88,6 +88,8 @@ type Action struct {
 	Vet func(ctx context.Context, dir string, planned *value.Hash) (Verdict, error)
 	// Amend, if set, is shown each plan for an apply before the guard is. It may refuse the plan, or give variables to make it again with.
 	Amend func(dir string, planned *value.Hash) (variables *value.Hash, err error)
+	// Except, if set, is shown each plan for an apply after Amend.
+	Except func(dir string, planned *value.Hash) Exceptions
 	// Replacing, if set, is told the name of each protected resource of the deployment's own module, before it is replaced or deleted.
 	Replacing func(name string) error
 	// StandsFor names the folder of the deployment that dir is a dry run's copy of, if any.

@@ -103,6 +103,8 @@ type guardedWork struct {
 	// started is the attempt that this run began, if any.
 	started runner.Attempt
 	vetting vetting
+	// narrowedTo are the resources that plans have been narrowed to, so as to leave others alone.
+	narrowedTo []string
 }
 
 // ready binds the request, which may take Terraform and so cannot be done while the step is prepared.
@@ -131,6 +133,10 @@ func (w *guardedWork) Check(ctx context.Context) (runner.Finding, error) {
 	if err == nil {
 		err = w.planAmended(ctx)
 	}
+	narrowed := false
+	if err == nil {
+		narrowed, err = w.except(ctx)
+	}
 	if err == nil {
 		err = w.rememberAccess(w.request, w.planned)
 	}
@@ -141,7 +147,7 @@ func (w *guardedWork) Check(ctx context.Context) (runner.Finding, error) {
 		return runner.Finding{}, w.stop(ctx, w.planned.Obstacle)
 	}
 	found := runner.Finding{State: runner.StateAbsent, Reason: worker.Describe(w.planned.Changes) + w.inWorkspace(),
-		Value: w.pending(w.planned)}
+		Value: w.pending(w.planned), Preliminary: narrowed}
 	if found.Value.Has("_error") {
 		return found, value.ErrorFromData(found.Value.Hash("_error"))
 	}

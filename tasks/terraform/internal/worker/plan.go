@@ -54,6 +54,12 @@ func (t *terraform) planAs(ctx context.Context, mode Mode) (Outcome, error) {
 	for _, address := range halfMade {
 		options = append(options, tfexec.Replace(address))
 	}
+	// The plans that follow an apply are to show that it worked.
+	if !t.applied {
+		for _, address := range t.Remake {
+			options = append(options, tfexec.Replace(address))
+		}
+	}
 	shown, err := t.planInto(ctx, t.planFile(), nil, options)
 	if err != nil {
 		return Outcome{}, err

@@ -62,6 +62,8 @@ type Request struct {
 	VarFiles  []string
 	// Only, if set, narrows the plan to these resources and what they depend on.
 	Only []string
+	// Remake has the plan replace these resources, whether or not they have changed.
+	Remake []string
 	// Lock is false for a plan that will not be applied, which then disturbs no other run.
 	Lock bool
 	// Secrets are kept out of the receipt.
