@@ -22,6 +22,8 @@ const (
 	// answerLimit is how long one try waits for an answer, and callLimit how long all of a call may take.
 	answerLimit = 15 * time.Second
 	callLimit   = 5 * time.Minute
+	// anyVersion makes a write unconditional.
+	anyVersion = "*"
 )
 
 // object is what a key holds.
@@ -99,9 +101,11 @@ func (b *bucket) get(ctx context.Context, key string) (object, error) {
 func (b *bucket) put(ctx context.Context, key string, data []byte, ifVersion string, encryption Encryption) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	in := s3.PutObjectInput{Bucket: &b.name, Key: &key, IfMatch: &ifVersion}
+	in := s3.PutObjectInput{Bucket: &b.name, Key: &key}
 	if ifVersion == "" {
-		in.IfMatch, in.IfNoneMatch = nil, aws.String("*")
+		in.IfNoneMatch = aws.String("*")
+	} else if ifVersion != anyVersion {
+		in.IfMatch = &ifVersion
 	}
 	encryption.addTo(&in)
 	out, err := whileBusy(ctx, func() (*s3.PutObjectOutput, error) {
@@ -129,10 +133,19 @@ func (b *bucket) remove(ctx context.Context, key string) error {
 }
 
 func (b *bucket) list(ctx context.Context, prefix string) ([]string, error) {
+	return b.listed(ctx, prefix, nil)
+}
+
+// listLevel gives each folder below the prefix as one name, however many keys it has.
+func (b *bucket) listLevel(ctx context.Context, prefix string) ([]string, error) {
+	return b.listed(ctx, prefix, aws.String("/"))
+}
+
+func (b *bucket) listed(ctx context.Context, prefix string, delimiter *string) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
 	var names []string
-	pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &prefix})
+	pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &prefix, Delimiter: delimiter})
 	for pages.HasMorePages() {
 		page, err := whileBusy(ctx, func() (*s3.ListObjectsV2Output, error) { return pages.NextPage(ctx) })
 		if err != nil {
@@ -144,6 +157,9 @@ func (b *bucket) list(ctx context.Context, prefix string) ([]string, error) {
 		}
 		for _, listed := range page.Contents {
 			names = append(names, strings.TrimPrefix(aws.ToString(listed.Key), prefix))
+		}
+		for _, folder := range page.CommonPrefixes {
+			names = append(names, strings.TrimSuffix(strings.TrimPrefix(aws.ToString(folder.Prefix), prefix), "/"))
 		}
 	}
 	return names, nil

@@ -28,7 +28,7 @@ type head struct {
 	Epoch  int64           `json:"epoch"`
 	Serial int64           `json:"serial"`
 	Lease  lease           `json:"lease,omitzero"`
-	Key    sealedKey       `json:"key,omitzero"`
+	Key    Key             `json:"key,omitzero"`
 	Files  map[string]file `json:"files"`
 	// Encryption is kept here so that everyone's writes ask for it, with nothing to set on their machines.
 	Encryption Encryption `json:"sse,omitempty"`

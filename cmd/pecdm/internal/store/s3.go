@@ -106,6 +106,9 @@ func openOn(ctx context.Context, o objects, location string, options Options) (s
 // Where implements Store.
 func (s *S3) Where(name string) string { return strings.TrimSuffix(s.location+"/"+name, "/") }
 
+// Encryption is what the store's writes ask for.
+func (s *S3) Encryption() Encryption { return s.chosen.over(s.current().Encryption) }
+
 // Encrypt has the next Hold replace the encryption that the store remembers, unless chosen is empty.
 func (s *S3) Encrypt(chosen Encryption) { s.chosen = chosen }
 
@@ -153,7 +156,7 @@ func (s *S3) read(h head, name string) ([]byte, error) {
 	if err != nil || !s.options.Sealed(name) {
 		return data, err
 	}
-	return s.options.Keyring.open(h.Key, data)
+	return s.options.Keyring.Open(h.Key, data)
 }
 
 // List implements Store.
@@ -174,7 +177,7 @@ func (s *S3) Write(files map[string][]byte) (err error) {
 	key := s.current().Key
 	for name, data := range files {
 		if key.Public == "" && data != nil && s.options.Sealed(name) {
-			if key, err = s.options.Keyring.newKey(); err != nil {
+			if key, err = s.options.Keyring.NewKey(); err != nil {
 				return err
 			}
 		}
@@ -189,7 +192,7 @@ func (s *S3) current() head {
 }
 
 // write uploads without s.mu, so that the lease is renewed meanwhile.
-func (s *S3) write(files map[string][]byte, key sealedKey) error {
+func (s *S3) write(files map[string][]byte, key Key) error {
 	if err := s.writable(); err != nil {
 		return err
 	}
@@ -202,7 +205,7 @@ func (s *S3) write(files map[string][]byte, key sealedKey) error {
 	err := inParallel(slices.Collect(maps.Keys(uploaded)), func(name string) (err error) {
 		data := files[name]
 		if s.options.Sealed(name) {
-			if data, err = key.seal(data); err != nil {
+			if data, err = key.Seal(data); err != nil {
 				return err
 			}
 		}
@@ -226,7 +229,7 @@ func (s *S3) write(files map[string][]byte, key sealedKey) error {
 		}
 		// The key goes with the last secret, so that anyone may use the name again.
 		if h.Key = key; !slices.ContainsFunc(slices.Collect(maps.Keys(h.Files)), s.options.Sealed) {
-			h.Key = sealedKey{}
+			h.Key = Key{}
 		}
 	})
 	s.mu.Unlock()
@@ -268,14 +271,14 @@ func (s *S3) Append(name string, data []byte) error {
 	return s.commit(s.ctx, func(h *head) { h.Files[name] = f })
 }
 
-// Recipients lists the public keys that can open the sealed files. With a passphrase there are none.
-func (s *S3) Recipients() []string { return s.current().Key.Recipients }
+// Key is what the sealed files are encrypted to.
+func (s *S3) Key() Key { return s.current().Key }
 
 // Rekey encrypts the sealed files anew, all at once, under a key that only next's recipients can open.
 func (s *S3) Rekey(next *Keyring) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	key, err := next.newKey()
+	key, err := next.NewKey()
 	if err != nil {
 		return err
 	}

@@ -79,7 +79,7 @@ func (b *Bucket) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		b.fault.Times--
 		refuse(w, b.fault.Status, b.fault.Code)
 	case r.URL.Query().Has("list-type"):
-		b.list(w, r.URL.Query().Get("prefix"))
+		b.list(w, r.URL.Query().Get("prefix"), r.URL.Query().Get("delimiter"))
 	case r.Method == http.MethodPut:
 		b.put(w, r, key)
 	case r.Method == http.MethodDelete:
@@ -93,11 +93,19 @@ func (b *Bucket) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (b *Bucket) list(w io.Writer, prefix string) {
+func (b *Bucket) list(w io.Writer, prefix, delimiter string) {
 	fmt.Fprint(w, "<ListBucketResult><IsTruncated>false</IsTruncated>")
+	last := ""
 	for _, key := range slices.Sorted(maps.Keys(b.objects)) {
-		if strings.HasPrefix(key, prefix) {
+		rest, below := strings.CutPrefix(key, prefix)
+		folder, _, nested := strings.Cut(rest, delimiter)
+		switch {
+		case !below:
+		case delimiter == "" || !nested:
 			fmt.Fprintf(w, "<Contents><Key>%s</Key></Contents>", key)
+		case folder != last:
+			fmt.Fprintf(w, "<CommonPrefixes><Prefix>%s</Prefix></CommonPrefixes>", prefix+folder+delimiter)
+			last = folder
 		}
 	}
 	fmt.Fprint(w, "</ListBucketResult>")
@@ -110,7 +118,7 @@ func (b *Bucket) put(w http.ResponseWriter, r *http.Request, key string) {
 	switch {
 	case err != nil:
 		refuse(w, http.StatusBadRequest, "IncompleteBody")
-	case ifMatch == "" && found, ifMatch != "" && ifMatch != etag(old):
+	case r.Header.Get("If-None-Match") != "" && found, ifMatch != "" && ifMatch != etag(old):
 		refuse(w, http.StatusPreconditionFailed, "PreconditionFailed")
 	default:
 		b.objects[key] = data

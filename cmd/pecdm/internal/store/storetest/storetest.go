@@ -19,7 +19,7 @@ import (
 )
 
 // Keyring has a new key, and encrypts to it.
-func Keyring(t *testing.T) *store.Keyring {
+func Keyring(t testing.TB) *store.Keyring {
 	identity, err := age.GenerateX25519Identity()
 	check(t, err)
 	private, public := filepath.Join(t.TempDir(), "key"), filepath.Join(t.TempDir(), "team")
@@ -34,7 +34,7 @@ func Options(keys *store.Keyring) store.Options {
 		Site: rand.Text, Say: func(string) {}, Warn: func(string) {}, Stop: func(error) {}}
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
