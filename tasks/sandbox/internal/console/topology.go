@@ -92,18 +92,30 @@ func Promote(dir string) error {
 	return update(dir, groupsFile, func(all *groups) error {
 		was := all.topology()
 		all.forget(was.Replica)
-		for _, g := range *all {
-			if slices.Contains(g.pins(), was.Primary) {
-				all.edit(g.Name, func(g group) group { return g.withoutPin(was.Primary).withPin(was.Replica) })
-			}
-			for name, value := range g.Classes[baseClass] {
-				if decoded[string](value) == was.Primary {
-					all.setParameter(g.Name, baseClass, name, encode(was.Replica))
-				}
-			}
-		}
+		all.rename(was.Primary, was.Replica)
 		return nil
 	})
+}
+
+// RenamePrimary puts another node wherever the groups name the primary.
+func RenamePrimary(dir, name string) error {
+	return update(dir, groupsFile, func(all *groups) error {
+		all.rename(all.topology().Primary, name)
+		return nil
+	})
+}
+
+func (all groups) rename(from, to string) {
+	for _, g := range all {
+		if slices.Contains(g.pins(), from) {
+			all.edit(g.Name, func(g group) group { return g.withoutPin(from).withPin(to) })
+		}
+		for name, value := range g.Classes[baseClass] {
+			if decoded[string](value) == from {
+				all.setParameter(g.Name, baseClass, name, encode(to))
+			}
+		}
+	}
 }
 
 func (all groups) named(name string) int {

@@ -91,14 +91,16 @@ func enterDisk() error {
 		func() error { return mountDev(root + "/dev") },
 		func() error { return mountProc(root) },
 		func() error { return pivotTo(root) },
-		linkUseradd,
+		linkUserCommands,
 	)
 }
 
-// linkUseradd is done at boot, because a disk that the first release made lacks the link.
-func linkUseradd() error {
-	if err := os.Symlink(layout.Program, "/usr/local/sbin/useradd"); !errors.Is(err, os.ErrExist) {
-		return err
+// linkUserCommands is done at boot, because a disk that the first release made lacks the links.
+func linkUserCommands() error {
+	for _, name := range []string{"useradd", "runuser"} {
+		if err := os.Symlink(layout.Program, "/usr/local/sbin/"+name); err != nil && !errors.Is(err, os.ErrExist) {
+			return err
+		}
 	}
 	return nil
 }

@@ -76,6 +76,11 @@ func (c catalog) configure(t *transaction) {
 		return fmt.Sprint(before) != fmt.Sprint(c), writeJSON(appliedFile, c)
 	})
 	if c.DatabaseHost != "" {
+		for _, file := range databaseINIs() {
+			t.apply("Pe_ini_setting["+file+"]", func() (bool, error) {
+				return ensureFile(file, "[database]\nsubname = //"+c.DatabaseHost+":5432/pe-puppetdb?ssl=true\n", 0o640)
+			})
+		}
 		t.apply("File["+allowlistFile+"]", func() (bool, error) {
 			return ensureFile(allowlistFile, strings.Join(c.PuppetDBClients, "\n")+"\n", 0o644)
 		})

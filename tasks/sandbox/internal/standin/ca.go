@@ -266,7 +266,11 @@ func (a authority) writeRevoked(entries []x509.RevocationListEntry) error {
 	if err := errors.Join(caErr, keyErr); err != nil {
 		return err
 	}
-	list := &x509.RevocationList{RevokedCertificateEntries: entries, Number: big.NewInt(int64(len(entries))), ThisUpdate: ca.NotBefore, NextUpdate: ca.NotAfter}
+	list := &x509.RevocationList{RevokedCertificateEntries: entries, Number: new(big.Int), ThisUpdate: ca.NotBefore, NextUpdate: ca.NotAfter}
+	// Puppet Server counts up from the list that it has, whoever signed that. A new CA has none.
+	if last, err := readPEM(a.path("cacrl"), x509.ParseRevocationList); err == nil && last.Number != nil {
+		list.Number.Add(last.Number, big.NewInt(1))
+	}
 	der, err := x509.CreateRevocationList(rand.Reader, list, ca, key)
 	if err != nil {
 		return err
@@ -288,6 +292,7 @@ type listedCertificate struct {
 	AltNames      []string          `json:"subject_alt_names"`
 	DNSAltNames   []string          `json:"dns_alt_names"`
 	Authorization map[string]string `json:"authorization_extensions"`
+	Serial        *big.Int          `json:"serial_number,omitempty"`
 	NotAfter      string            `json:"not_after,omitempty"`
 }
 
@@ -315,7 +320,7 @@ func (a authority) describe(name string) (listedCertificate, error) {
 		return listedCertificate{}, err
 	}
 	listed := newListing(name, "signed", cert.Raw, cert.DNSNames, cert.Extensions)
-	listed.NotAfter = cert.NotAfter.Format("2006-01-02T15:04:05MST")
+	listed.Serial, listed.NotAfter = cert.SerialNumber, cert.NotAfter.Format("2006-01-02T15:04:05MST")
 	list, err := readPEM(a.path("cacrl"), x509.ParseRevocationList)
 	if err == nil && revokedIn(list, cert) {
 		listed.State = "revoked"

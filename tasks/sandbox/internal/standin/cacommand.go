@@ -27,6 +27,9 @@ func puppetserver(args []string) error {
 	if len(args) == 0 || args[0] != "ca" {
 		return unsupported("puppetserver", args)
 	}
+	if len(args) > 1 && args[1] == "generate" {
+		return generate(args[2:])
+	}
 	if len(args) == 1 || !slices.Contains([]string{"list", "sign", "revoke", "clean"}, args[1]) {
 		return unsupported("puppetserver ca", args[1:])
 	}

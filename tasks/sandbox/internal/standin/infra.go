@@ -38,7 +38,7 @@ func infrastructure(args []string) (err error) {
 	for _, name := range strings.Fields("color render-as pcp-brokers") {
 		flags.String(name, "", "makes no difference to the stand-in")
 	}
-	for _, name := range strings.Fields("force verbose debug") {
+	for _, name := range strings.Fields("force verbose debug no-recover") {
 		flags.Bool(name, false, "makes no difference to the stand-in")
 	}
 	if err := flags.Parse(args); err != nil {
@@ -53,6 +53,8 @@ func infrastructure(args []string) (err error) {
 	switch flags.Arg(0) {
 	case "status":
 		return c.status(*format, *only)
+	case "configure":
+		return configure()
 	case "console_password":
 		if err := errors.Join(c.require(c.name, "rbac-service"), checkPassword(*password, installedRelease())); err != nil {
 			return err

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/google/renameio/v2"
 	"github.com/spf13/pflag"
@@ -80,7 +82,10 @@ func installServerPackages(r release, as role) error {
 		programs = append(programs, binDir+"/puppet-infrastructure", binDir+"/puppet-infra")
 	}
 	if as == primaryRole || as == replicaRole {
-		programs = append(programs, binDir+"/puppet-code", binDir+"/puppet-query")
+		programs = append(programs, binDir+"/puppet-code", binDir+"/puppet-query", binDir+"/puppet-backup")
+	}
+	if as != compilerRole {
+		programs = append(programs, serverDir+"/bin/psql", serverDir+"/bin/pg_dump", serverDir+"/bin/pg_restore")
 	}
 	errs := []error{linkPrograms(programs...), writeFile(buildFile, string(r)+"\n", 0o644), writeFile(serverDir+"/pe_version", string(r)+"\n", 0o644)}
 	for _, user := range strings.Fields("pe-puppet pe-puppetdb pe-postgres pe-console-services pe-orchestration-services") {
@@ -108,6 +113,20 @@ func useradd(args []string) error {
 		return errors.New("usage: useradd [OPTION...] NAME")
 	}
 	return addUser(flags.Arg(0))
+}
+
+// runuser stands in for the system's, which needs PAM. Every user of a node is root.
+func runuser(args []string) error {
+	if len(args) < 4 || args[0] != "-u" || args[2] != "--" {
+		return errors.New("usage: runuser -u USER -- PROGRAM [ARGUMENT...]")
+	}
+	if _, err := user.Lookup(args[1]); err != nil {
+		return fmt.Errorf("user %s does not exist", args[1])
+	}
+	if err := os.Setenv("USER", args[1]); err != nil {
+		return err
+	}
+	return syscall.Exec(args[3], args[3:], os.Environ())
 }
 
 func addLine(path, line string) error {

@@ -26,6 +26,18 @@ const (
 	realStart = 30 * time.Second
 )
 
+func databaseINIs() []string {
+	return []string{"/etc/puppetlabs/puppetdb/conf.d/database.ini", "/etc/puppetlabs/puppetdb/conf.d/read_database.ini"}
+}
+
+// configuredDatabase is the host that database.ini names, or "" on a node that has no such file.
+func configuredDatabase() string {
+	text, _ := os.ReadFile(databaseINIs()[0]) // A node that the first release's stand-in set up has none.
+	_, rest, _ := strings.Cut(string(text), "//")
+	host, _, _ := strings.Cut(rest, ":")
+	return host
+}
+
 // puppetDB is the service. It keeps nothing itself.
 type puppetDB struct {
 	host

@@ -1,6 +1,7 @@
 package standin
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,18 +13,22 @@ import (
 const (
 	// subscriptionFile exists on a replica that copies its primary.
 	subscriptionFile = consoleDir + "/subscription"
-	snapshotPath     = "/stand-in/snapshot"
-	subscribedPath   = "/stand-in/subscribed"
+	// restoredFile tells a primary's databases from those that it had before a restore. It is empty before the first.
+	restoredFile   = consoleDir + "/restored"
+	snapshotPath   = "/stand-in/snapshot"
+	subscribedPath = "/stand-in/subscribed"
 )
 
 // replicated is what a replica needs in order to take over.
 func (h host) replicated() []string {
-	return append(console.Files(consoleDir), h.conf.get("cadir"), caDatabase, peConfFile)
+	return append(console.Files(consoleDir), h.conf.get("cadir"), caDatabase, peConfFile, restoredFile)
 }
 
 func (d *daemon) registerReplication() {
 	if d.applied.Role == replicaRole {
-		d.mux.Handle("POST "+subscribedPath, answering(func(*http.Request, none) (none, error) { return none{}, subscribed() }))
+		d.mux.Handle("POST "+subscribedPath, answering(func(_ *http.Request, source string) (none, error) {
+			return none{}, cmp.Or(subscribed(), follows(source))
+		}))
 		d.sync = func() error {
 			if err := subscribed(); err != nil {
 				return err
@@ -50,7 +55,23 @@ func (h host) copyPrimary(primary string, initial bool) error {
 	if err != nil {
 		return fmt.Errorf("copying the databases of %s: %w", primary, err)
 	}
+	if err := follows(string(snapshot[restoredFile])); err != nil && !initial {
+		return err
+	}
 	return snapshot.replace(h.replicated()...)
+}
+
+func lastRestore() string {
+	text, _ := os.ReadFile(restoredFile) // There is none before the first.
+	return string(text)
+}
+
+// follows fails if the primary has been restored since this replica made its first copy.
+func follows(source string) error {
+	if source != lastRestore() {
+		return errors.New("the primary's databases are not those that the replica has subscribed to")
+	}
+	return nil
 }
 
 func subscribe(primary string) error {
@@ -111,7 +132,7 @@ func (h host) replication() replicationStatus {
 	}
 	err := replicationAllowed()
 	if err == nil {
-		_, err = post[none](h, endpoint(applied.Replica, consoleAPIPort, subscribedPath), none{})
+		_, err = post[none](h, endpoint(applied.Replica, consoleAPIPort, subscribedPath), lastRestore())
 	}
 	if err != nil {
 		return replicationStatus{Mode: "source", Status: "inactive"}

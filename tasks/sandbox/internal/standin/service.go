@@ -1,6 +1,7 @@
 package standin
 
 import (
+	"cmp"
 	"crypto/tls"
 	"fmt"
 	"io"
@@ -170,6 +171,7 @@ func (d *daemon) bePuppetserver() error {
 
 func (d *daemon) bePuppetDB() {
 	p := puppetDB{host: d.host, started: d.applied, release: d.release, ready: d.started.Load}
+	p.started.DatabaseHost = cmp.Or(configuredDatabase(), p.started.DatabaseHost)
 	p.register(d.mux)
 	d.clientAuth, d.sync = tls.RequireAndVerifyClientCert, p.syncWithPeer
 	d.warmUp = func() error {

@@ -54,7 +54,7 @@ func settingRules() map[string]settingRule {
 // holdFiles names the places at which the stand-in waits while a file exists.
 func holdFiles() map[string]string {
 	files := map[string]string{"installer": holdFile}
-	for _, place := range strings.Fields("run provision enable promote upgrade-compiler upgrade-replica") {
+	for _, place := range strings.Fields("run provision enable promote upgrade-compiler upgrade-replica backup restore") {
 		files[place] = holdFile + "." + place
 	}
 	return files

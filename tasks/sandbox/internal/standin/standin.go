@@ -57,8 +57,18 @@ func Command(name string) func(args []string) int {
 		command = puppetserver
 	case "puppet-enterprise-uninstaller":
 		command = uninstall
+	case "puppet-backup":
+		command = backupCommand
+	case "psql":
+		command = psql
+	case "pg_dump":
+		command = dumpDatabase
+	case "pg_restore":
+		command = restoreDatabase
 	case "useradd":
 		command = useradd
+	case "runuser":
+		command = runuser
 	default:
 		return nil
 	}
