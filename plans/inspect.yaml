@@ -12,6 +12,8 @@ steps:
     task: pecdm::survey
     targets: |
       pecdm::with_needs($machines)
+    parameters:
+      ask_ca: $target.vars['role'] == 'primary'
     readonly: true
     catch_errors: true
     timeout: 2m

@@ -33,6 +33,9 @@ steps:
   - include: pecdm::install::primary
     description: Install the primary and, on xlarge, the database nodes.
 
+  - include: pecdm::install::names
+    description: Renew the certificates that lack a name in dns_alt_names, or have one that is no longer there.
+
   - include: pecdm::install::join
     description: Give the replica and the compilers the agent and their certificates.
 

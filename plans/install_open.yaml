@@ -27,26 +27,12 @@ steps:
     chore: |
       pecdm::begin_install($settings)
 
-  ### Packages
+  - name: package_nodes
+    description: Every node needs packages.
+    eval: $nodes
 
-  - name: apt
-    description: Tell apt of the operator's repository and its key.
-    when: $repository != undef
-    task: pecdm::files
-    targets: $nodes
-    parameters:
-      files: $settings['repository']
-    check: {with: {action: check}}
-    timeout: 5m
-
-  - name: packages
-    description: Install the packages of each node's role.
-    task: pecdm::open_packages
-    targets: $nodes
-    parameters:
-      parts: $target.vars['packages']
-    check: {with: {action: check}}
-    timeout: 2h
+  - include: pecdm::install::packages
+    description: Install those of each node's role.
 
   ### The primary
 
@@ -95,7 +81,13 @@ steps:
     repair: {with: {}}
     timeout: 6h
 
+  - include: pecdm::install::names
+    description: Renew the certificates that lack a name in dns_alt_names, or have one that is no longer there.
+
   ### Compilers and agents
+
+  - include: pecdm::install::repoint
+    description: Point at the primary any node that still names a former one.
 
   - name: enrol
     description: Point new compilers and agents at their servers, and give them their certificates.

@@ -16,7 +16,7 @@ steps:
     vars: $module['vars']
     protect: $module['protect']
 
-  - name: machines
+  - name: found
     description: Turn Terraform's outputs, or the hosts that the operator names, into targets with their roles.
     eval: |
       if $provider == 'existing' { pecdm::hosts($module) } else { pecdm::nodes($module, $terraform['outputs']) }
@@ -25,7 +25,19 @@ steps:
     description: Stop here if a machine is switched off and Terraform cannot start it.
     when: $provider != 'existing'
     eval: |
-      pecdm::require_running($machines, $terraform)
+      pecdm::require_running($found, $terraform)
+
+  - name: former
+    description: After a failover, keep the former primary from serving, or clear it to become the replica.
+    when: $found['former'].size > 0
+    plan: pecdm::former
+    parameters:
+      former: $found['former']
+
+  - name: machines
+    description: Take the hosts again, since one that has just been cleared is now among the nodes.
+    eval: |
+      if $provider == 'existing' { pecdm::hosts($module) } else { $found }
 
   - name: inventory
     description: Write a Bolt inventory of the machines.

@@ -4,6 +4,7 @@ description: Give names to the groups of nodes in $settings, for the steps that 
 #   role, index    such as compiler and 0
 #   side           its availability group, A or B. Each side has one server, and its own database and compilers
 #   server         where it gets its catalogs
+#   database       on xlarge, where its PuppetDB keeps its data
 #   *_units        the services that it must run at each point
 #
 # Its facts say what the survey found. Each is true or false:
@@ -16,6 +17,12 @@ description: Give names to the groups of nodes in $settings, for the steps that 
 #   serves         it runs Puppet Server
 #   joining        it starts out as an agent, and has yet to become all that it should be
 #   outdated       it does not have the version that is wanted
+#   upgrading      it is marked as being upgraded
+#   strayed        it is pointed at a former primary, or has not had a good run since it was pointed anew
+#   stale_copy     it is a replica whose primary has been restored
+#   needs_data     it is a database node that has yet to be given PuppetDB's data
+#   awaits_data    its PuppetDB uses such a node
+#   database_moved its PuppetDB is pointed at a database node that now has another name
 #   left_behind    an upgrade ended without it
 steps:
   - name: nodes

@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	//go:embed *.yaml install upgrade
+	//go:embed *.yaml */*.yaml
 	plans embed.FS
 	//go:embed terraform/*/*.tf
 	terraform embed.FS

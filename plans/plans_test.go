@@ -60,7 +60,8 @@ func TestPlansReadOnlyKeysThatAreSet(t *testing.T) {
 	eachPlan(t, func(name, text string) {
 		for _, match := range lookUp.FindAllStringSubmatch(text, -1) {
 			count++
-			if !strings.Contains(source.String(), `Set("`+match[1]+`", `) {
+			key := `"` + match[1] + `", `
+			if !strings.Contains(source.String(), "Set("+key) && !strings.Contains(source.String(), "setText(target.Vars, "+key) {
 				t.Errorf("%s reads %s, which nothing sets", name, match[0])
 			}
 		}

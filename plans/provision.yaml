@@ -18,5 +18,11 @@ steps:
     parameters:
       machines: $machines
 
+  - name: backup
+    description: Save the CA, if it has changed since the last backup.
+    when: $backup_to != undef and $stage == false
+    plan: pecdm::take_backup
+    parameters: {machines: $machines, to: $backup_to, scope: ca, only_changed: true}
+
 return: |
   if $stage { pecdm::report($machines, undef) } else { $pe }

@@ -61,7 +61,7 @@ steps:
     needs: [nodes]
     when: $probe and $target.facts['running']
     task: pecdm::survey
-    targets: $nodes
+    targets: $nodes + $machines['former']
     readonly: true
     catch_errors: true
     timeout: 2m

@@ -12,6 +12,13 @@ steps:
     description: Find the machines as they are now.
     plan: pecdm::find
 
+  - name: former
+    description: If someone has started a former primary, fence it again.
+    when: $machines['former'].size > 0
+    plan: pecdm::former
+    parameters:
+      former: $machines['former']
+
   - name: survey
     description: Read which version each of PE's nodes has, and whether an upgrade is under way on it.
     when: $target.facts['running'] and $target.vars['role'] != 'agent'

@@ -23,3 +23,8 @@ steps:
     targets: $primary_node
     readonly: true
     timeout: 2m
+
+  - name: known
+    description: Keep that list, so that no restore or failover lets a revoked node in again.
+    chore: |
+      pecdm::note_ca($revocations)

@@ -42,6 +42,16 @@ steps:
       nodes: $replica_nodes
       version: $version
 
+  - name: reinitialize
+    description: After a restore, have the replica copy the primary anew.
+    when: $target.facts['stale_copy']
+    task: pecdm::reinitialize
+    targets: $replica_nodes
+    parameters:
+      limit: $puppet_timeout
+    check: {with: {action: check}}
+    timeout: 12h
+
   - name: replica_services
     description: See that the replica's services run, since half of the compilers may depend on them.
     task: pecdm::services
@@ -85,6 +95,18 @@ steps:
     check: {with: {action: check}}
     timeout: 5m
 
+  - name: report_compilers
+    description: After a restore, run Puppet on the compilers first. PE lets into its databases only those that PuppetDB knows.
+    when: $settings['restoring']
+    task: pecdm::puppet
+    targets: $compiler_nodes
+    parameters:
+      limit: $puppet_timeout
+    watch: [first_runs, classify]
+    check: {with: {action: check}}
+    repair: {with: {}}
+    timeout: 6h
+
   - name: puppet
     description: Run Puppet on the primary to apply what has changed. It runs alone, since it may restart what other nodes' runs need.
     task: pecdm::puppet
@@ -92,7 +114,7 @@ steps:
     parameters:
       limit: $puppet_timeout
       units: $target.vars['catalog_units']
-    watch: [keys, pe_conf, classify, replica, add_compilers]
+    watch: [keys, pe_conf, classify, replica, add_compilers, report_compilers]
     check: {with: {action: check}}
     repair: {with: {}}
     timeout: 6h
@@ -103,7 +125,7 @@ steps:
     targets: $replica_nodes + $database_nodes
     parameters:
       limit: $puppet_timeout
-    watch: [keys, pe_conf, classify, replica, add_compilers]
+    watch: [keys, pe_conf, classify, replica, add_compilers, report_compilers]
     check: {with: {action: check}}
     repair: {with: {}}
     timeout: 6h

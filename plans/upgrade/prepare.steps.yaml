@@ -91,3 +91,9 @@ steps:
       files: $settings['licence']
     check: {with: {action: check}}
     timeout: 5m
+
+  - name: backup
+    description: Take a backup, while every node still has the old version.
+    when: $backup_to != undef and $due and $resumed == false
+    plan: pecdm::take_backup
+    parameters: {machines: $machines, to: $backup_to}

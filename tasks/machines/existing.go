@@ -40,11 +40,12 @@ func (m *Machines) hosts(_ context.Context, args []value.Value) (value.Value, er
 	if parameters.Get("primary_host") == nil {
 		return nil, fmt.Errorf("parameter 'primary_host' is required with provider=%s", Existing)
 	}
-	return ofTheirEdition(value.NewHash().
+	found := value.NewHash().
 		Set("nodes", targets).
 		Set("primary", targets[0]).
 		Set("pool", nil).
 		Set("console_url", value.String("https://"+params.Hosts(parameters)[0].Name)).
 		Set("boot_time", cmp.Or(parameters.Get("ssh_timeout"), value.Value(value.String("1m")))).
-		Set("stand_in", value.Boolean(false)), parameters), nil
+		Set("stand_in", value.Boolean(false))
+	return ofTheirEdition(m.setFormerApart(found, true), parameters), nil
 }

@@ -33,7 +33,7 @@ func (m *Machines) fence(ctx context.Context, applying application, planned, acc
 	replica := chosen.serverIn(planned, spec.Replica, applying.parameters, access)
 	stored := chosen.nodeOfRole(planned.Hash("before").Hash("outputs"), spec.Replica)
 	switch {
-	case primary == nil || !primary.off || replica == nil && stored.Text("id") == "":
+	case primary == nil || !primary.off || slices.Contains(m.Doomed, primary.ID) || replica == nil && stored.Text("id") == "":
 		return nil, nil
 	case replica == nil:
 		return nil, unsettled(primary, stored.Text("name"),

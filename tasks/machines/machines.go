@@ -43,6 +43,8 @@ type Deployment interface {
 type roleKeeper interface {
 	Roles() spec.Roles
 	ProposeRole(spec.Slot, spec.Alias)
+	Fenced() *spec.Fenced
+	ProposeFenced(stays bool)
 }
 
 // Machines holds the plan functions that need a deployment.
@@ -60,6 +62,10 @@ type Machines struct {
 	AskSide func(ctx context.Context, servers *value.Hash) (problem string, err error)
 	// Given are the parameters on provision's command line. They are nil in any other run.
 	Given *value.Hash
+	// RebuildsReplica is set if the operator lets a former primary become the new replica.
+	RebuildsReplica bool
+	// Doomed are the ids of machines that the operator has asked to have made anew.
+	Doomed []string
 
 	mu sync.Mutex
 	// copies are those of the work folder that this run has made for dry runs.
@@ -101,6 +107,7 @@ func (m *Machines) Functions() expr.Functions {
 		"pecdm::hosts":           m.hosts,
 		"pecdm::require_running": m.requireRunning,
 		"pecdm::write_inventory": m.writeInventory,
+		"pecdm::cut_power":       m.cutPower,
 	}
 }
 

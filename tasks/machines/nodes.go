@@ -36,7 +36,7 @@ func (m *Machines) nodes(_ context.Context, args []value.Value) (value.Value, er
 	listed, _ := value.Reveal(outputs.Get("nodes")).(value.Array)
 	targets := value.Array{}
 	var primary *value.Target
-	consoleURL := outputs.Get("console_url")
+	consoleURL, pool := outputs.Get("console_url"), value.Reveal(outputs.Get("pool"))
 	for i, item := range listed {
 		node, _ := item.(*value.Hash)
 		if err := checkNode(node); err != nil {
@@ -44,33 +44,43 @@ func (m *Machines) nodes(_ context.Context, args []value.Value) (value.Value, er
 		}
 		first, target := firstAlias(node), chosen.targetOf(node, parameters, access)
 		alias := chosen.roles.Now(first)
+		if m.isFormer(target, false) {
+			target.Name = m.fenced().Name
+		}
 		m.propose(first.FirstSlot(), target.Name, alias)
 		targets = append(targets, target)
 		if alias.Role != spec.Primary {
 			continue
 		}
 		primary = target
-		// The module knows only the console of the machine that it made as the primary.
+		// The module still takes the machine that it made first for the primary.
 		if alias != first {
-			consoleURL = consoleOf(target)
+			consoleURL = chosen.consoleOf(node, target)
+			if spec.ShapeOf(parameters).Compilers == 0 {
+				pool = node.Get("name")
+			}
 		}
 	}
 	if primary == nil {
 		return nil, errors.New("the Terraform module's output 'nodes' lists no primary")
 	}
-	return ofTheirEdition(value.NewHash().
+	found := value.NewHash().
 		Set("nodes", targets).
 		Set("primary", primary).
-		Set("pool", value.Reveal(outputs.Get("pool"))).
+		Set("pool", pool).
 		Set("console_url", consoleURL).
 		Set("mirror", outputs.Get("mirror")).
 		Set("boot_time", chosen.timeToBoot(parameters)).
-		Set("stand_in", value.Boolean(!chosen.cloud)), parameters), nil
+		Set("stand_in", value.Boolean(!chosen.cloud))
+	return ofTheirEdition(m.setFormerApart(found, false), parameters), nil
 }
 
-// consoleOf is undef for a machine that has no address.
-func consoleOf(primary *value.Target) value.Value {
-	if primary.Presence != value.Running {
+// consoleOf is undef for a machine that has no address. A local node's console is on a port that only the module knows.
+func (p provider) consoleOf(node *value.Hash, primary *value.Target) value.Value {
+	switch {
+	case node.Has("console_url") || !p.cloud:
+		return node.Get("console_url")
+	case primary.Presence != value.Running:
 		return nil
 	}
 	return value.String("https://" + primary.Settings.Text("host"))

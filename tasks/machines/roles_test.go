@@ -16,6 +16,8 @@ func (failedOver) Roles() spec.Roles {
 }
 func (failedOver) ProposeRole(spec.Slot, spec.Alias) {}
 func (failedOver) ProposeAlias(_, _ string)          {}
+func (failedOver) Fenced() *spec.Fenced              { return nil }
+func (failedOver) ProposeFenced(bool)                {}
 
 func TestAliasesProtectionAndTheConsoleFollowTheRoles(t *testing.T) {
 	const node = `{"name": %[1]q, "role": %[2]q, "index": 0, "id": "i-%[1]s", "address": "%[1]s.example", "user": "u", "state": "running"}`

@@ -19,6 +19,10 @@ func (m *Machines) Vet(ctx context.Context, dir string, planned *value.Hash) (te
 		return terraform.Verdict{}, err
 	}
 	verdict := terraform.Verdict{Instead: m.keepingSizes(applying.sizing, planned)}
+	// A former primary is no replica to ask, and no side to keep up.
+	if m.fenced() != nil && (m.RebuildsReplica || m.keepsFormer(applying, planned)) {
+		return verdict, nil
+	}
 	verdict.First, err = m.fence(ctx, applying, planned, access)
 	if err == nil && verdict.First == nil {
 		verdict.First, err = m.oneSideAtATime(ctx, applying, planned, access)

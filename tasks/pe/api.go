@@ -41,7 +41,11 @@ func (a answer) refusal(what string) error {
 
 // ask makes one request of the console's APIs, from the primary.
 func ask(ctx context.Context, run remote.TaskRunner, method, path string, body *value.Hash) (answer, error) {
-	parameters := value.NewHash().Set("method", value.String(method)).Set("port", value.Integer(4433)).Set("path", value.String(path))
+	return askOn(ctx, run, 4433, method, path, body)
+}
+
+func askOn(ctx context.Context, run remote.TaskRunner, port int, method, path string, body *value.Hash) (answer, error) {
+	parameters := value.NewHash().Set("method", value.String(method)).Set("port", value.Integer(port)).Set("path", value.String(path))
 	if _, secret := value.Find[value.Sensitive](body); secret {
 		parameters.Set("body", secretJSON(body))
 	} else if body != nil {

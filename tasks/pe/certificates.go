@@ -1,6 +1,7 @@
 package pe
 
 import (
+	"bytes"
 	"crypto/x509"
 	"encoding/asn1"
 	"encoding/pem"
@@ -98,4 +99,21 @@ func chainOf(c *x509.Certificate, authority []*x509.Certificate) []*x509.Certifi
 		}
 		chain = append(chain, c)
 	}
+}
+
+func sameKey(a, b *x509.Certificate) bool {
+	return bytes.Equal(a.RawSubjectPublicKeyInfo, b.RawSubjectPublicKeyInfo)
+}
+
+// namesWithout compares as DNS does, without regard to case.
+func namesWithout(names, unwanted []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return slices.ContainsFunc(unwanted, func(other string) bool { return strings.EqualFold(other, name) })
+	})
+}
+
+// hasExactly reports whether those are a certificate's DNS names. Its certname does not count, since the CA may add that.
+func hasExactly(c *x509.Certificate, names []string) bool {
+	own := []string{c.Subject.CommonName}
+	return len(namesWithout(names, slices.Concat(c.DNSNames, own))) == 0 && len(namesWithout(c.DNSNames, slices.Concat(names, own))) == 0
 }

@@ -75,6 +75,10 @@ func (f functions) installedBefore() bool {
 	return ok && keeper.Phase() == spec.Installing || f.isInstalled()
 }
 
+func (f functions) isRestoring() bool {
+	return f.keeper() != nil && f.keeper().Phase() == spec.Restoring
+}
+
 // isInstalled reports whether the deployment's primary is known to have been installed.
 func (f functions) isInstalled() bool {
 	if keeper, ok := f.deployment.(phaseKeeper); ok {
@@ -118,6 +122,9 @@ func (f functions) endInstall(_ context.Context, args []value.Value) (value.Valu
 	spent := j.Keys(mayForgetKey)
 	for _, name := range params.Texts(hashes[0].Get("former")) {
 		spent = append(spent, memberPrefix+name)
+	}
+	if slices.ContainsFunc(machines.Targets(hashes[0]), func(target *value.Target) bool { return roleOf(target) == replica }) {
+		spent = append(spent, j.Keys(vacantKey)...)
 	}
 	if len(spent) > 0 {
 		also(chore, "drop the records of former nodes", func() error { return j.Write(journal.Delete(spent...)) })

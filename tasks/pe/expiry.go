@@ -9,6 +9,7 @@ import (
 
 	"pecdm/runner"
 	"pecdm/runner/value"
+	"pecdm/tasks/spec"
 )
 
 // expiryNotice is how long before its end a certificate or a revocation list is warned of.
@@ -55,10 +56,11 @@ func credentialsOf(found *value.Hash) []credential {
 	return slices.Compact(slices.DeleteFunc(all, func(c credential) bool { return c.ends.IsZero() }))
 }
 
-// firstExpired prefers the CA to the node's own certificate, which cannot be renewed without it.
+// firstExpired prefers the CA and its list to the node's own certificate, which cannot be renewed without them.
 func firstExpired(all []credential, now time.Time) (expired credential, found bool) {
 	for _, c := range all {
-		if now.After(c.ends) && (!found || c.kind == caCertificate) {
+		urgent := c.kind == caCertificate || expired.kind == ownCertificate
+		if now.After(c.ends) && (!found || urgent) {
 			expired, found = c, true
 		}
 	}
@@ -69,12 +71,13 @@ func (c credential) expiredAt() string {
 	return fmt.Sprintf("%s expired at %s", c.kind, c.ends.UTC().Format(time.RFC3339))
 }
 
-// expiryWarnings names those that are still good, and end soon.
-func expiryWarnings(all []credential, now time.Time) []string {
+// expiryWarnings names those of a node's that are still good, and end soon.
+func expiryWarnings(all []credential, certname string, r spec.Role, now time.Time) []string {
 	var warnings []string
 	for _, c := range all {
 		left := c.ends.Sub(now)
-		warning := fmt.Sprintf("%s expires on %s, in %s", c.kind, c.ends.UTC().Format(time.DateOnly), inDays(left))
+		warning := fmt.Sprintf("%s expires on %s, in %s; %s",
+			c.kind, c.ends.UTC().Format(time.DateOnly), inDays(left), c.remedy(certname, r))
 		if left >= 0 && left <= expiryNotice && !slices.Contains(warnings, warning) {
 			warnings = append(warnings, warning)
 		}
@@ -94,45 +97,52 @@ func inDays(d time.Duration) string {
 // would look as if they were starting, and be waited for and restarted in vain.
 func (t *topology) expired(now time.Time) error {
 	var problems []string
-	var renewable nodes
+	var choices []runner.Choice
 	// One that is not certified is about to be given all of them anew.
-	for _, n := range t.where((*node).certified) {
+	for _, n := range t.inOrderOfNeed().where((*node).certified) {
 		c, found := firstExpired(credentialsOf(n.found), now)
 		if !found {
 			continue
 		}
-		problems = append(problems, fmt.Sprintf("on %s (%s) %s; %s", n, n.role, c.expiredAt(), n.remedyFor(c.kind)))
-		if c.kind == ownCertificate && n.canEnrolAgain() {
-			renewable = append(renewable, n)
+		problems = append(problems, n.expiredOn(c))
+		// Each renewal needs those before it, so only the first is offered. The rerun offers the next.
+		if choices == nil {
+			why, command := n.renewalOf(c.kind)
+			choices = []runner.Choice{{Why: why, First: command}}
 		}
 	}
 	if problems == nil {
 		return nil
 	}
-	stop := &runner.Stop{Kind: "pecdm/expired", Msg: strings.Join(problems, "\n")}
-	if len(renewable) == len(problems) {
-		clean := "PATH=/opt/puppetlabs/bin:$PATH puppetserver ca clean --certname " + strings.Join(renewable.names(), ",")
-		stop.Choices = append(stop.Choices, runner.Choice{Why: "to revoke it, and enrol the node again", Mends: []runner.Mend{{Target: t.primary.Target, Command: clean}}})
-	}
-	stop.Choices = append(stop.Choices, runner.Choice{Why: "once it has been renewed"})
-	return stop
+	return &runner.Stop{Kind: "pecdm/expired", Msg: strings.Join(problems, "\n"), Choices: choices}
 }
 
-// canEnrolAgain reports whether provision gives it a new certificate once the CA has revoked the old one.
-func (n *node) canEnrolAgain() bool { return n.role == agent || n.role == compiler && !n.open }
+// inOrderOfNeed puts each node after those that its renewal needs.
+func (t *topology) inOrderOfNeed() nodes {
+	return slices.Concat(t.in(primary), t.in(database), t.in(replica), t.in(compiler), t.in(agent))
+}
 
-func (n *node) remedyFor(kind credentialKind) string {
-	switch {
-	case kind == caCertificate:
-		return "extend the CA, as the module puppetlabs-ca_extend does, and give every node its new certificate"
-	case kind == revocationList:
-		return "have the CA sign a new one that keeps its revocations"
-	case kind == revocationsCopy:
-		return "replace crl.pem in its ssldir with the CA's current list"
-	case n.canEnrolAgain():
-		return "the node needs a new one"
-	case n.open:
-		return "give it a new one by Puppet's procedure for regenerating certificates"
+func (n *node) expiredOn(c credential) string {
+	return fmt.Sprintf("on %s (%s) %s", n, n.role, c.expiredAt())
+}
+
+// renewalOf gives the pecdm command that renews one of its credentials, and what taking that means.
+func (n *node) renewalOf(kind credentialKind) (why string, command []string) {
+	if kind.isTheCAs(n.role) {
+		return "to extend the CA, and give every node its new certificate and revocation list", []string{"renew", "ca"}
 	}
-	return "give it a new one with 'puppet infrastructure run' and the plan that regenerates that certificate"
+	return "to renew " + n.Label, []string{"renew", n.Label}
+}
+
+// isTheCAs reports whether it takes the CA's extension to renew it. A node's own renewal also brings it the CA's current list.
+func (kind credentialKind) isTheCAs(r spec.Role) bool {
+	return kind == caCertificate || kind == revocationList || kind == revocationsCopy && r == primary
+}
+
+// remedy names the command that renews it on a node of that certname and role.
+func (c credential) remedy(certname string, r spec.Role) string {
+	if c.kind.isTheCAs(r) {
+		return "run 'pecdm renew ca'"
+	}
+	return "run 'pecdm renew " + certname + "'"
 }

@@ -4,16 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"pecdm/runner"
 	"pecdm/runner/value"
 	"pecdm/tasks/machines"
+	"pecdm/tasks/remote"
 	"pecdm/tasks/spec"
 )
 
-// promoteCommand has the topology that the task pecdm::replica enables a replica with.
-const promoteCommand = "PATH=/opt/puppetlabs/bin:$PATH puppet infrastructure promote replica --topology mono-with-compile --yes"
+// This file tells whether there has been a failover. takeover.go has what it takes to make one.
 
 // liveRole is what a node's last Puppet run made it: the primary, the replica, or else what the deployment says.
 func (n *node) liveRole() spec.Role {
@@ -32,12 +33,7 @@ func (t *topology) failover() error {
 	if len(changed) == 0 {
 		return nil
 	}
-	stop := promoted(changed[0].Name, changed[0].role)
-	// Hosts of the user's own can be given in other roles. No parameter does that for the machines that Terraform made.
-	if t.primary.ID != "" {
-		stop.Choices = []runner.Choice{instead("to see the roles as they are now", "status")}
-	}
-	return stop
+	return promoted(changed[0].Name, changed[0].role, len(changed.in(replica)) > 0)
 }
 
 // failoverWhileOff is failover, for a primary that is switched off.
@@ -49,25 +45,20 @@ func (t *topology) failoverWhileOff() error {
 	return err
 }
 
-func promoted(name string, as spec.Role) *runner.Stop {
-	msg := fmt.Sprintf("this deployment has %s as its %s, and PE does not: there has been a failover, or the hosts are mixed up. "+
-		"To go on with the roles as they are now, adopt the machines in a deployment with provider=existing "+
-		"and the live primary as primary_host", name, as)
-	return &runner.Stop{Kind: "pecdm/conflict", Msg: msg, Choices: []runner.Choice{{Why: "once the machines and the parameters agree"}}}
+func promoted(name string, as spec.Role, replicaTookOver bool) *runner.Stop {
+	stop := &runner.Stop{Kind: "pecdm/conflict", Choices: []runner.Choice{{Why: "once the machines and the parameters agree"}},
+		Msg: fmt.Sprintf("this deployment has %s as its %s, and PE does not: there has been a failover, or the hosts are mixed up", name, as)}
+	if replicaTookOver {
+		stop.Choices = []runner.Choice{instead("to record the failover, and point every node at the new primary", "failover")}
+	}
+	return stop
 }
 
 // replicaDoubt is the plan function that decides whether a stopped primary may
 // start. It takes the machines and the replica's survey. It stops the run if the
 // replica has been promoted, gives undef if it has not, and otherwise says why that is not known.
 func replicaDoubt(_ context.Context, args []value.Value) (value.Value, error) {
-	if len(args) != 2 {
-		return nil, errors.New("expects the machines and the results of pecdm::survey")
-	}
-	hashes, err := machines.Hashes(args[:1], 1)
-	if err != nil {
-		return nil, err
-	}
-	t, err := readTopology(hashes[0], args[1])
+	t, err := surveyed(args)
 	if err != nil {
 		return nil, err
 	}
@@ -108,13 +99,12 @@ func (t *topology) lastCopyOfCA() *node {
 	return nil
 }
 
-// Promotion is the way out of a lost primary that keeps the CA, the databases and every agent's certificate.
-func Promotion(replica *value.Target) runner.Choice {
+// failingOver is the way out of a lost primary that keeps the CA, the databases and every node's certificate.
+func failingOver(replica *value.Target) runner.Choice {
 	if replica.Presence == value.Stopped {
-		return machines.Starting(replica, "to start the replica, so that it can be promoted")
+		return machines.Starting(replica, "to start the replica, so that it can take over")
 	}
-	return runner.Choice{Why: "to promote the replica, which keeps the CA and every node's certificate",
-		Mends: []runner.Mend{{Target: replica, Command: promoteCommand}}, Last: true}
+	return instead("to have the replica take over, which keeps the CA, the data and every node's certificate", "failover")
 }
 
 func lastCopyWarning(replica *node) string {
@@ -122,12 +112,36 @@ func lastCopyWarning(replica *node) string {
 	if replica.assumed() {
 		holds = "could not be asked, and may hold"
 	}
-	return fmt.Sprintf("The replica %s %s the last copy of the CA, so keep it. "+
-		"Once it is promoted, adopt the machines in a deployment with provider=existing and the replica as primary_host.", replica, holds)
+	return fmt.Sprintf("The replica %s %s the last copy of the CA, so keep it.", replica, holds)
 }
 
 func primaryLost(lost, replica *node) error {
 	msg := fmt.Sprintf("the primary %s does not have PE any more.\n%s", lost, lastCopyWarning(replica))
-	return &runner.Stop{Kind: "pecdm/conflict", Msg: msg,
-		Choices: []runner.Choice{Promotion(replica.Target), {Why: "once you have restored the primary from a backup"}}}
+	return &runner.Stop{Kind: "pecdm/conflict", Msg: msg, Choices: []runner.Choice{failingOver(replica.Target)}}
+}
+
+// strayed reports whether a node is pointed at a former primary, or has been pointed anew and has not settled since.
+func (t *topology) strayed(n *node) bool {
+	first, _, _ := strings.Cut(n.found.Text("server_list"), ",")
+	first, _, _ = strings.Cut(first, ":")
+	isFormer := func(name string) bool { return slices.Contains(t.formerNames, name) }
+	servers := []string{n.found.Text("server"), n.found.Text("ca_server"), first}
+	return n.role != primary && n.certificate != nil && (n.is("repointed") || slices.ContainsFunc(servers, isFormer))
+}
+
+// rolesConf is what a node's pe.conf says of other machines. PE leaves it stale when they change, which breaks the next upgrade.
+func (t *topology) rolesConf(n *node) value.Value {
+	conf := value.NewHash().Set(primarySetting, value.String(t.primary.Name))
+	if n.role == primary && t.has(database) {
+		conf.Set(puppetDBDatabaseSetting, value.String(t.databaseHost(n.letter).name()))
+	}
+	return conf
+}
+
+// fence is the task pecdm::fence. As a procedure it leaves no receipt, which could not be removed from a machine that stays off.
+func fence(ctx context.Context, parameters *value.Hash, run remote.TaskRunner) (*value.Hash, error) {
+	if parameters.Text("action") == "power_off" {
+		return run(ctx, "pecdm::power_off", value.NewHash())
+	}
+	return run(ctx, "pecdm::mask", parameters)
 }

@@ -45,12 +45,20 @@ type side struct {
 	letter, server, database string
 	// pool is where the other side reaches this one's PuppetDB.
 	pool string
+	// compilersDatabase is where its compilers keep their data.
+	compilersDatabase string
 }
 
 func sideOf(topology *value.Hash, letter string) side {
 	suffix := strings.ToLower(letter)
 	server := topology.Text("server_" + suffix)
-	return side{letter: letter, server: server, database: topology.Text("database_" + suffix), pool: cmp.Or(topology.Text("pool_"+suffix), server)}
+	s := side{letter: letter, server: server, database: topology.Text("database_" + suffix), pool: cmp.Or(topology.Text("pool_"+suffix), server)}
+	s.compilersDatabase = cmp.Or(s.database, s.server, "not-configured")
+	// With no server on this side, nothing would carry their data over to the other.
+	if topology.Text("vacant") == letter {
+		s.compilersDatabase = sideOf(topology, otherLetter(letter)).compilersDatabase
+	}
+	return s
 }
 
 // wantedGroups lists PEADM's node groups, parents first, so that PEADM can
@@ -89,7 +97,7 @@ func (s side) groups(other side, compiler, legacy value.Value) []group {
 	return []group{
 		server,
 		{name: "PE Compiler Group " + s.letter, parent: "PE Compiler", exclusive: true, clauses: []value.Value{clause("and", compiler, letter)}, data: noReplicas,
-			classes: class(profile+"puppetdb", "database_host", value.String(cmp.Or(s.database, s.server, "not-configured"))).
+			classes: class(profile+"puppetdb", "database_host", value.String(s.compilersDatabase)).
 				Merge(puppetDBHosts("${trusted['certname']}", other.pool))},
 		{name: "PE Legacy Compiler Group " + s.letter, parent: "PE Legacy Compiler", exclusive: true, clauses: []value.Value{clause("and", legacy, letter)}, data: noReplicas,
 			classes: puppetDBHosts(other.pool, s.pool)},

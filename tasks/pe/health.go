@@ -29,13 +29,17 @@ func health(ctx context.Context, parameters *value.Hash, run remote.TaskRunner) 
 	if held := found.Text("revocations_copy"); held != "" && revocationLists(held) == nil {
 		warnings = append(warnings, "its copy of the revocation list, crl.pem, cannot be read; delete it, and Puppet fetches it again")
 	}
-	result := value.NewHash().Set("warnings", value.Strings(append(warnings, expiryWarnings(credentials, now)...)))
+	own, certname := certificate(found.Text("certificate")), ""
+	if own != nil {
+		certname = own.Subject.CommonName
+	}
+	result := value.NewHash().Set("warnings", value.Strings(append(warnings, expiryWarnings(credentials, certname, r, now)...)))
 	for _, key := range []string{"state", "reason", "version", "services"} {
 		result.Set(key, found.Get(key))
 	}
-	if c := certificate(found.Text("certificate")); c != nil {
-		result.Set("certificate_expires", value.String(c.NotAfter.UTC().Format(time.RFC3339))).
-			Set("group", orUndef(extensionOf(c, groupOID)))
+	if own != nil {
+		result.Set("certificate_expires", value.String(own.NotAfter.UTC().Format(time.RFC3339))).
+			Set("group", orUndef(extensionOf(own, groupOID)))
 	}
 
 	// The cause comes before what follows from it: an upgrade stops services, and so in effect does an expired certificate.
@@ -45,7 +49,7 @@ func health(ctx context.Context, parameters *value.Hash, run remote.TaskRunner) 
 		result.Set("upgrading", value.String(to))
 	}
 	if c, isExpired := firstExpired(credentials, now); isExpired {
-		expired = c.expiredAt()
+		expired = c.expiredAt() + "; " + c.remedy(certname, r)
 	}
 	problem := cmp.Or(upgrading, expired, serviceProblem(found), versionProblem(found, parameters.Text("version")),
 		certificateProblem(found, ca, r))

@@ -57,24 +57,75 @@ func (i Inspection) LostPrimary() error {
 	return nil
 }
 
-// PromotionFirst improves a stop that offers to replace a server. If the primary is lost, promoting
-// the replica comes first, and deleting it is not offered. If it has been promoted, nothing is.
-func (i Inspection) PromotionFirst(stop *runner.Stop) error {
-	if err := i.Failover(); err != nil {
-		return err
+// Loss is a primary that is gone or does not answer, and what is left beside it.
+type Loss struct {
+	// Certain is false if the primary runs, and only does not answer.
+	Certain bool
+	// Failover is the way out through the replica, and Warning says why to keep that. Both are empty if there is no good one.
+	Failover []runner.Choice
+	Warning  string
+	// Missing are the aliases of the other protected machines that are gone, and Certified of those that rest on the lost CA.
+	Missing, Certified []string
+	// IDs are Terraform's, by alias.
+	IDs map[string]string
+}
+
+// Loss is nil if the primary is there, or if nothing could be looked at.
+func (i Inspection) Loss() *Loss {
+	t := i.seen
+	if t == nil {
+		return nil
 	}
-	n := i.seen.lastCopyOfCA()
-	if n == nil {
-		return stop
+	loss := &Loss{Certain: i.PrimaryGone(), IDs: map[string]string{}}
+	if !loss.Certain && (t.primary.found != nil || t.primary.Presence != value.Running) {
+		return nil
 	}
-	choices := []runner.Choice{Promotion(n.Target)}
-	for _, choice := range stop.Choices {
-		if !slices.Contains(choice.Args, n.Label) && !slices.Contains(choice.Args, n.Name) {
-			choice.Why = "to replace the primary with an empty one, on which to restore a backup"
-			choices = append(choices, choice)
+	successor := t.lastCopyOfCA()
+	if successor != nil {
+		loss.Warning = lastCopyWarning(successor)
+	} else if standing := t.in(replica).where(func(n *node) bool { return n.is("serves") }); len(standing) > 0 {
+		successor = standing[0]
+	}
+	if successor != nil && t.lostDatabaseOf(successor) == nil {
+		loss.Failover = []runner.Choice{failingOver(successor.Target)}
+	}
+	for _, n := range t.where(func(n *node) bool { return n.role != primary }) {
+		switch {
+		case n.Presence == value.Absent && (n.role == replica || n.role == database):
+			loss.Missing = append(loss.Missing, n.Label)
+		case n.assumed() || n.certificate != nil:
+			loss.Certified, loss.IDs[n.Label] = append(loss.Certified, n.Label), n.ID
 		}
 	}
-	return &runner.Stop{Kind: stop.Kind, Msg: stop.Msg + "\nThe primary is lost. " + lastCopyWarning(n), Choices: choices}
+	return loss
+}
+
+// Takeover says what a failover would do, or why there can be none. It says nothing of one that has begun.
+func (i Inspection) Takeover(recovery spec.Recovery, fenced bool) ([]string, error) {
+	o, err := i.seen.takeover(recovery, fenced)
+	if err != nil || o.recorded || recovery.Successor != "" {
+		return nil, err
+	}
+	return o.stakes(), nil
+}
+
+// RefuseBackup reports what rules out restoring the backup that pecdm::checked_backup gave.
+func (i Inspection) RefuseBackup(backup *value.Hash, recovery spec.Recovery, allowed []string) error {
+	b := chosenBackup{backup}
+	return i.seen.refuseBackup(b, allowed, restoreID(recovery, b))
+}
+
+// HasAgents reports whether any agent's machine exists. They are not inspected.
+func (i Inspection) HasAgents() bool { return slices.ContainsFunc(i.seen.in(agent), (*node).assumed) }
+
+// ServingReplica names a replica that may have all that a restore would take back. It is empty if there is none.
+func (i Inspection) ServingReplica() string {
+	return i.seen.in(replica).where(func(n *node) bool { return n.assumed() || n.is("serves") && !n.is("stale_copy") }).name()
+}
+
+// KeepsDatabase reports whether PuppetDB's data are on a database node that a restore of this version leaves alone.
+func (i Inspection) KeepsDatabase(version string) bool {
+	return slices.ContainsFunc(i.seen.in(database), func(n *node) bool { return n.found.Text("version") == version && !n.is("unfilled") })
 }
 
 // Objection is what the install would refuse of parameters that differ from those remembered.

@@ -151,8 +151,11 @@ func (s situation) asSurveyed(n *node) value.Value {
 		Set("requested", value.Boolean(n.is("requested"))).
 		Set("revoked", value.Boolean(n.revoked)).
 		Set("serves", value.Boolean(n.is("serves"))).
-		Set("joining", value.Boolean(s.joins(n))).
+		Set("joining", value.Boolean(n.role != database && s.joins(n))).
 		Set("left_behind", value.Boolean(s.lags(n))).
-		Set("outdated", value.Boolean(s.outdated(n)))
-	return target
+		Set("outdated", value.Boolean(s.outdated(n))).
+		Set("upgrading", value.Boolean(n.found.Text("upgrading") != "")).
+		Set("strayed", value.Boolean(s.strayed(n))).
+		Set("stale_copy", value.Boolean(n.is("stale_copy")))
+	return s.withDatabase(n, target)
 }

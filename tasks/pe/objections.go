@@ -70,11 +70,11 @@ func (t *topology) wrongRole() error {
 			return conflict("the primary %s has lost certs/ca.pem in its ssldir; copy that file back from any other node", t.primary)
 		case foreign && n.role == replica && n.is("serves"):
 			return conflict("the replica %s has a CA that the primary %s does not have, and may hold the last copy of it. "+
-				"If its own primary is gone, promote it; otherwise check which machine has which role", n, t.primary)
+				"If its own primary is gone, 'pecdm failover' promotes it; otherwise check which machine has which role", n, t.primary)
 		case foreign:
 			return conflict("%s has a certificate from a CA that the primary does not have, so it belongs to another Puppet, "+
 				"or to a primary that is gone. "+
-				"Restore that primary, or delete this machine (with provider=existing, uninstall Puppet from it) to have it made anew", n)
+				"To have it made anew, delete this machine or, with provider=existing, uninstall Puppet from it", n)
 		case n.revoked && n.role == primary:
 			return conflict("the CA has revoked the certificate of the primary %s; give it a new one by Puppet's procedure for that", n)
 		case n.revoked && n.holdsRole() && (n.role == replica || n.role == database):
@@ -93,7 +93,7 @@ func (t *topology) wrongRole() error {
 				"Check which machine has which role; PE that was built without PEADM needs peadm::convert first, "+
 				"and legacy compilers are not supported",
 				n, n.role, n.letter, oid, text, groupOID, n.letter)
-		case n.role == compiler && len(t.server(n.letter)) == 0:
+		case n.role == compiler && len(t.server(n.letter)) == 0 && n.letter != t.vacant():
 			return conflict("the compiler %s is in group %s, which needs the replica; keep the replica, or remove that compiler", n,
 				n.letter)
 		}

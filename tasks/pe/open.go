@@ -66,6 +66,14 @@ func (f functions) openSettings(_ context.Context, args []value.Value) (value.Va
 	if err := s.misnamed(params.Texts(s.parameters.Get("dns_alt_names"))); err != nil {
 		return nil, err
 	}
+	settings, err := f.openInstallSettings(s)
+	if err != nil {
+		return nil, err
+	}
+	return settings, nil
+}
+
+func (f functions) openInstallSettings(s situation) (*value.Hash, error) {
 	repository, err := s.repositoryFiles()
 	if err != nil {
 		return nil, err
@@ -74,7 +82,8 @@ func (f functions) openSettings(_ context.Context, args []value.Value) (value.Va
 	if err != nil {
 		return nil, err
 	}
-	return value.NewHash().
+	settings := f.repointing(s.topology)
+	return settings.
 		Set("nodes", s.each(s.asSurveyed)).
 		Set("repository", repository).
 		Set("alt_names", s.altNames()).

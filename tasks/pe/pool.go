@@ -3,19 +3,17 @@ package pe
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"pecdm/runner"
 	"pecdm/runner/value"
 	"pecdm/tasks/internal/params"
 )
 
-// misnamed reports names that are wanted, and that a certificate already in use lacks.
+// misnamed reports names that are wanted, and that a certificate already in use cannot be given.
 func (t *topology) misnamed(given []string) error {
-	if t.primary.certificate != nil && t.primary.is("serves") {
-		if lacking := lackingNames(t.primary.certificate, given); len(lacking) > 0 {
-			return badInput(fmt.Errorf("parameter 'dns_alt_names' is in the primary's certificate, "+
-				"and cannot change once that is installed; that lacks %s", strings.Join(lacking, ", ")))
+	for _, n := range t.in(replica, compiler).where(func(n *node) bool { return n.certificate != nil && t.primary.certificate != nil }) {
+		if err := refusedWildcard(n, lackingNames(t.primary.certificate, given)); err != nil {
+			return err
 		}
 	}
 	if n := t.unfitFor(t.pool); n != nil {
@@ -39,7 +37,7 @@ func (t *topology) unfitFor(pool value.Value) *node {
 
 func (t *topology) poolProblem(n *node) string {
 	return fmt.Sprintf("agents would be sent to %s, which the certificate of the compiler %s does not name; "+
-		"keep the pool as it was, or have the compilers made anew", t.pool, n)
+		"keep the pool as it was, or first add that name to 'dns_alt_names'", t.pool, n)
 }
 
 // refusedPool reports a compiler_pool_address that the compilers cannot serve.

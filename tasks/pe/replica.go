@@ -56,7 +56,7 @@ func roles(ctx context.Context, parameters *value.Hash, run remote.TaskRunner) (
 			"pin the primary there in the console")
 	}
 	if !slices.Contains(live, parameters.Text("primary")) {
-		return nil, promoted(parameters.Text("primary"), primary)
+		return nil, promoted(parameters.Text("primary"), primary, slices.Contains(live, parameters.Text("replica")))
 	}
 	var obsolete []string
 	for _, name := range c.replicas() {
@@ -82,7 +82,8 @@ func roles(ctx context.Context, parameters *value.Hash, run remote.TaskRunner) (
 // replicaState is the task pecdm::replica_state.
 func replicaState(ctx context.Context, parameters *value.Hash, run remote.TaskRunner) (*value.Hash, error) {
 	c := classifier{run: run}
-	if err := c.load(ctx); notInstalled(err) != nil {
+	required := value.Truthy(parameters.Get("required"))
+	if err := c.load(ctx); notInstalled(err) != nil && !required {
 		return notInstalled(err), nil
 	} else if err != nil {
 		return nil, err
@@ -92,6 +93,9 @@ func replicaState(ctx context.Context, parameters *value.Hash, run remote.TaskRu
 		known := slices.Contains(c.replicas(), name)
 		// Never "partial": running the commands again is how half-done work is finished.
 		if wanted == "forgotten" && known || wanted == "enabled" && !slices.Contains(c.enabledReplicas(), name) {
+			if required {
+				return nil, unhealthy("PE does not have %s as an enabled replica; finish 'pecdm provision' first, or restore a backup", name)
+			}
 			return finding("absent", name+" is not "+wanted), nil
 		}
 	}
@@ -103,6 +107,12 @@ func replication(ctx context.Context, parameters *value.Hash, run remote.TaskRun
 	// A replica that has just been started needs a moment to be heard from.
 	const tries, pause = 3, time.Second
 	name := parameters.Text("replica")
+	if units := params.Texts(parameters.Get("units")); len(units) > 0 {
+		found, err := run(ctx, "pecdm::condition", value.NewHash().Set("installer", value.Boolean(false)).Set("units", value.Strings(units)))
+		if err != nil || found.Text("state") != "ok" {
+			return value.NewHash().Set("reason", value.String("the primary cannot tell: "+found.Text("reason"))), err
+		}
+	}
 	for try := 1; ; try++ {
 		result, err := run(ctx, "pecdm::infrastructure_status", value.NewHash())
 		if err != nil {

@@ -49,16 +49,28 @@ func report(_ context.Context, args []value.Value) (value.Value, error) {
 		}
 		described = append(described, node)
 	}
-	summary := value.NewHash()
-	if n := t.lastCopyOfCA(); n != nil {
-		summary.Set("promotable", n.Target)
+	if t.former != nil {
+		described = append(described, describeFormer(t.former))
 	}
-	return summary.
+	return value.NewHash().
 		Set("console_url", orUndef(hashes[0].Text("console_url"))).
 		Set("stand_in", hashes[0].Get("stand_in")).
 		Set("failover", value.Boolean(t.failover() != nil)).
 		Set("nodes", described), nil
 }
+
+// describeFormer finds fault with a former primary only if it serves.
+func describeFormer(n *node) *value.Hash {
+	node := describeNode(n.Target, nil).Set("health", value.String(Fenced)).
+		Set("reason", value.String("it has to stay off, until it is rebuilt as the replica"))
+	if n.is("serving") {
+		node.Set("health", value.String("degraded")).Set("reason", value.String("its Puppet Server is running beside the new primary's"))
+	}
+	return node
+}
+
+// Fenced is the health of a former primary that is as it should be.
+const Fenced = "fenced"
 
 // degrade adds a reason, and leaves any worse health as it is.
 func degrade(node *value.Hash, reason string) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"pecdm/runner/journal"
 	"pecdm/runner/value"
 	"pecdm/tasks/internal/params"
 	"pecdm/tasks/machines"
@@ -14,9 +15,10 @@ import (
 )
 
 const (
-	primarySetting  = "puppet_enterprise::puppet_master_host"
-	databaseSetting = "puppet_enterprise::database_host"
-	masterSetting   = profile + "master::"
+	primarySetting          = "puppet_enterprise::puppet_master_host"
+	databaseSetting         = "puppet_enterprise::database_host"
+	puppetDBDatabaseSetting = "puppet_enterprise::puppetdb_database_host"
+	masterSetting           = profile + "master::"
 	// bootstrapKey lets PE's nodes into the database before PuppetDB knows of them.
 	bootstrapKey = profile + "database::puppetdb_hosts"
 )
@@ -26,10 +28,23 @@ type situation struct {
 	*topology
 	built, parameters *value.Hash
 	options           options
+	// restoring is set during a restore, and formerDatabases are database nodes that the deployment has had under other names.
+	restoring       bool
+	formerDatabases []string
+	// vacantSince is what vacantKey holds.
+	vacantSince string
 }
 
 // readSituation takes the machines, PE's parameters and the survey, and reports what rules out any change.
-func readSituation(args []value.Value) (s situation, err error) {
+func readSituation(args []value.Value) (situation, error) {
+	s, err := situationOf(args)
+	if err != nil {
+		return s, err
+	}
+	return s, cmp.Or(s.enterpriseNode(), s.unfit(), s.wrongRole(), s.expired(time.Now()))
+}
+
+func situationOf(args []value.Value) (s situation, err error) {
 	if len(args) != 3 {
 		return s, errors.New("expects the machines, the parameters and the results of pecdm::survey")
 	}
@@ -47,7 +62,7 @@ func readSituation(args []value.Value) (s situation, err error) {
 		return s, err
 	}
 	s.pool = cmp.Or(s.options.Get(params.PoolOption), s.pool)
-	return s, cmp.Or(s.enterpriseNode(), s.unfit(), s.wrongRole(), s.expired(time.Now()))
+	return s, nil
 }
 
 // offer is the plan function that offers an install's parameters to be remembered before
@@ -79,7 +94,7 @@ func (f functions) checkInstall(s situation) error {
 		s.otherVersion(s.parameters.Text("version")),
 		s.refusedPool(remembered, "provision"),
 		s.misnamed(params.Texts(s.parameters.Get("dns_alt_names"))))
-	if err != nil || s.primary.found == nil || !s.primary.installed() || !f.installedBefore() {
+	if err != nil || s.primary.found == nil || !s.primary.installed() || !f.installedBefore() || f.isRestoring() {
 		return err
 	}
 	// A user's own plan gets this far with any change.
@@ -98,6 +113,14 @@ func (f functions) settings(_ context.Context, args []value.Value) (value.Value,
 	if err := f.checkInstall(s); err != nil {
 		return nil, err
 	}
+	settings, err := f.installSettings(s)
+	if err != nil {
+		return nil, err
+	}
+	return settings, nil
+}
+
+func (f functions) installSettings(s situation) (*value.Hash, error) {
 	password, err := f.passwordOf(s.parameters)
 	if err != nil {
 		return nil, err
@@ -113,11 +136,17 @@ func (f functions) settings(_ context.Context, args []value.Value) (value.Value,
 		return nil, err
 	}
 	f.deployment.Propose(s.parameters.Merge(nil).Set("console_password", password), nil)
+	s.restoring, s.formerDatabases = f.isRestoring(), former.in(database).names()
+	s.vacantSince, err = journal.Get[string](f.deployment.Journal(), vacantKey)
+	if err != nil {
+		return nil, err
+	}
 
 	lostReplicas := slices.Concat(former.in(replica), s.in(replica).where((*node).needsRequest))
 	codeManager := s.has(compiler) || s.has(replica) || s.options.Has("r10k_remote") ||
 		value.Truthy(s.options.Get("code_manager_auto_configure"))
-	return value.NewHash().
+	settings := f.repointing(s.topology)
+	return settings.
 		Set("nodes", s.each(s.asSurveyed)).
 		Set("source", source).
 		Set("alt_names", s.altNames()).
@@ -129,6 +158,7 @@ func (f functions) settings(_ context.Context, args []value.Value) (value.Value,
 		Set("login", s.options.login(password)).
 		Set("needs_code_manager", value.Boolean(codeManager)).
 		Set("lost_replicas", value.Strings(lostReplicas.names())).
+		Set("restoring", value.Boolean(s.restoring)).
 		Set("may_forget", value.Boolean(len(f.deployment.Journal().Keys(mayForgetKey)) > 0)).
 		Set("topology", s.classification(s.options)).
 		Set("ldap", s.options.Get("ldap_config")).
@@ -198,7 +228,7 @@ func (s situation) peConf(n *node, password value.Value) *value.Hash {
 			cmp.Or(s.options.Get("code_manager_auto_configure"), value.Value(value.Boolean(true)))).
 		Set(bootstrapKey, s.databaseClients())
 	if s.has(database) {
-		conf.Set("puppet_enterprise::puppetdb_database_host", value.String(s.databaseHost(n.letter).name()))
+		conf.Set(puppetDBDatabaseSetting, value.String(s.databaseHost(n.letter).name()))
 	}
 	if s.options.Has("r10k_remote") {
 		conf.Set(masterSetting+"r10k_remote", s.options.Get("r10k_remote"))

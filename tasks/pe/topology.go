@@ -33,7 +33,7 @@ type node struct {
 	// found is nil if it was not surveyed, and certificate if it has none.
 	found       *value.Hash
 	certificate *x509.Certificate
-	// revoked is set if the CA has revoked that certificate, as it does when it cleans one.
+	// revoked is set if the CA has revoked that certificate, as it does when it cleans one, other than to renew it.
 	revoked bool
 }
 
@@ -127,7 +127,13 @@ func (all nodes) byName(give func(*node) value.Value) *value.Hash {
 type topology struct {
 	nodes
 	primary *node
-	open    bool
+	// former is the primary that a failover has left in the replica's slot, or nil. It is none of the nodes.
+	former *node
+	// formerNames are all that other primaries have had. Only settings that need them fill them in.
+	formerNames []string
+	// known is what the deployment has on record of its CA. Only a failover fills it in.
+	known string
+	open  bool
 	// pool is where agents get their catalogs: text, unknown, or undef to leave that to PE.
 	pool value.Value
 }
@@ -139,7 +145,7 @@ func readTopology(built *value.Hash, surveyed value.Value) (*topology, error) {
 	}
 	results, _ := surveyed.(value.ResultSet)
 	t := &topology{pool: built.Get("pool"), open: machines.IsOpen(built)}
-	for _, target := range machines.Targets(built) {
+	read := func(target *value.Target) *node {
 		n := &node{Target: target, role: roleOf(target), open: t.open}
 		if result := resultOf(results, target); result != nil && result.OK() {
 			n.found, n.certificate = result.Value, certificate(result.Value.Text("certificate"))
@@ -148,7 +154,13 @@ func readTopology(built *value.Hash, surveyed value.Value) (*topology, error) {
 				n.certificate = nil
 			}
 		}
-		t.nodes = append(t.nodes, n)
+		return n
+	}
+	for _, target := range machines.Targets(built) {
+		t.nodes = append(t.nodes, read(target))
+	}
+	if target := machines.Former(built); target != nil {
+		t.former = read(target)
 	}
 	if len(t.in(primary)) != 1 {
 		return nil, errors.New("'machines' must be what the plan pecdm::machines returned")
@@ -157,9 +169,9 @@ func readTopology(built *value.Hash, surveyed value.Value) (*topology, error) {
 	// If the CA did not answer, the primary's copy is the next best. The last steps of a run ask again.
 	lists := revocationLists(cmp.Or(t.primary.found.Text("revocations"), t.primary.found.Text("revocations_copy")))
 	for _, n := range t.nodes {
-		n.revoked = n.certificate != nil && revokedIn(lists, n.certificate)
+		n.revoked = n.certificate != nil && revokedIn(lists, n.certificate) && !t.renewing(n)
 	}
-	t.assignLetters()
+	t.assignLetters(t.primaryLetter())
 	return t, nil
 }
 
@@ -179,14 +191,24 @@ func otherLetter(letter string) string {
 	return "A"
 }
 
+// primaryLetter goes by the replica's if the primary has no certificate to tell.
+func (t *topology) primaryLetter() string {
+	letter := extensionOf(t.primary.certificate, groupOID)
+	for _, n := range t.in(replica) {
+		if other := extensionOf(n.certificate, groupOID); other != "" {
+			letter = cmp.Or(letter, otherLetter(other))
+		}
+	}
+	return cmp.Or(letter, "A")
+}
+
 // assignLetters follows PEADM for new nodes. A node that has a letter keeps it,
 // as compilers do when a replica is added, and servers do after a promotion.
-func (t *topology) assignLetters() {
-	first := cmp.Or(extensionOf(t.primary.certificate, groupOID), "A")
+func (t *topology) assignLetters(first string) {
 	for _, n := range t.infrastructure() {
 		index, _ := n.Vars.Get("index").(value.Integer)
 		n.letter = first
-		if n.role == replica || t.has(replica) && index%2 == 1 {
+		if n.role == replica || (t.has(replica) || n.role == database) && index%2 == 1 {
 			n.letter = otherLetter(first)
 		}
 		if held := extensionOf(n.certificate, groupOID); n.role == compiler && extensionOf(n.certificate, authRoleOID) == compilerRole {
@@ -204,8 +226,19 @@ func (t *topology) installers() nodes { return t.in(primary, database) }
 
 func (t *topology) server(letter string) nodes { return t.in(primary, replica).on(letter) }
 
-// databaseHost holds a side's PuppetDB database.
+// vacant is the side that a failover has left without a server, or "". Its compilers use the other side's database.
+func (t *topology) vacant() string {
+	if t.former == nil {
+		return ""
+	}
+	return otherLetter(t.primary.letter)
+}
+
+// databaseHost holds the PuppetDB database that a side's nodes use.
 func (t *topology) databaseHost(letter string) nodes {
+	if letter == t.vacant() {
+		letter = t.primary.letter
+	}
 	if t.has(database) {
 		return t.in(database).on(letter)
 	}
@@ -226,6 +259,9 @@ func (t *topology) platform() value.Value {
 // so that adding one disturbs no other.
 func (t *topology) classification(o options) *value.Hash {
 	described := value.NewHash().Set("primary", value.String(t.primary.Name)).Set("pool", t.pool)
+	if t.vacant() != "" {
+		described.Set("vacant", value.String(t.vacant()))
+	}
 	for _, s := range [][2]string{{"A", "a"}, {"B", "b"}} {
 		for _, setting := range [][2]string{
 			{"server_", t.server(s[0]).name()},

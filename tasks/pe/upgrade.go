@@ -115,7 +115,7 @@ func (s situation) upgradable(to, marked string) (from string, err error) {
 		found, installer := n.found.Text("version"), slices.Contains(s.installers(), n)
 		if installer && found == "" && marked != "" {
 			return "", conflict("%s has lost PE's data in the middle of the upgrade to PE %s, which cannot go on without it; "+
-				"promote the replica if there is one, or else restore that machine from a backup", n, marked)
+				"'pecdm failover' has a replica take over, and 'pecdm restore' goes back to a backup", n, marked)
 		}
 		if installer && (found == "" || marked == "" && !n.installed()) || !installer && s.joins(n) {
 			return "", unhealthy("%s does not have its role yet; finish 'pecdm provision' first", n)

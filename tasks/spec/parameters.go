@@ -162,7 +162,7 @@ func All() []Parameter {
 	}, {
 		Name: "dns_alt_names", Type: "Array[String[1]]", Default: value.Array{},
 		Description: "More names for the servers' certificates.",
-		Traits:      ForInstall | ForInstallOpen | InPEADM | FixedByPrimary,
+		Traits:      ForInstall | ForInstallOpen | InPEADM,
 	}, {
 		Name: "mirror", Type: `Optional[Struct[{Optional[url] => String[1], Optional[key_url] => String[1], ` +
 			`Optional[key_file] => String[1], Optional[fingerprint] => Pattern[/\A\h{40}\z/]}]]`,
@@ -201,6 +201,11 @@ func All() []Parameter {
 		Name: "puppet_timeout", Type: "Integer[1, 3600]", Default: value.Integer(1200),
 		Description: "How many seconds a Puppet run may take, and how long another one is waited for.",
 		Traits:      ForInstall | ForInstallOpen | ForUpgrade,
+	}, {
+		Name: "backup_to", Type: "Optional[String[1]]",
+		Description: "A folder or s3://BUCKET/PREFIX for backups. With it, provision saves the CA whenever that has changed, " +
+			"and upgrade takes a backup first.",
+		Traits: ForUpgrade,
 	}, {
 		Name: "stage", Type: "Boolean", Default: value.Boolean(false),
 		Description: "Make the machines and leave PE for a later run. Never remembered.",

@@ -12,8 +12,13 @@ const (
 	Installing Phase = "installing"
 	Installed  Phase = "installed"
 	Upgrading  Phase = "upgrading"
-	Destroyed  Phase = "destroyed"
+	// Restoring and FailingOver last from the first change until the primary serves again.
+	Restoring   Phase = "restoring"
+	FailingOver Phase = "failing over"
+	Destroyed   Phase = "destroyed"
 )
 
 // IsInstalled reports whether the primary is known to hold what only a rebuild can change.
-func (p Phase) IsInstalled() bool { return p == Installed || p == Upgrading }
+func (p Phase) IsInstalled() bool {
+	return p == Installed || p == Upgrading || p == Restoring || p == FailingOver
+}

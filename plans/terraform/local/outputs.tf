@@ -6,6 +6,11 @@ locals {
     node     = terraform_data.node[*].id
   }
 
+  consoles = {
+    for alias in keys(local.machines) :
+    alias => try("https://${local.running[alias].address}:${local.running[alias].console_port}", null)
+  }
+
   mirror = "http://mirror.${local.domain}:8880"
 }
 
@@ -21,6 +26,8 @@ output "nodes" {
       port    = try(local.running[machine.alias].ssh_port, null)
       user    = var.ssh_user
       state   = local.states[machine.alias]
+
+      console_url = machine.kind == "server" ? local.consoles[machine.alias] : null
     }
   ]
 }
@@ -32,7 +39,7 @@ output "pool" {
 
 output "console_url" {
   description = "The primary's port 443, forwarded to loopback; null unless the primary is running."
-  value       = try("https://${local.running["primary"].address}:${local.running["primary"].console_port}", null)
+  value       = local.consoles["primary"]
 }
 
 output "mirror" {

@@ -55,12 +55,7 @@ func CheckCompilers(remembered, given, wanted *value.Hash) error {
 
 // CheckPrimaryChange refuses what only a new primary could be given.
 func CheckPrimaryChange(remembered, given *value.Hash) error {
-	var names error
-	if was := remembered.Get("dns_alt_names"); was != nil && !Same(was, given.Get("dns_alt_names")) {
-		names = fmt.Errorf("parameter 'dns_alt_names' is in the primary's certificate, and cannot change once that is installed; "+
-			"keep it as %s", value.JSON(was))
-	}
-	return errors.Join(names, checkOptionChange(OptionsOf(remembered), OptionsOf(given)))
+	return checkOptionChange(OptionsOf(remembered), OptionsOf(given))
 }
 
 func checkOptionChange(was, now Options) error {

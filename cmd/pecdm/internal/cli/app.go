@@ -99,6 +99,10 @@ func (inv *invocation) app() *cli.App {
 	group := func(name, usage string, commands ...*cli.Command) *cli.Command {
 		return &cli.Command{Name: name, Usage: usage, Subcommands: commands, HideHelpCommand: true}
 	}
+	withCommands := func(parent *cli.Command, commands ...*cli.Command) *cli.Command {
+		parent.Subcommands = commands
+		return parent
+	}
 	const parameters = "[key=value ...]"
 	return &cli.App{
 		Name:                      "pecdm",
@@ -113,6 +117,15 @@ func (inv *invocation) app() *cli.App {
 				inv.provision, f.parameters(), f.running(), f.deciding()),
 			command("upgrade", "version=VERSION "+parameters, "Upgrade a deployment's PE, or resume that",
 				inv.upgrade, f.parameters(), f.running(), f.deciding()),
+			withCommands(command("backup", "[to=FOLDER|s3://BUCKET/PREFIX] [scope=all|ca] [keep=N]",
+				"Take a new backup, and bring it off the machines", inv.backup, f.parameters(), f.running()),
+				command("list", "[to=FOLDER|s3://BUCKET/PREFIX]", "List the backups, the newest first", inv.backupList)),
+			command("restore", "[from=BACKUP] "+parameters, "Bring a primary back from a backup, here or in a new deployment",
+				inv.restore, f.parameters(), f.running(), f.deciding()),
+			command("failover", parameters, "Fence the primary, promote the replica, and record the new roles",
+				inv.failover, f.parameters(), f.running(), f.deciding()),
+			command("renew", "NODE|ca", "Renew a node's certificate, or extend the CA with the same key",
+				inv.renew, f.parameters(), f.running(), f.deciding()),
 			command("destroy", parameters, "Destroy a deployment's machines, and forget its checkpoints",
 				inv.destroy, f.parameters(), f.running(), f.destroying()),
 			command("status", parameters, "Tell how each node stands, and change nothing", inv.status, f.parameters(), f.running()),

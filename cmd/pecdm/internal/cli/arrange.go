@@ -131,6 +131,9 @@ func (l *commandLine) find(app *cli.App, words []string, help bool) (command *cl
 		}
 		parent := strings.Join(append([]string{"pecdm"}, l.command...), " ")
 		switch {
+		// A command may do something by itself, and have others below it.
+		case command != nil && command.Action != nil && (len(words) == 0 || assignment.MatchString(words[0])):
+			return command, words, nil
 		case len(words) == 0 && help:
 			return nil, nil, nil
 		case len(words) == 0:

@@ -13,6 +13,10 @@ const (
 	upgradeCommand   command = "upgrade"
 	destroyCommand   command = "destroy"
 	statusCommand    command = "status"
+	backupCommand    command = "backup"
+	restoreCommand   command = "restore"
+	failoverCommand  command = "failover"
+	renewCommand     command = "renew"
 	planRunCommand   command = "plan run"
 )
 
@@ -26,13 +30,19 @@ func (c command) group() string {
 }
 
 // isOperation reports whether it runs the built-in plan of its name, and prints a deployment's JSON.
-func (c command) isOperation() bool { return c.builds() || c.in(destroyCommand, statusCommand) }
+func (c command) isOperation() bool {
+	return c.builds() || c.in(backupCommand, destroyCommand, statusCommand)
+}
 
-// builds reports whether it installs something, and so may be stopped before it has changed anything.
-func (c command) builds() bool { return c.in(provisionCommand, upgradeCommand) }
+// builds reports whether it installs or replaces something, and so may be stopped before it has changed anything.
+func (c command) builds() bool {
+	return c.in(provisionCommand, upgradeCommand, restoreCommand, failoverCommand, renewCommand)
+}
 
 // runsSteps reports whether it has steps that change things, which a dry run lists and a rerun resumes.
-func (c command) runsSteps() bool { return c.builds() || c.in(destroyCommand, planRunCommand) }
+func (c command) runsSteps() bool {
+	return c.builds() || c.in(backupCommand, destroyCommand, planRunCommand)
+}
 
 // usesProject reports whether it has to do with the user's Bolt project. A fault in one must not stand in the way of a destroy.
 func (c command) usesProject() bool {
@@ -40,11 +50,11 @@ func (c command) usesProject() bool {
 }
 
 // needsNoKey reports whether it can do without a shared deployment's secrets.
-func (c command) needsNoKey() bool { return c.in(destroyCommand, "list") }
+func (c command) needsNoKey() bool { return c.in(destroyCommand, "list", "backup list") }
 
 // needsNoNodes reports whether it works on a machine that cannot see the deployment's provider=local nodes.
 func (c command) needsNoNodes() bool {
-	return c.in("state show", "state history", "logs", "state rekey", "state unlock")
+	return c.in("backup list", "state show", "state history", "logs", "state rekey", "state unlock")
 }
 
 // planName is the built-in plan's that an operation runs.

@@ -99,7 +99,14 @@ func (inv *invocation) describeFailure(ctx context.Context, err error) failure {
 	if inv.result.Began {
 		kind = "pecdm/error"
 	}
-	return failure{Error: value.AsError(err, kind), exit: exitFailed, choices: inv.waysPastSavedResults()}
+	f := failure{Error: value.AsError(err, kind), exit: exitFailed, choices: inv.waysPastSavedResults()}
+	if inv.result.Otherwise != nil {
+		f.choices = [][2]string{{"once the primary answers", inv.commandFor(runner.Choice{})}}
+	}
+	for _, choice := range inv.result.Otherwise {
+		f.choices = append(f.choices, [2]string{"if it is lost for good: " + choice.Why, inv.commandFor(choice)})
+	}
+	return f
 }
 
 const goOnFromHere = "what is done is kept. To go on from here"

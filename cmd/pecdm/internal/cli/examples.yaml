@@ -14,6 +14,21 @@ provision: |-
 upgrade: |-
   pecdm upgrade version=2025.6.0 --dry-run
   pecdm upgrade version=2025.6.0
+backup: |-
+  pecdm backup
+  pecdm backup to=../backups keep=7
+  pecdm backup scope=ca
+backup list: |-
+  pecdm backup list
+  pecdm backup list to=../backups
+restore: |-
+  pecdm restore --allow-replace primary --dry-run
+  pecdm restore from=../backups provider=local --name copy --dry-run
+failover: |-
+  pecdm failover --dry-run
+renew: |-
+  pecdm renew compiler-0
+  pecdm renew ca --dry-run
 destroy: |-
   pecdm destroy --dry-run
   pecdm destroy --name staging --yes

@@ -26,15 +26,18 @@ func (inv *invocation) help(ctx context.Context, app *cli.App, path []string) er
 		command = command.Command(word)
 	}
 	c.JSON = false
+	usage := "COMMAND [arguments]"
+	if command.Action != nil {
+		usage = command.ArgsUsage
+	}
+	c.Print("%s.\n\nUsage: %s [flags]", command.Usage, strings.TrimSpace(strings.TrimSpace("pecdm "+name)+" "+usage))
 	if len(command.Subcommands) > 0 {
-		c.Print("%s.\n\nUsage: %s COMMAND [arguments] [flags]\n\nCommands:", command.Usage, strings.TrimSpace("pecdm "+name))
+		c.Print("\nCommands:")
 		var rows [][]string
 		for _, inner := range command.Subcommands {
 			rows = append(rows, []string{"  " + inner.Name, inner.Usage})
 		}
 		c.Table(rows)
-	} else {
-		c.Print("%s.\n\nUsage: %s [flags]", command.Usage, strings.TrimSpace("pecdm "+name+" "+command.ArgsUsage))
 	}
 	var examples map[string]string
 	if err := yaml.Unmarshal(examplesFile, &examples); err != nil {
@@ -53,7 +56,7 @@ func (inv *invocation) help(ctx context.Context, app *cli.App, path []string) er
 		}
 		c.Table(rows)
 	}
-	if !commandOf(path).builds() {
+	if !commandOf(path).builds() && commandOf(path) != backupCommand {
 		return nil
 	}
 	// Without the user's deployment, so that nothing stored can stand in the way.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +34,8 @@ type invocation struct {
 	// ctx is the run's, for the deployment's store, and abort ends the run.
 	ctx   context.Context
 	abort context.CancelCauseFunc
-	keys  *store.Keyring
+	// keys open the deployment, and backupKeys its backups, which may be older than its passphrase.
+	keys, backupKeys *store.Keyring
 	// manager is nil until a command needs plans.
 	manager *lifecycle.Manager
 	// log is nil until a run that holds the deployment begins.
@@ -60,6 +62,8 @@ func (inv *invocation) open() (err error) {
 	inv.console.JSON, inv.console.Verbose, inv.console.Quiet = inv.flags.format == "json", inv.flags.verbose, inv.flags.quiet
 	inv.console.Detect(inv.flags.noColour)
 	inv.keys = inv.keyring()
+	inv.backupKeys = inv.keys.WithPassphrase(cmp.Or(inv.takeSecret("PECDM_BACKUP_PASSPHRASE"), inv.keys.Passphrase))
+	inv.backupKeys.Question = "The backup's passphrase: "
 	inv.workDir, err = os.Getwd()
 	if err != nil {
 		return fmt.Errorf("cannot tell the working folder: %w", err)

@@ -21,6 +21,13 @@ func (inv *invocation) ssh(ctx context.Context, words []string) error {
 	if err != nil {
 		return err
 	}
+	if former := found.Former; former != nil && slices.Contains(former.Names(), words[0]) {
+		if former.Presence != value.Running {
+			return fmt.Errorf("%s is the former primary, which stays off; '%s' rebuilds it as the replica", former,
+				inv.spell("provision --allow-replace replica"))
+		}
+		return inv.logIn(ctx, former, strings.Join(words[1:], " "))
+	}
 	var names []string
 	for _, target := range found.Targets {
 		if slices.Contains(target.Names(), words[0]) {
@@ -100,7 +107,7 @@ func (inv *invocation) onSandbox(ctx context.Context, words []string, act func(*
 	if err != nil {
 		return err
 	}
-	if err := act(nodes, ctx, words[0]); err != nil {
+	if err := act(nodes, ctx, manager.FirstAlias(words[0])); err != nil {
 		return err
 	}
 	inv.console.Print("%s is %s.", words[0], state)

@@ -59,7 +59,7 @@ func (inv *invocation) upgrade(ctx context.Context, words []string) error {
 	}
 	inv.signOff()
 	for _, node := range inv.result.Nodes {
-		if node.Role != string(spec.Agent) && !node.Healthy() {
+		if node.Role != string(spec.Agent) && node.Unwell() {
 			inv.console.Warn(fmt.Sprintf("%s was left out, since it or a machine that it needs was lost; '%s' brings it to the new version",
 				node.Name, inv.spell("provision")))
 		}

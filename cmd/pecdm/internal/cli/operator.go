@@ -56,14 +56,18 @@ func (o operator) ConfirmDestroy(ctx context.Context, changes []string) error {
 		"Type the deployment's name to go ahead: ", name, func(answer string) bool { return answer == name })
 }
 
-func (o operator) ConfirmChanges(ctx context.Context, changes []string, plan func() []string) error {
-	stakes := fmt.Sprintf("This changes the finished deployment '%s':", o.deployment.Name)
+func (o operator) Confirm(ctx context.Context, stakes string, items []string) error {
 	if o.flags.dryRun {
-		o.console.Say("%s\n  %s", stakes, strings.Join(changes, "\n  "))
+		o.console.Say("%s\n  %s", stakes, strings.Join(items, "\n  "))
 		return nil
 	}
-	if o.flags.yes {
-		return o.confirmYes(ctx, stakes, changes)
+	return o.confirmYes(ctx, stakes, items)
+}
+
+func (o operator) ConfirmChanges(ctx context.Context, changes []string, plan func() []string) error {
+	stakes := fmt.Sprintf("This changes the finished deployment '%s':", o.deployment.Name)
+	if o.flags.dryRun || o.flags.yes {
+		return o.Confirm(ctx, stakes, changes)
 	}
 	if planned := plan(); planned != nil {
 		stakes = "With these parameters, this would be Terraform's plan:\n" + console.Indent("  ", strings.Join(planned, "\n")) + "\n\n" + stakes

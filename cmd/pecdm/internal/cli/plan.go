@@ -22,6 +22,7 @@ func (inv *invocation) planRun(ctx context.Context, words []string) error {
 			inv.command = operation
 			return map[command]func(context.Context, []string) error{
 				provisionCommand: inv.provision, upgradeCommand: inv.upgrade, destroyCommand: inv.destroy, statusCommand: inv.status,
+				backupCommand: inv.backup, restoreCommand: inv.restore, failoverCommand: inv.failover, renewCommand: inv.renew,
 			}[operation](ctx, words[1:])
 		}
 	}

@@ -3,9 +3,11 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"pecdm/cmd/pecdm/internal/console"
+	"pecdm/cmd/pecdm/internal/lifecycle"
 	"pecdm/runner"
 	"pecdm/runner/value"
 )
@@ -36,6 +38,7 @@ func (inv *invocation) printStatus() {
 	c, result := inv.console, inv.result
 	if result.Nodes != nil {
 		inv.printNodes()
+		inv.printNewestBackup()
 		inv.printDetails()
 		inv.printWarnings()
 	}
@@ -59,7 +62,7 @@ func (inv *invocation) printNodes() {
 	if result.StandIn {
 		inv.console.Print("These are sandbox nodes, and their PE is a stand-in.")
 	}
-	if result.ConsoleURL != "" && len(result.Nodes) > 0 && result.Nodes[0].Version != "" {
+	if result.ConsoleURL != "" && slices.ContainsFunc(result.Nodes, func(n *lifecycle.Node) bool { return n.Version != "" }) {
 		inv.console.Print("Console: %s", result.ConsoleURL)
 	}
 }
@@ -116,6 +119,10 @@ func (inv *invocation) deploymentJSON(f failure) *value.Hash {
 		failed = f.withChoices(value.NewHash().Set("kind", value.String(f.Kind)).Set("msg", value.String(f.Msg)).
 			Set("choices", value.Array{}))
 	}
+	var backup value.Value
+	if result.Backup != nil {
+		backup = backupJSON(result.Backup)
+	}
 	overview := console.Overview(result.Entries)
 	return texts("deployment", cmp.Or(inv.flags.name, "default")).
 		Set("ok", value.Boolean(f.Error == nil)).
@@ -130,6 +137,8 @@ func (inv *invocation) deploymentJSON(f failure) *value.Hash {
 		Set("chores", entriesJSON(result.Chores())).
 		Set("unfinished", unfinishedObjects(result.Entries)).
 		Set("standing", standingJSON(result.Standing)).
+		Set("backup", backup).
+		Set("lost", value.Strings(result.Lost)).
 		Set("error", failed)
 }
 

@@ -110,8 +110,8 @@ func (inv *invocation) stateMigrate(ctx context.Context, words []string) error {
 }
 
 func (inv *invocation) stateRekey(_ context.Context, words []string) error {
-	next := &store.Keyring{Passphrase: inv.takeSecret("PECDM_NEW_PASSPHRASE"), RecipientsFile: strings.Join(words, ""),
-		IdentityFiles: inv.keys.IdentityFiles, DefaultFiles: inv.keys.DefaultFiles, Ask: inv.keys.Ask}
+	next := inv.keys.WithPassphrase(inv.takeSecret("PECDM_NEW_PASSPHRASE"))
+	next.RecipientsFile = strings.Join(words, "")
 	if len(words) > 1 || (next.RecipientsFile == "") == (next.Passphrase == "") {
 		return errors.New("either name one file of all the team's public keys, or set PECDM_NEW_PASSPHRASE")
 	}
@@ -131,7 +131,7 @@ func (inv *invocation) stateRekey(_ context.Context, words []string) error {
 	if err := d.Rekey(next); err != nil {
 		return err
 	}
-	inv.console.Print("The secrets are now encrypted to:\n  %s", cmp.Or(strings.Join(d.Recipients(), "\n  "), "the new passphrase"))
-	inv.printResult(value.NewHash().Set("ok", value.Boolean(true)).Set("recipients", value.Strings(d.Recipients())))
+	inv.console.Print("The secrets are now encrypted to:\n  %s", cmp.Or(strings.Join(d.Key().Recipients, "\n  "), "the new passphrase"))
+	inv.printResult(value.NewHash().Set("ok", value.Boolean(true)).Set("recipients", value.Strings(d.Key().Recipients)))
 	return nil
 }

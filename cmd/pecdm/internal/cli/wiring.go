@@ -67,7 +67,7 @@ func (inv *invocation) projectOptions() project.Options {
 func (inv *invocation) engineConfig(ctx context.Context) engine.Config {
 	c := inv.console
 	config := engine.Config{Deployment: inv.deployment, Project: inv.projectOptions(), InventoryDir: inv.projectFolder(),
-		Secrets: c.Secrets, Warn: c.Warn, Functions: inv.printingFunctions()}
+		Backups: inv.backups(), Secrets: c.Secrets, Warn: c.Warn, Functions: inv.printingFunctions()}
 	var prompt func(string) (string, error)
 	if c.Interactive() {
 		prompt = func(message string) (string, error) { return c.AskSecret(ctx, asQuestion(message)) }

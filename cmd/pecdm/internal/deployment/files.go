@@ -58,6 +58,13 @@ type record struct {
 	Module string `json:"module,omitempty"`
 	// Aliases maps each node's name to "primary", "compiler-0" and so on.
 	Aliases map[string]string `json:"aliases,omitempty"`
+	// Recovery is set while the phase is restoring or failing over.
+	Recovery spec.Recovery `json:"recovery,omitzero"`
+	// FormerPrimaries are the names that nodes may still be pointed at. Fenced is the one that a failover has left in the replica's slot.
+	FormerPrimaries []string     `json:"former_primaries,omitempty"`
+	Fenced          *spec.Fenced `json:"fenced,omitempty"`
+	// BackupPlaces are where backups have gone, the last one first.
+	BackupPlaces []string `json:"backup_places,omitempty"`
 	// Origin leads from the deployment's base to the folder that checkpoints name the user's files from.
 	Origin string `json:"origin,omitempty"`
 	// Sandbox is the site that has a shared deployment's provider=local nodes.

@@ -16,6 +16,7 @@ type proposal struct {
 	aliases               map[string]string
 	roles                 spec.Roles
 	phase                 spec.Phase
+	unfenced              bool
 }
 
 // Parameters are those remembered, with the secret ones wrapped.
@@ -113,6 +114,13 @@ func (d *Deployment) ProposeAlias(name, alias string) {
 	d.proposal.aliases[name] = alias
 }
 
+// Proposed are the parameters that have been offered.
+func (d *Deployment) Proposed() *value.Hash {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.proposal.parameters.Merge(nil)
+}
+
 // Differing returns those of the parameters for which another value than the
 // remembered one is proposed.
 func (d *Deployment) Differing(names ...string) []string {
@@ -149,6 +157,9 @@ func (d *Deployment) Remember(heldBack ...string) error {
 	}
 	if d.proposal.aliases != nil {
 		d.record.Aliases, d.record.Roles = maps.Clone(d.proposal.aliases), maps.Clone(d.proposal.roles)
+	}
+	if d.proposal.unfenced {
+		d.record.Fenced = nil
 	}
 	return d.keep(remembered.Merge(proposed))
 }

@@ -168,8 +168,13 @@ func (d *Deployment) setTerraformState(data []byte) error {
 	return journal.ReplaceFile(d.here.Where(stateFile), data)
 }
 
-// Recipients lists the public keys that can decrypt a shared deployment's secrets.
-func (d *Deployment) Recipients() []string { return d.bucket.Recipients() }
+// Key is what a shared deployment's secrets are encrypted to. It is empty for any other.
+func (d *Deployment) Key() store.Key {
+	if !d.Shared() {
+		return store.Key{}
+	}
+	return d.bucket.Key()
+}
 
 // Rekey encrypts a locked, shared deployment's secrets for others.
 func (d *Deployment) Rekey(next *store.Keyring) error { return d.bucket.Rekey(next) }

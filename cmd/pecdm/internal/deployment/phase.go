@@ -26,7 +26,7 @@ func (d *Deployment) SetPhase(phase spec.Phase) error {
 		d.proposal.phase = phase
 		return nil
 	}
-	d.record.Phase = phase
+	d.record.Phase, d.record.Recovery = phase, spec.Recovery{}
 	return d.saveRecord()
 }
 

@@ -5,8 +5,10 @@ package engine
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 
+	"pecdm/cmd/pecdm/internal/backup"
 	"pecdm/cmd/pecdm/internal/deployment"
 	"pecdm/plans"
 	"pecdm/runner"
@@ -19,6 +21,7 @@ import (
 	"pecdm/tasks/pe"
 	"pecdm/tasks/project"
 	"pecdm/tasks/remote"
+	"pecdm/tasks/spec"
 	"pecdm/tasks/terraform"
 	"pecdm/tasks/transport"
 )
@@ -32,6 +35,7 @@ type Config struct {
 	Transport transport.Options
 	// InventoryDir is where a deployment's inventory is written.
 	InventoryDir string
+	Backups      *backup.Keeper
 	Secrets      *secret.Redactor
 	Warn         func(string)
 	// Functions are the plan functions that print.
@@ -42,6 +46,8 @@ type Config struct {
 type Decisions struct {
 	Operator     terraform.Operator
 	AllowReplace []string
+	// MayOverwrite lists the aliases of the nodes that a restore may clear.
+	MayOverwrite func() []string
 	// These are as in terraform.Action, machines.Machines and pe.Functions.
 	Replacing  func(alias string) error
 	AskReplica func(ctx context.Context, servers *value.Hash) (doubt string, err error)
@@ -77,23 +83,23 @@ func New(ctx context.Context, config Config, decide Decisions) (*Engine, error) 
 	e := &Engine{Project: found, config: config}
 	e.Inventory = sync.OnceValues(func() (*inventory.Inventory, error) { return inventory.Load(ctx, config.Inventory) })
 	e.Remote = &remote.Remote{Project: found, Secrets: config.Secrets, Procedures: pe.Procedures(),
-		Pool: transport.NewPool(config.Transport)}
+		Transfers: config.Backups.Transfers(), Pool: transport.NewPool(config.Transport)}
 	e.Module = &machines.Machines{
 		Deployment: d, Modules: plans.Terraform(), InventoryDir: config.InventoryDir, Warn: config.Warn,
-		AskReplica: decide.AskReplica, AskSide: decide.AskSide,
+		AskReplica: decide.AskReplica, AskSide: decide.AskSide, RebuildsReplica: slices.Contains(decide.AllowReplace, string(spec.Replica)),
 	}
 	e.Terraform = terraform.Action{
 		Deployment: d, Path: found.Path, Secrets: config.Secrets,
 		Operator: decide.Operator, AllowReplace: decide.AllowReplace, Replacing: decide.Replacing,
-		Observe: e.Module.Observe, Amend: e.Module.Amend, Vet: e.Module.Vet,
+		Observe: e.Module.Observe, Amend: e.Module.Amend, Except: e.Module.Except, Vet: e.Module.Vet,
 		StandsFor: e.Module.StandsFor, RoleAt: e.Module.RoleAt, Warn: config.Warn,
 	}
 	e.Environment = runner.Environment{
-		Actions: map[string]runner.Action{}, Functions: e.ownFunctions(), Machines: e, Secrets: config.Secrets, Warn: config.Warn,
+		Actions: map[string]runner.Action{}, Functions: e.ownFunctions(decide), Machines: e, Secrets: config.Secrets, Warn: config.Warn,
 		Hold: e.Remote.Hold, Tidy: e.Remote.Tidy, Recognise: e.Remote.Recognise, Listed: e.listed, FindRoot: e.findRoot,
 		FormerSteps: formerSteps(),
 	}
-	for _, more := range []expr.Functions{config.Functions, e.Module.Functions(), pe.Functions(d, decide.Password)} {
+	for _, more := range []expr.Functions{config.Functions, e.Module.Functions(), config.Backups.Functions(), pe.Functions(d, decide.Password)} {
 		maps.Copy(e.Functions, more)
 	}
 

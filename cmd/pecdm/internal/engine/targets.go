@@ -41,13 +41,16 @@ func (r Reachable) Resolve(ctx context.Context, spec value.Value) ([]*value.Targ
 }
 
 // ownFunctions are the plan functions that need the inventory or the deployment.
-func (e *Engine) ownFunctions() expr.Functions {
+func (e *Engine) ownFunctions(decide Decisions) expr.Functions {
 	return expr.Functions{
 		"get_targets": func(ctx context.Context, args []value.Value) (value.Value, error) { return e.getTargets(ctx, args) },
 		"get_target":  e.getTarget,
 		// A module tags its resources with this, which proves them ours.
 		"pecdm::deployment_id": func(context.Context, []value.Value) (value.Value, error) {
 			return value.String(e.config.Deployment.ID()), nil
+		},
+		"pecdm::may_replace": func(context.Context, []value.Value) (value.Value, error) {
+			return value.Strings(decide.MayOverwrite()), nil
 		},
 	}
 }

@@ -8,11 +8,14 @@ import (
 	"pecdm/runner/value"
 	"pecdm/tasks/machines"
 	"pecdm/tasks/sandbox"
+	"pecdm/tasks/spec"
 )
 
 // Found is a deployment's machines as they are now.
 type Found struct {
 	Targets []*value.Target
+	// Former is the primary that a failover has left in the replica's slot, or nil.
+	Former *value.Target
 	// Outputs are the Terraform module's, if there is one.
 	Outputs *value.Hash
 	// ConsoleURL and Pool are empty where there is none.
@@ -30,6 +33,7 @@ func (m *Manager) Find(ctx context.Context) (Found, error) {
 	}
 	described, _ := report.Value.(*value.Hash)
 	found := Found{Targets: machines.Targets(described), ConsoleURL: described.Text("console_url"), Pool: described.Text("pool")}
+	found.Former = machines.Former(described)
 	for _, entry := range report.Entries {
 		if entry.Kind == terraformKind {
 			found.Outputs = machines.OutputsAsTheyAre(entry.Result)
@@ -45,6 +49,15 @@ func (m *Manager) Sandbox() (*sandbox.Sandbox, error) {
 		err = fmt.Errorf("'pecdm sandbox' is for provider=local, and this deployment is on %s", now.Provider)
 	}
 	return m.sandbox(), err
+}
+
+// FirstAlias gives the alias that a node was made with, which is the only one that the sandbox knows. Any other name stays.
+func (m *Manager) FirstAlias(node string) string {
+	var alias spec.Alias
+	if alias.UnmarshalText([]byte(node)) != nil || m.deployment.Roles().Now(alias) == alias {
+		return node
+	}
+	return alias.Opposite().String()
 }
 
 func (m *Manager) sandbox() *sandbox.Sandbox {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"pecdm/runner"
@@ -215,28 +214,4 @@ func (m *Manager) askServers(ctx context.Context, plan string, servers *value.Ha
 		return "", err
 	}
 	return value.Text(report.Value), nil
-}
-
-// promotionFirst inspects the servers before a stop offers to replace the primary or its replica.
-func (m *Manager) promotionFirst(ctx context.Context, err error) error {
-	now := pictureOf(m.deployment)
-	stop, stopped := errors.AsType[*runner.Stop](err)
-	if !stopped || !now.hasMachines || !now.Replica || !slices.ContainsFunc(stop.Choices, m.replacesServer) {
-		return err
-	}
-	found, err := m.inspect(ctx)
-	if err != nil {
-		stop.Msg += "\nIf the primary is lost, its replica holds the last copy of the CA: promote that, and replace nothing. " +
-			"It could not be asked: " + err.Error()
-		return stop
-	}
-	return found.PromotionFirst(stop)
-}
-
-func (m *Manager) replacesServer(choice runner.Choice) bool {
-	isServer := func(node string) bool {
-		role := spec.Role(cmp.Or(m.deployment.Aliases()[node], node))
-		return role == spec.Primary || role == spec.Replica
-	}
-	return slices.Contains(choice.Args, "--allow-replace") && slices.ContainsFunc(choice.Args, isServer)
 }

@@ -1,5 +1,5 @@
 // Package lifecycle has the operations on a deployment, one to a file: provision,
-// upgrade, destroy, status, adopt, and running a user's plan. Each takes a picture of
+// upgrade, backup, restore, failover, destroy, status, adopt, and running a user's plan. Each takes a picture of
 // the deployment, refuses what it must, runs a plan, and records what that came to.
 // It reads no command line and prints nothing.
 package lifecycle
@@ -23,6 +23,8 @@ type Operator interface {
 	// ConfirmChanges asks before a finished deployment gets other parameters. Plan says what
 	// Terraform would make of them, which takes a while, and so is only for a question that is really put.
 	ConfirmChanges(ctx context.Context, changes []string, plan func() []string) error
+	// Confirm asks before something that cannot be undone. A dry run only shows the question.
+	Confirm(ctx context.Context, stakes string, items []string) error
 	// NewPassword asks for a console password that passes the check, and PresentPassword
 	// for the one that PE has. Each is empty if none was typed.
 	NewPassword(ctx context.Context, check func(string) error) (string, error)
@@ -60,6 +62,8 @@ type Manager struct {
 	password string
 	// primaryGone is set, until the first change, when the primary was found to be lost and may be replaced.
 	primaryGone atomic.Bool
+	// restoring is set in a restore, whose phase and version a new primary does not change.
+	restoring bool
 	// doomed has the lines of the destroys that the operator has agreed to.
 	doomed []string
 	asking sync.Mutex
@@ -87,6 +91,7 @@ func (m *Manager) newEngine(ctx context.Context) (*engine.Engine, error) {
 	return engine.New(ctx, m.config, engine.Decisions{
 		Operator:     terraformOperator{m.operator, m},
 		AllowReplace: m.options.Job.AllowReplace,
+		MayOverwrite: m.mayOverwrite,
 		Replacing:    m.replacing,
 		AskReplica:   m.askReplica,
 		AskSide:      m.askSide,

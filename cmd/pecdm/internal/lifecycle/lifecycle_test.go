@@ -18,6 +18,9 @@ import (
 
 const hosts = `"provider": "existing", "primary_host": "one.invalid", "replica_host": "two.invalid", "version": "2023.8.9"`
 
+// remote is a setting that only a new primary can be given.
+const remote = `"extra_peadm_params": {"r10k_remote": "more"}`
+
 var errAsked = errors.New("the operator was asked")
 
 // refuser ends an operation at its question, which comes after every check and before any connection.
@@ -45,7 +48,7 @@ func managerOf(t *testing.T, phase spec.Phase, allowReplace ...string) *Manager 
 	check(t, err)
 	t.Cleanup(d.Close)
 	check(t, d.Lock(t.Context(), "a test"), d.Begin())
-	d.Propose(hash(t, hosts+`, "console_password": "The-right-0ne", "dns_alt_names": []`), value.NewHash())
+	d.Propose(hash(t, hosts+`, "console_password": "The-right-0ne", "extra_peadm_params": {}`), value.NewHash())
 	d.ProposeAlias("one.invalid", "primary")
 	d.ProposeAlias("two.invalid", "replica")
 	check(t, d.Remember(), d.SetPhase(phase), d.Finish())
@@ -59,8 +62,8 @@ func TestThePhaseDecidesWhatIsRefused(t *testing.T) {
 	for phase, refused := range map[spec.Phase]bool{
 		spec.Staged: false, spec.Adopted: false, spec.Installed: true, spec.Upgrading: true,
 	} {
-		result, err := managerOf(t, phase).Provision(t.Context(), Given{Parameters: hash(t, `"dns_alt_names": ["more"]`)})
-		if result.Began || errors.Is(err, errAsked) == refused || strings.Contains(err.Error(), "'dns_alt_names'") != refused {
+		result, err := managerOf(t, phase).Provision(t.Context(), Given{Parameters: hash(t, remote)})
+		if result.Began || errors.Is(err, errAsked) == refused || strings.Contains(err.Error(), "'r10k_remote'") != refused {
 			t.Errorf("%s: %v", phase, err)
 		}
 	}
@@ -86,15 +89,16 @@ func TestWhatIsRememberedAtTheFirstChange(t *testing.T) {
 	for _, c := range []struct {
 		allowReplace, replaced, want string
 	}{
-		{"replica", "replica", `["2023.8.9",["more"],60]`},
-		{"one.invalid", "replica", `["2023.8.9",[],60]`},
-		{"primary", "primary", `["2023.8.9",["more"],60]`},
+		{"replica", "replica", `["2023.8.9",{"r10k_remote":"more"},60]`},
+		{"one.invalid", "replica", `["2023.8.9",{},60]`},
+		{"primary", "primary", `["2023.8.9",{"r10k_remote":"more"},60]`},
 	} {
 		m := managerOf(t, spec.Installed, c.allowReplace)
-		m.deployment.Propose(hash(t, `"version": "2025.6.0", "dns_alt_names": ["more"], "puppet_timeout": 60`), nil)
+		m.deployment.Propose(hash(t, remote+`, "version": "2025.6.0", "puppet_timeout": 60`), nil)
 		check(t, m.replacing(c.replaced), m.rememberBeforeChange())
 		kept := m.deployment.Parameters()
-		if got := string(value.JSON(value.Array{kept.Get("version"), kept.Get("dns_alt_names"), kept.Get("puppet_timeout")})); got != c.want {
+		got := string(value.JSON(value.Array{kept.Get("version"), kept.Get("extra_peadm_params"), kept.Get("puppet_timeout")}))
+		if got != c.want {
 			t.Errorf("%v: got %s", c, got)
 		}
 	}

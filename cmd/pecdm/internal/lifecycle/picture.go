@@ -58,7 +58,7 @@ func (m *Manager) requireMachines() (picture, error) {
 
 // replacing is told before Terraform replaces a protected machine. A new primary has nothing on it.
 func (m *Manager) replacing(alias string) error {
-	if alias != string(spec.Primary) {
+	if alias != string(spec.Primary) || m.restoring {
 		return nil
 	}
 	return m.deployment.SetPhase(spec.Staged)

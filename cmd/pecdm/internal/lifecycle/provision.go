@@ -22,11 +22,15 @@ func (m *Manager) Provision(ctx context.Context, given Given) (*Result, error) {
 	}
 	wanted := job.Arguments
 	staged := value.Truthy(wanted.Get("stage"))
+	if err := m.allowRebuild(ctx, now); err != nil {
+		return &Result{}, err
+	}
 	if err := m.agree(ctx, now, wanted, staged); err != nil {
 		return &Result{}, err
 	}
 	if err := m.inspectFirst(ctx, now, wanted); err != nil {
 		result := &Result{Staged: staged}
+		err = m.withWaysOut(ctx, result, err)
 		m.describeNodes(ctx, result, err)
 		return result, err
 	}
@@ -35,6 +39,7 @@ func (m *Manager) Provision(ctx context.Context, given Given) (*Result, error) {
 	}
 
 	result, err := m.build(ctx, job)
+	err = m.withWaysOut(ctx, result, err)
 	result.Staged, result.Open = staged, spec.ShapeOf(wanted).Open
 	m.describeNodes(ctx, result, err)
 	if err != nil || staged || m.dryRun() {
@@ -43,21 +48,45 @@ func (m *Manager) Provision(ctx context.Context, given Given) (*Result, error) {
 	return result, m.deployment.Finish()
 }
 
-// provisionJob lays the given parameters over those remembered, and reports all that is wrong with the outcome.
+// provisionJob reports all that is wrong with the parameters, and with changing the deployment to them.
 func (m *Manager) provisionJob(ctx context.Context, given Given) (runner.Job, picture, error) {
 	now := pictureOf(m.deployment)
-	job, err := m.Job(provisionPlan)
-	if err != nil {
+	job, wanted, err := m.wantedFor(ctx, provisionPlan, now, given)
+	if wanted == nil {
 		return job, now, err
+	}
+	problems := []error{err}
+	_, unbound := job.Plan.Bind(job.Arguments)
+	if err == nil {
+		now, err = m.pictureFor(ctx, wanted)
+		problems = append(problems, err)
+	}
+	switch {
+	case !now.phase.IsInstalled():
+		// Only until then, since a tarball may be deleted once it has been installed from.
+		problems = append(problems, pe.CheckFiles(wanted))
+	case unbound == nil:
+		problems = append(problems, pe.CheckCompilers(now.parameters, m.Engine.Module.Given, wanted), m.refuseChange(now, wanted))
+	}
+	job.Arguments = wanted
+	return job, now, errors.Join(append(problems, checkExisting(now, wanted))...)
+}
+
+// wantedFor lays the given parameters over those remembered, for a plan that takes provision's, and reports
+// all that is wrong with the outcome. It gives that outcome beside an error too, unless it could not get so far.
+func (m *Manager) wantedFor(ctx context.Context, name string, now picture, given Given) (runner.Job, *value.Hash, error) {
+	job, err := m.Job(name)
+	if err != nil {
+		return job, nil, err
 	}
 	if err := m.Engine.Module.CheckRecorded(); err != nil {
-		return job, now, err
+		return job, nil, err
 	}
-	parameters := pe.Normalise(given.Parameters)
+	parameters, placeErr := m.withBackupPlace(ctx, pe.Normalise(given.Parameters))
 	if m.deployment.Shared() {
 		parameters, err = Inline(parameters)
 		if err != nil {
-			return job, now, errors.Join(given.Problems, err)
+			return job, nil, errors.Join(given.Problems, err)
 		}
 	}
 	m.Engine.Module.Given = parameters
@@ -71,25 +100,13 @@ func (m *Manager) provisionJob(ctx context.Context, given Given) (runner.Job, pi
 		job.Arguments.Set(machines.AuthorizedKeys, value.Array{})
 	}
 
-	wanted, unbound := job.Plan.Bind(job.Arguments)
+	wanted, _ := job.Plan.Bind(job.Arguments) // validation reports what does not fit
 	wanted = machines.Complete(wanted)
-	problems := []error{given.Problems, m.validate(ctx, m.Engine, job), m.checkReplaceable(), pe.CheckGiven(parameters, wanted)}
+	problems := []error{given.Problems, placeErr, m.validate(ctx, m.Engine, job), m.checkReplaceable(), pe.CheckGiven(parameters, wanted)}
 	if wanted.Has("provider") {
-		problems = append(problems, m.checkMachines(ctx, now, wanted))
+		problems = append(problems, m.checkMachines(ctx, now, wanted), m.checkReplicaStays(wanted))
 	}
-	if errors.Join(problems...) == nil {
-		now, err = m.pictureFor(ctx, wanted)
-		problems = append(problems, err)
-	}
-	switch {
-	case !now.phase.IsInstalled():
-		// Only until then, since a tarball may be deleted once it has been installed from.
-		problems = append(problems, pe.CheckFiles(wanted))
-	case unbound == nil:
-		problems = append(problems, pe.CheckCompilers(now.parameters, parameters, wanted), m.refuseChange(now, wanted))
-	}
-	job.Arguments = wanted
-	return job, now, errors.Join(append(problems, checkExisting(now, wanted))...)
+	return job, wanted, errors.Join(problems...)
 }
 
 // checkMachines reports what stands in the way of making the machines.

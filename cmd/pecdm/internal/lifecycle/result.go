@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"pecdm/cmd/pecdm/internal/backup"
 	"pecdm/runner"
 	"pecdm/runner/plan"
 	"pecdm/runner/value"
+	"pecdm/tasks/pe"
 	"pecdm/tasks/terraform"
 )
 
@@ -30,6 +32,13 @@ type Result struct {
 	Open, Staged bool
 	// Standing, from Destroy, is what it leaves of the user's own terraform steps.
 	Standing []terraform.Standing
+	// Backup is the one that was taken or restored or, from Status, the newest. Lost says what a restore has not brought back.
+	Backup *backup.Backup
+	Lost   []string
+	// CalledOff is set if a failover was.
+	CalledOff bool
+	// Otherwise are more ways on from a failure, for the case that the primary is lost.
+	Otherwise []runner.Choice
 	// Unfinished, from Status, is the step at which the last provision or upgrade left off, if one did.
 	Unfinished *runner.Entry
 }
@@ -37,7 +46,7 @@ type Result struct {
 // Node is how one machine stands. What is not known of it is empty.
 type Node struct {
 	Name, Role, Address, Version string
-	// Health is healthy, degraded, unreachable, stopped or absent, and Reason says why.
+	// Health is healthy, degraded, unreachable, stopped, absent or fenced, and Reason says why.
 	Health, Reason string
 	// Upgrading is the version of an upgrade that is unfinished on it.
 	Upgrading                              string
@@ -50,6 +59,9 @@ type Node struct {
 
 // Healthy is false for a node that was not asked.
 func (n *Node) Healthy() bool { return n.Health == "healthy" }
+
+// Unwell is false for a former primary that is as it should be.
+func (n *Node) Unwell() bool { return !n.Healthy() && n.Health != pe.Fenced }
 
 // Data is the node as JSON shows it.
 func (n *Node) Data() *value.Hash {
@@ -100,6 +112,7 @@ func (r *Result) read(reported value.Value) {
 // far as reporting them, they are asked now, and the run's own error remains the one to report.
 func (m *Manager) describeNodes(ctx context.Context, result *Result, runErr error) {
 	result.dropNeedless()
+	defer m.warnOfNoReplica(result)
 	result.read(result.Value)
 	reported := result.Nodes != nil && !m.dryRun()
 	if reported || !m.options.ListNodes || m.deployment.Variables() == nil || errors.Is(runErr, runner.ErrInterrupted) {

@@ -48,7 +48,8 @@ func (m *Manager) RunPlan(ctx context.Context, job runner.Job) (*Result, error) 
 	env.Functions["pecdm::module"] = m.guarded(env.Functions["pecdm::module"])
 	session := m.session()
 	session.Announce = m.options.Announce
-	return m.execute(ctx, env, job, session)
+	result, err := m.execute(ctx, env, job, session)
+	return result, m.withWaysOut(ctx, result, err)
 }
 
 // lock takes the deployment, unless this is a dry run.
@@ -105,9 +106,9 @@ func (m *Manager) execute(ctx context.Context, env runner.Environment, job runne
 		return result, m.rememberAfter(report)
 	case passedGuard(report) && !pictureOf(m.deployment).hasFacts():
 		// Until PE is there, what Terraform has accepted is what the next run should go on with.
-		return result, errors.Join(err, m.deployment.Remember())
+		return result, errors.Join(err, m.remember())
 	}
-	return result, m.promotionFirst(ctx, err)
+	return result, err
 }
 
 func (m *Manager) rememberBeforeChange() error {
@@ -118,25 +119,35 @@ func (m *Manager) rememberBeforeChange() error {
 	}
 	var heldBack spec.Trait
 	now := pictureOf(m.deployment)
-	if now.hasFacts() {
+	// What a restore gives is known to be the backup's.
+	if now.hasFacts() && !m.restoring {
 		heldBack = spec.Proven
 	}
 	// --allow-replace lets in changes that hold only once the primary has in fact been replaced.
 	if now.phase.IsInstalled() && m.mayReplace(spec.Primary) {
 		heldBack |= spec.FixedByPrimary
 	}
-	return m.deployment.Remember(spec.Names(heldBack)...)
+	return m.remember(spec.Names(heldBack)...)
 }
 
 func (m *Manager) rememberAfter(report *runner.Report) error {
 	var unproven []string
-	if pictureOf(m.deployment).hasFacts() && !m.dryRun() {
+	if pictureOf(m.deployment).hasFacts() && !m.dryRun() && !m.restoring {
 		unproven = pe.Unproven(report.Entries)
 	}
 	for _, name := range m.deployment.Differing(unproven...) {
 		m.config.Warn(fmt.Sprintf("nothing in this run showed that PE has the new '%s', so the old one is still the one remembered", name))
 	}
-	return m.deployment.Remember(unproven...)
+	return m.remember(unproven...)
+}
+
+// remember first notes which of dns_alt_names change, so that a later run can still put that in the certificates.
+func (m *Manager) remember(heldBack ...string) error {
+	d := m.deployment
+	if err := pe.NoteChangedNames(d.Journal(), d.Parameters(), d.Proposed()); err != nil {
+		return err
+	}
+	return d.Remember(heldBack...)
 }
 
 // passedGuard reports whether the run came to Terraform, and got through each of its steps that began.

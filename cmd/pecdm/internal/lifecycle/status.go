@@ -11,7 +11,7 @@ import (
 	"pecdm/runner/journal"
 	"pecdm/runner/value"
 	"pecdm/tasks/machines"
-	"pecdm/tasks/pe"
+	"pecdm/tasks/spec"
 )
 
 const (
@@ -43,36 +43,53 @@ func (m *Manager) Status(ctx context.Context, given Given) (*Result, error) {
 	if result.Unfinished != nil {
 		result.Entries = append(result.Entries, *result.Unfinished)
 	}
-	if slices.ContainsFunc(result.Nodes, func(n *Node) bool { return !n.Healthy() }) {
+	result.Backup, result.Warnings = m.newestBackup(ctx)
+	m.warnOfNoReplica(result)
+	if slices.ContainsFunc(result.Nodes, (*Node).Unwell) || m.requireSettled(now) != nil {
 		reported, _ := report.Value.(*value.Hash)
-		return result, m.unhealthy(now, result.Nodes, reported)
+		return result, m.unhealthy(ctx, now, result.Nodes, reported)
 	}
 	return result, m.warnOfPendingWork(ctx, now, result)
 }
 
 // unhealthy names each node that is not healthy, and the way out.
-func (m *Manager) unhealthy(now picture, nodes []*Node, reported *value.Hash) error {
+func (m *Manager) unhealthy(ctx context.Context, now picture, nodes []*Node, reported *value.Hash) error {
 	var lines []string
 	for _, n := range nodes {
-		if !n.Healthy() {
+		if n.Unwell() {
 			lines = append(lines, fmt.Sprintf("%s (%s) is %s: %s", n.Name, n.Role, n.Health, n.Reason))
 		}
 	}
-	if replica, ok := reported.Get("promotable").(*value.Target); ok {
-		lines = append(lines, "The primary is lost. Keep the replica, which may hold the last copy of the CA.")
-		return &runner.Stop{Kind: KindUnhealthy, Msg: strings.Join(lines, "\n"), Choices: []runner.Choice{pe.Promotion(replica)}}
+	stop := func(note string, choices ...runner.Choice) error {
+		return &runner.Stop{Kind: KindUnhealthy, Msg: strings.Join(append(lines, note), "\n"), Choices: choices}
 	}
-	remedy := m.remedy(now, nodes)
+	if unsettled, stopped := errors.AsType[*runner.Stop](m.requireSettled(now)); stopped {
+		return stop(strings.ToUpper(unsettled.Msg[:1])+unsettled.Msg[1:]+".", unsettled.Choices...)
+	}
 	if value.Truthy(reported.Get("failover")) {
-		remedy = "To go on with the roles as they are now, adopt the machines in a deployment " +
-			"with provider=existing and the live primary as primary_host."
+		return stop("The deployment does not have the roles as they are now.",
+			instead("to record the failover, and point every node at the new primary", "failover"))
 	}
-	return &value.Error{Kind: KindUnhealthy, Msg: strings.Join(append(lines, remedy), "\n")}
+	if health := primaryOf(nodes).Health; now.hasFacts() && (health == "absent" || health == "unreachable") {
+		found, _ := m.inspect(ctx) // what cannot be looked at has been reported as such
+		loss := found.Loss()
+		if loss != nil && loss.Certain {
+			return stop(strings.TrimSpace("The primary is lost. "+loss.Warning), m.waysOut(ctx, loss, false)...)
+		}
+		if choices := m.waysOut(ctx, loss, false); choices != nil {
+			return stop(m.remedy(now, nodes)+" If the primary is lost for good, there are other ways on.", choices...)
+		}
+	}
+	return &value.Error{Kind: KindUnhealthy, Msg: strings.Join(append(lines, m.remedy(now, nodes)), "\n")}
+}
+
+func primaryOf(nodes []*Node) *Node {
+	return nodes[max(0, slices.IndexFunc(nodes, func(n *Node) bool { return n.Role == string(spec.Primary) }))]
 }
 
 // remedy says which command deals with unhealthy nodes.
 func (m *Manager) remedy(now picture, nodes []*Node) string {
-	primary := nodes[0]
+	primary := primaryOf(nodes)
 	for _, n := range nodes {
 		// Once the primary is done, the nodes that were left out are provision's to bring up.
 		if n.Upgrading != "" && (primary.Upgrading != "" || n.Upgrading != now.parameters.Text("version")) {

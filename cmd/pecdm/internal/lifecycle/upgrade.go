@@ -20,8 +20,15 @@ func (m *Manager) Upgrade(ctx context.Context, given Given) (*Result, error) {
 		return &Result{}, err
 	}
 	job, err := m.upgradeJob(ctx, now, given)
+	if err == nil {
+		err = m.requireSettled(now)
+	}
 	if err != nil {
 		return &Result{}, err
+	}
+	begins := now.phase != spec.Upgrading && job.Arguments.Text("version") != now.parameters.Text("version")
+	if begins && job.Arguments.Get(backupTo) == nil {
+		m.warnOfNoBackup(ctx)
 	}
 	result, err := m.build(ctx, job)
 	m.describeNodes(ctx, result, err)
@@ -42,13 +49,13 @@ func (m *Manager) Upgrade(ctx context.Context, given Given) (*Result, error) {
 func (m *Manager) upgradeJob(ctx context.Context, now picture, given Given) (runner.Job, error) {
 	job, err := m.Job(upgradePlan)
 	provision, provisionErr := m.Job(provisionPlan)
-	parameters := pe.Normalise(given.Parameters)
+	parameters, placeErr := m.withBackupPlace(ctx, pe.Normalise(given.Parameters))
 	switch {
 	case now.Open:
 		return job, errors.New("'pecdm upgrade' is only for PE, and this deployment is edition=open; " +
 			"upgrade its packages with apt, the primary's first")
-	case err != nil || provisionErr != nil || given.Problems != nil:
-		return job, errors.Join(err, provisionErr, given.Problems)
+	case err != nil || provisionErr != nil || given.Problems != nil || placeErr != nil:
+		return job, errors.Join(err, provisionErr, given.Problems, placeErr)
 	case parameters.Get("version") == nil:
 		return job, fmt.Errorf("which version? This deployment has %s. For example: pecdm upgrade version=2025.6.0",
 			now.parameters.Text("version"))

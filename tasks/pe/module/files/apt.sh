@@ -2,7 +2,7 @@
 # Open-source Puppet's packages, under the names that OpenVox, Puppet and Debian give them.
 
 export DEBIAN_FRONTEND=noninteractive
-readonly transcript=$work_dir/apt.log
+readonly apt_log=$work_dir/apt.log
 
 # names_of PART prints the packages that can supply it, the preferred one first.
 names_of() {
@@ -35,7 +35,7 @@ offered_package() {
 # patiently COMMAND... runs it again while another program has apt's lock, as one does on a new machine.
 patiently() {
   local output status deadline=$((SECONDS + 900))
-  until output=$(LC_ALL=C.UTF-8 "$@" 2>&1 | tee "$transcript"); do
+  until output=$(LC_ALL=C.UTF-8 "$@" 2>&1 | tee "$apt_log"); do
     status=$?
     [[ $output =~ Could\ not\ get\ lock|locked\ by\ another\ process ]] && ((SECONDS < deadline)) && sleep 2 && continue
     echo "$output"

@@ -10,6 +10,14 @@ readonly installed_marker=$work_dir/installed
 # An extra-large primary has these while its installer runs, and until its database is there.
 readonly short_circuit=/etc/systemd/system/pe-puppetdb.service.d/10-shortcircuit.conf
 readonly awaits_database_marker=$work_dir/awaits-database
+# It holds the id of the restore that has cleared this node, and so may overwrite what is on it.
+readonly restored_marker=$work_dir/restored
+# A restored primary has this from before it gets a new certificate until its services have that.
+readonly generating_marker=$work_dir/generating
+readonly database_inis=(/etc/puppetlabs/puppetdb/conf.d/{,read_}database.ini)
+
+# database_host prints where this node's PuppetDB keeps its data.
+database_host() { sed -n 's|^[[:space:]]*subname[[:space:]]*=[[:space:]]*//\([^:/]*\).*|\1|p' "${database_inis[0]}" 2>/dev/null; }
 
 # Whether compilers and replicas have pe_build is not documented. They have pe_version.
 installed_version() {
@@ -38,6 +46,12 @@ is_running() {
 
 # Only a shell that runs the installer counts, not an editor that has it open.
 installer_running() { is_running '^([^ ]*sh (-[^ ]* )?)?([^ ]*/)?puppet-enterprise-installer '; }
+
+# These show a replica's promotion. Its class file does so only once Puppet has run after that.
+promotion_running() { is_running '(^|/| )puppet[- ]infra(structure)? promote '; }
+names_itself_primary() {
+  grep -Eqs "puppet_master_host\"?[[:space:]]*[:=][[:space:]]*\"${certname//./\\.}\"" /etc/puppetlabs/enterprise/conf.d/pe.conf
+}
 
 # noted_as_finished succeeds if the marker is of this version, and no installer has run since.
 noted_as_finished() {
@@ -132,4 +146,17 @@ settled_by_installation() {
     # A running installer has what it needs.
     busy) answer ok "$reason" ;;
   esac
+}
+
+# without_puppetdb COMMAND... has PuppetDB give up at once while that runs, since PE would otherwise wait hours for its database.
+without_puppetdb() {
+  local status
+  mkdir -p "${short_circuit%/*}" && printf '[Service]\nTimeoutStartSec=1\nTimeoutStopSec=1\nRestart=no\n' >"$short_circuit" &&
+    touch "$awaits_database_marker" && systemctl daemon-reload || fail "cannot write $short_circuit"
+  "$@"
+  status=$?
+  systemctl stop pe-puppetdb 2>/dev/null
+  rm -f "$short_circuit"
+  systemctl daemon-reload
+  return "$status"
 }

@@ -12,6 +12,9 @@ readonly work_dir=/var/lib/pecdm
 # These outlast an interrupted run, and tell the next one what is under way.
 # shellcheck disable=SC2034 # the tasks read them
 readonly joining_marker=$work_dir/joining requested_marker=$work_dir/requested upgrading_marker=$work_dir/upgrading
+# So do these, which say that the node has another primary, its database has no data yet, or its copy of the primary is stale.
+# shellcheck disable=SC2034
+readonly repointed_marker=$work_dir/repointed unfilled_marker=$work_dir/unfilled stale_copy_marker=$work_dir/stale-copy
 
 make_work_dir() { (umask 077 && mkdir -p "$work_dir") || fail "cannot create $work_dir"; }
 

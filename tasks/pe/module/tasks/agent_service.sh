@@ -8,7 +8,7 @@ if [[ $PT_action == check ]]; then
   now=stopped
   systemctl is-active --quiet puppet 2>/dev/null && now=running
   [[ $now != running || $PT_ensure != running ]] || starts_at_boot puppet || answer absent "the service puppet is not enabled, so the agent would not start at boot"
-  [[ $now == "$PT_ensure" && ! -e $joining_marker ]] && answer ok "the agent's service is $now"
+  [[ $now == "$PT_ensure" && ! -e $joining_marker && ! -e $repointed_marker ]] && answer ok "the agent's service is $now"
   answer absent "the agent's service is $now"
 fi
 
@@ -17,4 +17,4 @@ if [[ $PT_ensure == running ]]; then
 else
   attempt "stop the service puppet" systemctl stop puppet
 fi
-rm -f "$joining_marker"
+rm -f "$joining_marker" "$repointed_marker"

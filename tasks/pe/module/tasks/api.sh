@@ -11,6 +11,8 @@
 . "$PT__installdir/pecdm/files/pe.sh"
 
 installation
+# A replica has had no installer, and its last Puppet run fails once its primary is gone.
+[[ $state != partial || -n $(newest_log) || -e $unfinished_marker ]] || ! systemctl is-active --quiet pe-console-services || state=installed
 [[ $state == installed ]] && find_certname || fail "$reason" pecdm/not-installed
 
 # It may hold a password, which no child process should inherit.

@@ -24,8 +24,8 @@ case $(status_of "$reply") in
   503) answer busy "file sync is not running yet" ;;
   *) fail "file sync's status on port 8140 answers $(status_of "$reply")" ;;
 esac
-tr -d '[:space:]' <<<"$reply" | grep -Eq '"puppet-code":\{("[a-z_]+":(\{[^{}]*\}|[^{},]*),)*"latest_commit":\{' && answer ok "file sync has a commit"
-[[ $PT_action == check ]] && answer absent "file sync has no commit"
+# pecdm::has_commit reads it.
+[[ $PT_action == check ]] && echo "{\"status\": $(json_string "$(body_of "$reply")")}" && exit
 
 # A commit without a production environment would damage the console.
 if [[ ! -d $environments/production || -z $(find "$environments/production" -type f -print -quit) ]]; then

@@ -36,17 +36,11 @@ run_installer() {
   bash "$installer_dir/puppet-enterprise-installer" -y "$@" </dev/null >"$transcript" 2>&1
 }
 
-# The database needs this node's CA, so it comes second. PuppetDB is made to
-# give up at once, or the installer would wait for it; the installer then fails.
+# The database needs this node's CA, so it comes second, and the installer then fails.
 install_before_database() {
   local status unit
-  mkdir -p "${short_circuit%/*}" && printf '[Service]\nTimeoutStartSec=1\nTimeoutStopSec=1\nRestart=no\n' >"$short_circuit" &&
-    touch "$awaits_database_marker" && systemctl daemon-reload || fail "cannot write $short_circuit"
-  run_installer -c "$staged_conf"
+  without_puppetdb run_installer -c "$staged_conf"
   status=$?
-  systemctl stop pe-puppetdb 2>/dev/null
-  rm -f "$short_circuit"
-  systemctl daemon-reload
   # Which status that gives is not documented. One above 128 is of an installer that was killed.
   ((status > 0 && status <= 128)) || return "$status"
   for unit in pe-puppetserver pe-orchestration-services pe-console-services; do

@@ -14,7 +14,7 @@ done
 [[ $PT_action == check ]] && answer absent "not installed: $(join "${missing[@]}")"
 
 make_work_dir
-[[ -z ${PECDM_PROGRESS-} ]] || ln -sf "$transcript" "$PECDM_PROGRESS"
+[[ -z ${PECDM_PROGRESS-} ]] || ln -sf "$apt_log" "$PECDM_PROGRESS"
 named=/etc/apt/sources.list.d/pecdm.sources
 [[ -e $named ]] && named=", with the 'repository' that was put in $named" || named=
 attempt "read the package lists$named" patiently apt-get update

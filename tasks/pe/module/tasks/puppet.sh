@@ -15,6 +15,7 @@ if [[ $PT_action == check ]]; then
   ask_puppet
   [[ -s $summary_file ]] || answer absent "Puppet has not run"
   [[ ! $ssl_dir/certs/$certname.pem -nt $summary_file || ! -e $joining_marker ]] || answer absent "Puppet has not run with this certificate"
+  [[ ! $repointed_marker -nt $summary_file ]] || answer absent "Puppet has not run since the node was pointed at its new primary"
   problem=$(last_run_problem)
   [[ -z $problem ]] || answer broken "$problem"
   answer ok "the last Puppet run had no failures"

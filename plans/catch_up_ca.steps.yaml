@@ -1,0 +1,22 @@
+description: Bring the CA of a primary that was promoted or restored up to date with all that pecdm has seen of it.
+
+steps:
+  - name: catch_up_ca
+    description: Revoke again what has been revoked, give it the nodes' certificates, and skip the serial numbers that may have been used.
+    task: pecdm::catch_up_ca
+    targets: $primary_node
+    parameters: $settings['ca']
+    check: {with: {action: check}}
+    timeout: 30m
+
+  - name: gaps
+    description: Find out what could not be done, which happens only if PE keeps the CA in a database.
+    task: pecdm::catch_up_ca
+    targets: $primary_node
+    parameters: $settings['ca'] + {'action' => 'gaps'}
+    readonly: true
+    timeout: 10m
+
+  - name: warn_of_gaps
+    description: Say so.
+    eval: $gaps.first['gaps'].each |$gap| { warning($gap) }

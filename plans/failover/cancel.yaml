@@ -1,0 +1,26 @@
+description: Call off a failover that has not come as far as the promotion.
+private: true
+
+parameters:
+  found:
+    type: Hash
+    description: What pecdm::inspect returned.
+
+steps:
+  - name: old_primary
+    description: Stop unless the replica has certainly not been promoted, and the old primary answers.
+    eval: |
+      pecdm::old_primary($found['machines'], $found['survey'])
+
+  - name: unfence
+    description: Let its services start again, which provision then sees to.
+    task: pecdm::mask
+    targets: $old_primary
+    parameters: {masked: false}
+    check: {with: {action: check}}
+    timeout: 5m
+
+  - name: end
+    description: Record that the deployment is as it was.
+    chore: |
+      pecdm::end_recovery($old_primary.facts['upgrading'])
