@@ -33,11 +33,11 @@ test:
 
 # PE's architectures and upgrades, the commands in the manual and the help, and runs that the release began.
 test-long:
-	$(WITH_TERRAFORM) $(GO_TEST) -tags long -timeout 40m ./cmd/pecdm -run '^(TestPE|TestManualsCommandsRun|TestEveryCommand|TestBucket|TestReleased)'
+	$(WITH_TERRAFORM) $(GO_TEST) -tags long -timeout 60m ./cmd/pecdm -run '^(TestPE|TestRecoverySweep|TestManualsCommandsRun|TestEveryCommand|TestBucket|TestReleased)'
 
-# Every kill point of a provision and a destroy, then random kills, and many more cases for the engine's model.
+# Every kill point of a provision, a destroy, a backup, a restore and a failover, then random kills, and many more cases for the engine's model.
 soak:
-	$(WITH_TERRAFORM) PECDM_SOAK_KILLS=$(or $(KILLS),500) PECDM_SOAK_SEED=$(or $(SEED),1) $(GO_TEST) $(PARALLEL) -v -timeout 3h ./cmd/pecdm -run '$(or $(RUN),TestCrash)'
+	$(WITH_TERRAFORM) PECDM_SOAK_KILLS=$(or $(KILLS),500) PECDM_SOAK_SEED=$(or $(SEED),1) $(GO_TEST) $(PARALLEL) -tags long -v -timeout 3h ./cmd/pecdm -run '$(or $(RUN),TestCrash|TestRecoverySweep)'
 	$(GO_TEST) -timeout 1h ./runner -run TestModel -rapid.checks 10000 -rapid.seed $(or $(SEED),1)
 
 # pecdm beside its peers, on this machine's sshd, which takes root. Ansible is the one on PATH, or else conda-forge's.

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"pecdm/cmd/pecdm/internal/store/storetest"
 	"pecdm/tasks/sshtest"
 )
 
@@ -92,6 +93,26 @@ func BenchmarkLargeData(b *testing.B) {
 	report("A 1 GB upload", ours, "%d MiB (target 100), and %.2fx scp's %s (target 1.5x)", ours.mebibytes, ratio(ours.wall, copied.wall), copied)
 	loud := rig.pecdm(rig.plan(fmt.Sprintf("command: say() { yes 'a line of output, as a log would have it' | head -c %d; }; say; say >&2", size/2)), 1)
 	report("A command that prints 1 GB", loud, "%d MiB (target 100)", loud.mebibytes)
+}
+
+// The backup is encrypted to a public key, since stretching a passphrase takes 256 MiB by design.
+func BenchmarkBackup(b *testing.B) {
+	need(b, haveTerraform())
+	need(b, haveSandbox())
+	rig := &rig{B: b, dir: b.TempDir()}
+	b.Cleanup(func() { rig.run(binary, "destroy", "--yes") })
+	keys := storetest.Keyring(b)
+	rig.env = []string{"PECDM_RECIPIENTS=" + keys.RecipientsFile, "PECDM_IDENTITY=" + keys.IdentityFiles[0]}
+	rig.run(binary, "provision", "provider=local")
+	// The secret keys are packed by tar. The stand-in's own backup would hold all of it in memory.
+	const large = "/etc/puppetlabs/console-services/conf.d/secrets/large"
+	rig.run(binary, "ssh", "primary", "--", "head -c 2000000000 /dev/urandom >"+large)
+	taken := rig.run(binary, "backup")
+	report("A backup of 2 GB", taken, "%d MiB (target 100)", taken.mebibytes)
+	rig.run(binary, "sandbox", "delete", "primary")
+	restored := rig.run(binary, "restore", "--allow-replace", "primary")
+	report("Its restore", restored, "%d MiB (target 100)", restored.mebibytes)
+	rig.run(binary, "ssh", "primary", "--", "test $(stat -c %s "+large+") = 2000000000")
 }
 
 // Each host's output is its own, so that none is spared by being the same as another's.

@@ -16,7 +16,8 @@ var (
 	exampleLines = regexp.MustCompile(`(?s)\nExamples:\n(.*?)(\n\n|$)`)
 	pecdmCommand = regexp.MustCompile(`(?m)(^|[ (])pecdm `)
 	// onMachines matches the commands whose examples take turns on one deployment, since making one is slow.
-	onMachines = regexp.MustCompile(`^ (upgrade|status|logs|output|ssh|sandbox \w+|state (show|history|import|forget|unlock|restore))$`)
+	onMachines = regexp.MustCompile(`^ (upgrade|backup( list)?|restore|failover|renew|status|logs|output|ssh|sandbox \w+|` +
+		`state (show|history|import|forget|unlock|restore))$`)
 )
 
 func TestManualsCommandsRun(t *testing.T) {
@@ -35,8 +36,11 @@ func TestManualsCommandsRun(t *testing.T) {
 				code = append(code, block[2])
 			}
 		}
-		if filepath.Base(path) == "upgrade.md" {
+		switch filepath.Base(path) {
+		case "upgrade.md":
 			code = slices.Insert(code, 0, "pecdm provision provider=local\n")
+		case "certificates.md":
+			code = slices.Insert(code, 0, "pecdm provision provider=local architecture=large\n")
 		}
 		if code != nil {
 			t.Run(filepath.Base(path), func(t *testing.T) { runExample(t, strings.Join(code, "")) })

@@ -74,6 +74,7 @@ pecdm() {
     export PECDM_STATE=s3://acme-infra/pe PECDM_RECIPIENTS=team.pub
     small_deployment
     ;;
+  'failover --dry-run') [[ -d backups ]] || allowed='has no replica that could take over' ;;
   'state import aws_key_pair.pe '*) allowed='resource address "aws_key_pair.pe" does not exist' ;;
   'state forget module.old') allowed="the state holds no 'module.old'" ;;
   'state unlock '*) allowed='is a file here, .* there is nothing to release' ;;
