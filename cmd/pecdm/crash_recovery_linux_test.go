@@ -86,7 +86,8 @@ func (s *site) round(r recovery, mortal string, point int) int {
 	r.before(s)
 	stopWatching := s.watchPrimaries()
 	log := filepath.Join(s.TempDir(), "points")
-	exit := s.start(mortal, r.args, "PECDM_CRASH_LOG="+log, fmt.Sprint("PECDM_CRASH_AT=", point), fmt.Sprint("PECDM_CRASH_PARENT=", os.Getpid())).wait()
+	exit := s.start(mortal, r.args, "PECDM_CRASH_LOG="+log, fmt.Sprint("PECDM_CRASH_AT=", point),
+		fmt.Sprint("PECDM_CRASH_PARENT=", os.Getpid())).wait()
 	if exit == "killed" {
 		r.killed(s)
 		s.succeed(r.args)

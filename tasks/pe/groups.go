@@ -52,7 +52,8 @@ type side struct {
 func sideOf(topology *value.Hash, letter string) side {
 	suffix := strings.ToLower(letter)
 	server := topology.Text("server_" + suffix)
-	s := side{letter: letter, server: server, database: topology.Text("database_" + suffix), pool: cmp.Or(topology.Text("pool_"+suffix), server)}
+	s := side{letter: letter, server: server, database: topology.Text("database_" + suffix),
+		pool: cmp.Or(topology.Text("pool_"+suffix), server)}
 	s.compilersDatabase = cmp.Or(s.database, s.server, "not-configured")
 	// With no server on this side, nothing would carry their data over to the other.
 	if topology.Text("vacant") == letter {

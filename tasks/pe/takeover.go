@@ -331,7 +331,8 @@ func (f functions) oldPrimary(_ context.Context, args []value.Value) (value.Valu
 	case n.assumed():
 		return stop("the replica cannot be asked whether it has been promoted", runner.Choice{Why: "once it answers, or has been deleted"})
 	case n.liveRole() == primary || n.is("promoting"):
-		return stop("the replica's promotion has begun", finish, runner.Choice{Why: "if that cannot be finished, once you have deleted the replica"})
+		return stop("the replica's promotion has begun", finish,
+			runner.Choice{Why: "if that cannot be finished, once you have deleted the replica"})
 	case t.primary.Presence == value.Stopped:
 		return stop("the old primary is stopped", machines.Starting(t.primary.Target, "to start it"))
 	case !t.primary.is("serves"):

@@ -78,7 +78,8 @@ func (inv *invocation) backupList(ctx context.Context, words []string) error {
 		if b.Encrypted() {
 			encrypted = "yes"
 		}
-		rows = append(rows, []string{b.Location(), string(b.Scope), b.Version, backup.Age(time.Since(b.Created)), inBytes(b.Size()), encrypted, whose})
+		rows = append(rows, []string{b.Location(), string(b.Scope), b.Version, backup.Age(time.Since(b.Created)),
+			inBytes(b.Size()), encrypted, whose})
 		listed = append(listed, backupJSON(b).Set("own", value.Boolean(own)))
 	}
 	if len(listed) > 0 {

@@ -173,7 +173,8 @@ func (r restore) parameters(given Given) (*value.Hash, error) {
 	}
 	// A file of parameters says what the deployment has had since, and is not held against the backup.
 	if version := given.Parameters.Text("version"); version != "" && version != r.Data.Version && !given.Whole {
-		return nil, fmt.Errorf("parameter 'version': the backup is of PE %s, and can be restored only onto that; upgrade afterwards", r.Data.Version)
+		return nil, fmt.Errorf("parameter 'version': the backup is of PE %s, and can be restored only onto that; upgrade afterwards",
+			r.Data.Version)
 	}
 	// The console's accounts come back with the backup. Only once PE has refused that password can another be the right one.
 	switch password := saved.Get("console_password"); {

@@ -186,7 +186,8 @@ func (r *Keyring) NewKey() (Key, error) {
 		r.remember(identity)
 	}
 	if _, err := r.unseal(key); errors.Is(err, ErrSealed) {
-		return Key{}, fmt.Errorf("none of your keys is in %s, so you would lock yourself out; add yours, or name its private half in PECDM_IDENTITY", r.RecipientsFile)
+		return Key{}, fmt.Errorf("none of your keys is in %s, so you would lock yourself out; "+
+			"add yours, or name its private half in PECDM_IDENTITY", r.RecipientsFile)
 	} else if err != nil {
 		return Key{}, err
 	}

@@ -115,7 +115,8 @@ func createBackup(path string, scopes []string) error {
 	if err != nil {
 		return err
 	}
-	content["/"+aboutFile], _ = json.Marshal(about{Release: installedRelease(), Primary: conf.get("certname"), Scopes: scopes}) // It is plain data.
+	described := about{Release: installedRelease(), Primary: conf.get("certname"), Scopes: scopes}
+	content["/"+aboutFile], _ = json.Marshal(described) // It is plain data.
 	var packed bytes.Buffer
 	zipped := gzip.NewWriter(&packed)
 	archive := tar.NewWriter(zipped)
