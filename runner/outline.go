@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 
 	"pecdm/runner/expr"
@@ -145,7 +146,7 @@ func (o *outline) writtenTargets(ctx context.Context, parameters *value.Hash) ma
 
 func (o *outline) rootPlan(root ledger.Path) *outlined {
 	found, asked := o.plans[root]
-	if asked || o.env.FindRoot == nil {
+	if asked || o.env.FindRoot == nil || strings.HasPrefix(root.Plan(), ownJobPrefix) {
 		return found
 	}
 	p, known := o.env.FindRoot(root.Plan())

@@ -20,7 +20,7 @@ func (s *step) subplan(ctx context.Context) (ending, error) {
 	if err != nil {
 		return ending{}, err
 	}
-	for _, key := range []string{plan.KindPlan, "parameters", "forward", "run_as"} {
+	for _, key := range []string{plan.KindPlan, "parameters", "forward", "run_as", "job"} {
 		if unknown, ok := inputs.Get(key).(value.Unknown); ok {
 			return ending{}, unknown
 		}
@@ -121,6 +121,9 @@ func (c *subplanCall) invoke(ctx context.Context) (ending, error) {
 		arguments, err := calleeArguments(c.step.Step, c.callee, c.inputs.Hash("parameters"), spec)
 		if err != nil {
 			return ending{}, fmt.Errorf("plan %s: %w", c.callee.Name, err)
+		}
+		if job := c.inputs.Text("job"); job != "" {
+			return c.run.callAsJob(ctx, job, c.callee, arguments, inner), nil
 		}
 		return c.run.call(ctx, c.callee, arguments, inner), nil
 	}

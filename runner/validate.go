@@ -280,7 +280,7 @@ func (v *validator) subplan(ctx context.Context, caller *plan.Plan, step *plan.S
 		return
 	}
 	v.add(err)
-	if callee.Repeat && !v.repeats {
+	if callee.Repeat && !v.repeats && !inputs.Has("job") {
 		const ignored = " has 'repeat', which holds only for the plan that is run; set it there, or give --again"
 		v.Warn(step.Problem("plan " + callee.Name + ignored).Error())
 	}

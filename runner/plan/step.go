@@ -27,6 +27,7 @@ func builtinSyntax() []Syntax {
 	return []Syntax{
 		{Kind: KindPlan, Keys: map[string]string{
 			KindPlan: "String[1]", "parameters": "Optional[Hash]", "forward": "Optional[Boolean]", "run_as": "Optional[String[1]]",
+			"job": `Optional[Pattern[/\A[a-z][a-z0-9_]*\z/]]`,
 		}},
 		{Kind: KindEval, Keys: map[string]string{KindEval: "Any"}, Refuses: inert},
 		{Kind: KindChore, Keys: map[string]string{KindChore: "Any"}, Refuses: append(inert, "targets")},
