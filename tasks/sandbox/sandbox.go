@@ -23,6 +23,11 @@ type Sandbox struct{ store machine.Store }
 // Open returns the sandbox kept in dir, which need not exist.
 func Open(dir string) *Sandbox { return &Sandbox{store: machine.Store{Dir: dir}} }
 
+// Running reports whether a node is switched on.
+func (s *Sandbox) Running(ctx context.Context, node string) (bool, error) {
+	return s.store.Running(ctx, node)
+}
+
 // Stop cuts a node's power and keeps its disk. A stopped node stays as it is.
 func (s *Sandbox) Stop(ctx context.Context, node string) error { return s.store.Stop(ctx, node) }
 

@@ -1,5 +1,5 @@
 // Package console stands in for the APIs of PE's console services: RBAC's
-// tokens and LDAP settings, and the node classifier. Their state is a few files in one folder.
+// tokens, passwords and LDAP settings, and the node classifier. Their state is a few files in one folder.
 package console
 
 import (
@@ -77,6 +77,8 @@ type Options struct {
 	Available func() bool
 	// TokenLimit gives the longest life of a new token, or 0 for no limit.
 	TokenLimit func() time.Duration
+	// CheckPassword has the version's rule for a new password.
+	CheckPassword func(string) error
 	// AroundTokens wraps the endpoint that issues tokens.
 	AroundTokens func(http.Handler) http.Handler
 }
@@ -92,6 +94,10 @@ func Register(mux *http.ServeMux, options Options) {
 	a := api{options}
 	mux.Handle("POST /rbac-api/v1/auth/token", a.AroundTokens(a.serve(rbac, a.issueToken)))
 	mux.Handle("POST /rbac-api/v2/auth/token/authenticate", a.serve(rbac, a.authenticateToken))
+	mux.Handle("GET /rbac-api/v1/users", a.serve(rbac, a.authorised(a.listUsers)))
+	mux.Handle("PUT /rbac-api/v1/users/{id}", a.serve(rbac, a.authorised(a.replaceUser)))
+	mux.Handle("POST /rbac-api/v1/users/{id}/password/reset", a.serve(rbac, a.authorised(a.issueReset)))
+	mux.Handle("POST /rbac-api/v1/auth/reset", a.serve(rbac, a.resetPassword))
 	mux.Handle("POST /classifier-api/v1/classified/nodes/{name}", a.serve("", a.classifyNode))
 	for pattern, handle := range a.directoryRoutes() {
 		mux.Handle(pattern, a.serve("", a.authorised(handle)))

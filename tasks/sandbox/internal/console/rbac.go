@@ -16,11 +16,12 @@ import (
 )
 
 const (
-	adminLogin     = "admin"
-	lockoutAfter   = 10
-	hashIterations = 10_000
-	year           = 365 * 24 * time.Hour
-	longestLife    = 10 * year
+	adminLogin      = "admin"
+	lockoutAfter    = 10
+	passwordHistory = 5
+	hashIterations  = 10_000
+	year            = 365 * 24 * time.Hour
+	longestLife     = 10 * year
 )
 
 // account is the administrator's. It keeps only hashes of its secrets.
@@ -29,6 +30,9 @@ type account struct {
 	Hash     []byte
 	Failures int
 	Tokens   []token
+	// Former are the hashes of its last passwords, and Reset is that of the token for the next.
+	Former [][]byte
+	Reset  string
 }
 
 type token struct {
@@ -45,11 +49,15 @@ func hashToken(secret string) string { return fmt.Sprintf("%x", sha256.Sum256([]
 
 // SetPassword sets the administrator's password, and lifts any lock-out.
 func SetPassword(dir, password string) error {
-	return update(dir, accountFile, func(admin *account) (err error) {
-		admin.Salt, admin.Failures = rand.Text(), 0
-		admin.Hash, err = admin.hash(password)
-		return err
-	})
+	return update(dir, accountFile, func(admin *account) error { return admin.setPassword(password) })
+}
+
+func (a *account) setPassword(password string) (err error) {
+	a.Salt, a.Failures, a.Reset = cmp.Or(a.Salt, rand.Text()), 0, ""
+	a.Former = append(a.Former, a.Hash)
+	a.Former = a.Former[max(0, len(a.Former)-passwordHistory+1):]
+	a.Hash, err = a.hash(password)
+	return err
 }
 
 func (a api) issueToken(w http.ResponseWriter, r *http.Request) error {

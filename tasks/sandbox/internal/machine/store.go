@@ -105,6 +105,16 @@ func (s Store) build(ctx context.Context, spec Spec, files map[string]string) er
 // Start boots a node unless it is running.
 func (s Store) Start(ctx context.Context, node string) error { return s.withNode(ctx, node, s.powerOn) }
 
+// Running reports whether a node is switched on.
+func (s Store) Running(ctx context.Context, node string) (running bool, err error) {
+	err = s.withNode(ctx, node, func(_ context.Context, alias string) error {
+		run, err := s.lastRun(alias)
+		running = run.alive()
+		return err
+	})
+	return running, err
+}
+
 // Stop ends a node's processes.
 func (s Store) Stop(ctx context.Context, node string) error { return s.withNode(ctx, node, s.powerOff) }
 

@@ -187,8 +187,9 @@ func (d *daemon) bePuppetDB() {
 func (d *daemon) beConsole() {
 	console.Register(d.mux, console.Options{
 		Dir: consoleDir, Certname: d.name, ReadOnly: d.applied.Role == replicaRole, SeveralDirectories: d.release.atLeast("2023.8.0"),
-		Available:    func() bool { return d.started.Load() && listening(postgresPort) },
-		AroundTokens: watchTokens,
+		Available:     func() bool { return d.started.Load() && listening(postgresPort) },
+		AroundTokens:  watchTokens,
+		CheckPassword: func(password string) error { return checkPassword(password, d.release) },
 		TokenLimit: func() time.Duration {
 			s, _ := loadSettings() // watchTokens has reported a malformed file.
 			return s.duration("token_seconds")
