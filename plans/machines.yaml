@@ -27,6 +27,11 @@ steps:
     eval: |
       pecdm::require_running($found, $terraform)
 
+  - name: started
+    description: If the deployment was stopped on purpose, record that it no longer is.
+    chore: |
+      pecdm::note_stopped(false)
+
   - name: former
     description: After a failover, keep the former primary from serving, or clear it to become the replica.
     when: $found['former'].size > 0

@@ -9,6 +9,9 @@ steps:
     plan: pecdm::machines
     forward: true
 
+  - include: pecdm::before_install
+    description: Call the operator's own plan on them.
+
   - name: pe
     description: Install PE or open-source Puppet on them, unless the operator wants only the machines.
     when: $stage == false
@@ -23,6 +26,13 @@ steps:
     when: $backup_to != undef and $stage == false
     plan: pecdm::take_backup
     parameters: {machines: $machines, to: $backup_to, scope: ca, only_changed: true}
+
+  - name: after
+    description: Call the plan in after_install, as a job of its own.
+    when: $after_install != undef and $stage == false
+    plan: $after_install
+    job: after_install
+    targets: $machines['nodes']
 
 return: |
   if $stage { pecdm::report($machines, undef) } else { $pe }

@@ -18,6 +18,9 @@ steps:
     plan: pecdm::machines
     forward: true
 
+  - include: pecdm::before_install
+    description: Call the operator's own plan on them.
+
   - name: primary
     description: Install the backup's version on the primary, and restore the backup onto it.
     plan: |
@@ -43,5 +46,12 @@ steps:
     description: Record that the restore has ended.
     chore: |
       pecdm::end_recovery(false)
+
+  - name: after
+    description: Call the plan in after_install, as a job of its own.
+    when: $after_install != undef and $primary
+    plan: $after_install
+    job: after_install
+    targets: $machines['nodes']
 
 return: $pe

@@ -5,66 +5,24 @@ parameters:
     type: Boolean
     default: true
     description: Whether to ask the nodes themselves.
+  console_password:
+    type: Optional[Sensitive[String[1]]]
+    optional: true
+    description: The password to try. 'pecdm status' gives the one that is remembered.
 
 steps:
-  - name: machines
-    description: Find the machines as they are now.
-    plan: pecdm::find
+  - include: pecdm::look
+    description: Find the machines, and ask each node how it stands.
 
-  - name: nodes
-    description: Work out what each node needs for its role.
-    eval: |
-      pecdm::with_needs($machines)
-
-  - name: replica_name
-    description: The replica's certname, or empty text.
-    eval: $nodes.filter |$node| { $node.vars['role'] == 'replica' }.map |$node| { $node.name }.join('')
-
-  - name: revocations
-    description: Read the CA's revocation list.
-    when: $probe and $target.vars['role'] == 'primary' and $target.facts['running']
-    task: pecdm::revocations
-    targets: $nodes
-    readonly: true
-    catch_errors: true
-    timeout: 2m
-
-  - name: health
-    description: Check each node's services, its certificate and its last Puppet run.
-    when: $probe
-    task: pecdm::health
-    targets: $nodes
-    parameters:
-      role: $target.vars['role']
-      units: $target.vars['all_units']
-      edition: $machines['edition']
-      ca: |
-        if $revocations.empty { undef } else { $revocations.first.value }
-    readonly: true
-    catch_errors: true
-    timeout: 2m
-
-  - name: replication
-    description: Ask the primary whether the replica is replicating.
-    needs: [replica_name]
-    when: $probe and $replica_name != ''
-    task: pecdm::replication
-    targets: $machines['primary']
-    parameters:
-      replica: $replica_name
+  - name: password
+    description: See that the console's password still works. One that PE has refused is not tried again.
+    when: $console_password != undef
+    task: pecdm::password
+    targets: $health.ok_set.targets.filter |$node| { $node.vars['role'] == 'primary' }
+    parameters: {action: check, password: $console_password}
     readonly: true
     catch_errors: true
     timeout: 5m
-
-  - name: survey
-    description: Read what is installed on each node, which shows a failover, and a primary that has lost PE.
-    needs: [nodes]
-    when: $probe and $target.facts['running']
-    task: pecdm::survey
-    targets: $nodes + $machines['former']
-    readonly: true
-    catch_errors: true
-    timeout: 2m
 
 return: |
   pecdm::report($machines, $health, $replication, $survey)

@@ -77,8 +77,13 @@ steps:
 
   - name: cut_power
     description: Stop a local node from outside, whether or not it answers.
-    chore: |
-      pecdm::cut_power($takeover['to_stop'])
+    when: $target.vars['provider'] == 'local'
+    task: pecdm::cut_power
+    targets: $takeover['to_stop']
+    parameters:
+      name: $target.name
+    check: {with: {action: check}}
+    timeout: 2m
 
   - name: is_fenced
     description: Record that the old primary cannot serve, so that a rerun need not reach it.

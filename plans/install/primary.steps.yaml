@@ -49,6 +49,24 @@ steps:
     check: systemctl is-active --quiet pe-console-services
     timeout: 20m
 
+  - name: password
+    description: Give the console's admin a new console_password.
+    when: |
+      pecdm::is_new_password($console_password)
+    task: pecdm::password
+    targets: $primary_node
+    parameters:
+      password: $console_password
+    check: {with: {action: check}}
+    timeout: 10m
+
+  - name: password_set
+    description: Remember it, now that PE accepts it.
+    when: |
+      pecdm::is_new_password($console_password)
+    chore: |
+      pecdm::remember_password()
+
   - name: token
     description: Log in as admin, and keep a token for PE's own commands.
     task: pecdm::token

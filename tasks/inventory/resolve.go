@@ -31,6 +31,11 @@ func (i *Inventory) Resolve(ctx context.Context, spec value.Value) ([]*value.Tar
 // Lists reports whether the inventory has a target of that name.
 func (i *Inventory) Lists(name string) bool { return i.names.targets[name] != nil }
 
+// Defines reports whether a word is one of its groups, targets or aliases.
+func (i *Inventory) Defines(word string) bool {
+	return i.names.groups[word] != nil || i.Lists(word) || i.names.aliases[word] != ""
+}
+
 // selection gathers the answer of one Resolve.
 type selection struct {
 	*Inventory

@@ -47,5 +47,5 @@ func (m *Machines) hosts(_ context.Context, args []value.Value) (value.Value, er
 		Set("console_url", value.String("https://"+params.Hosts(parameters)[0].Name)).
 		Set("boot_time", cmp.Or(parameters.Get("ssh_timeout"), value.Value(value.String("1m")))).
 		Set("stand_in", value.Boolean(false))
-	return ofTheirEdition(m.setFormerApart(found, true), parameters), nil
+	return m.noteLatest(ofTheirEdition(m.setFormerApart(found, true), parameters)), nil
 }

@@ -36,11 +36,9 @@ func (m *Machines) fence(ctx context.Context, applying application, planned, acc
 	case primary == nil || !primary.off || slices.Contains(m.Doomed, primary.ID) || replica == nil && stored.Text("id") == "":
 		return nil, nil
 	case replica == nil:
-		return nil, unsettled(primary, stored.Text("name"),
-			"it no longer exists. If it was promoted, the primary's CA lacks all that it has signed and revoked since",
-			runner.Choice{Why: "once you have restored the replica's machine"})
+		return nil, replicaGone(primary.Target, stored.Text("name"))
 	case replica.off:
-		stop := unsettled(primary, replica.Name, "it is stopped too, and Terraform cannot start it alone",
+		stop := unsettled(primary.Target, replica.Name, "it is stopped too, and Terraform cannot start it alone",
 			Starting(replica.Target, "to start the replica, so that it can be asked"))
 		why := "start the replica, and ask it whether it has been promoted"
 		return &terraform.Precaution{Addresses: replica.starts, Why: why, Otherwise: stop}, nil
@@ -51,10 +49,10 @@ func (m *Machines) fence(ctx context.Context, applying application, planned, acc
 		return nil, err
 	}
 	if replica.leaving {
-		return nil, unsettled(primary, replica.Name, doubt,
+		return nil, unsettled(primary.Target, replica.Name, doubt,
 			Starting(replica.Target, "to start the replica if it is stopped, so that it can be asked"))
 	}
-	return nil, unsettled(primary, replica.Name, doubt, runner.Choice{Why: "once the replica can tell"})
+	return nil, unsettled(primary.Target, replica.Name, doubt, runner.Choice{Why: "once the replica can tell"})
 }
 
 // serverIn is nil if there is no such machine. One that the plan would delete is given as it was last stored.
@@ -69,7 +67,7 @@ func (p provider) serverIn(planned *value.Hash, role spec.Role, parameters, acce
 	if s.Presence == value.Absent || leaving && !slices.Contains(existing, node.Get("id")) {
 		return nil
 	}
-	starter := p.starters[firstAlias(node).FirstSlot()]
+	starter := p.starterOf(firstAlias(node))
 	changes, _ := planned.Get("changes").(value.Array)
 	for _, item := range changes {
 		change, _ := item.(*value.Hash)
@@ -91,10 +89,16 @@ func (p provider) nodeOfRole(outputs *value.Hash, role spec.Role) *value.Hash {
 	return nil
 }
 
-func unsettled(primary *server, replica, doubt string, safest runner.Choice) error {
+func replicaGone(primary *value.Target, replica string) error {
+	return unsettled(primary, replica,
+		"it no longer exists. If it was promoted, the primary's CA lacks all that it has signed and revoked since",
+		runner.Choice{Why: "once you have restored the replica's machine"})
+}
+
+func unsettled(primary *value.Target, replica, doubt string, safest runner.Choice) error {
 	msg := fmt.Sprintf("the primary %s is stopped, and must stay off if the replica %s has been promoted. "+
 		"pecdm cannot tell whether it has: %s", primary, replica, doubt)
-	anyway := Starting(primary.Target, "to start the primary all the same, if you know that the replica has not been promoted")
+	anyway := Starting(primary, "to start the primary all the same, if you know that the replica has not been promoted")
 	return &runner.Stop{Kind: "pecdm/machine-stopped", Msg: msg, Choices: []runner.Choice{safest, anyway}}
 }
 

@@ -1,21 +1,20 @@
 package machines
 
 import (
-	"context"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"pecdm/runner"
 	"pecdm/runner/value"
-	"pecdm/tasks/sandbox"
 	"pecdm/tasks/spec"
 	"pecdm/tasks/terraform"
 )
 
 // After a failover the former primary is in the replica's slot. It is none of the deployment's
 // nodes, and Terraform leaves it as it is, until the operator has that slot rebuilt.
+
+const formerRole spec.Role = "former primary"
 
 // fenced is nil unless the replica's slot is on record as having a former primary.
 func (m *Machines) fenced() *spec.Fenced {
@@ -49,7 +48,7 @@ func (m *Machines) setFormerApart(machines *value.Hash, existing bool) *value.Ha
 			continue
 		}
 		target.SafeName = target.Name
-		target.Vars.Set("role", value.String("former primary")).Set("fenced_at", value.String(m.fenced().At.Format(time.RFC3339)))
+		target.Vars.Set("role", value.String(formerRole)).Set("fenced_at", value.String(m.fenced().At.Format(time.RFC3339)))
 		target.Facts = value.NewHash().Set("running", value.Boolean(target.Presence == value.Running)).
 			Set("reused", value.Boolean(existing && m.RebuildsReplica))
 		former = append(former, target)
@@ -78,7 +77,14 @@ func (m *Machines) keepsFormer(a application, planned *value.Hash) bool {
 }
 
 // Except is terraform.Action's. It has the former primary rebuilt or left alone, and the doomed machines replaced.
+// In a stop or a start, it leaves alone all but the switches.
 func (m *Machines) Except(dir string, planned *value.Hash) terraform.Exceptions {
+	m.mu.Lock()
+	s := m.switching
+	m.mu.Unlock()
+	if sameFolder(dir, s.dir) {
+		return s.exceptions(planned)
+	}
 	a, ours := m.applicationIn(dir)
 	if !ours {
 		return terraform.Exceptions{}
@@ -93,8 +99,8 @@ func (m *Machines) Except(dir string, planned *value.Hash) terraform.Exceptions 
 	if !m.keepsFormer(a, planned) {
 		return exceptions
 	}
-	slot := a.provider.roles.SlotOf(spec.Alias{Role: spec.Replica})
-	starter := a.provider.starters[slot]
+	first := firstAlias(a.provider.nodeOfRole(OutputsAsTheyAre(planned), spec.Replica))
+	slot, starter := first.FirstSlot(), a.provider.starterOf(first)
 	exceptions.Leave = func(address string) bool {
 		return strings.HasSuffix(address, "."+string(slot)) || starter != "" && strings.HasPrefix(address, starter)
 	}
@@ -102,14 +108,4 @@ func (m *Machines) Except(dir string, planned *value.Hash) terraform.Exceptions 
 		Msg:     "Terraform cannot make its other changes without starting or making again the former primary " + m.fenced().Name,
 		Choices: []runner.Choice{{Why: "to rebuild that machine as the new replica, too", Args: []string{"--allow-replace", "replica"}}}}
 	return exceptions
-}
-
-// cutPower is the chore that stops a local node from outside, as a cloud's console would. It does nothing to any other machine.
-func (m *Machines) cutPower(ctx context.Context, args []value.Value) (value.Value, error) {
-	target, _ := value.Find[*value.Target](value.Array(args))
-	if target == nil || target.Vars.Text("provider") != "local" || target.Presence != value.Running {
-		return &runner.Chore{}, nil
-	}
-	nodes := sandbox.Open(filepath.Join(m.Deployment.Dir(), "sandbox"))
-	return &runner.Chore{What: "stop " + target.Name, Do: func() error { return nodes.Stop(ctx, target.Name) }}, nil
 }

@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"gopkg.in/yaml.v3"
 
@@ -38,9 +40,10 @@ type inventoryTarget struct {
 	Vars map[string]string `yaml:"vars"`
 }
 
-type inventoryGroup struct {
-	Name    string            `yaml:"name"`
-	Targets []inventoryTarget `yaml:"targets"`
+// inventoryGroup describes its targets, or only names them.
+type inventoryGroup[T inventoryTarget | string] struct {
+	Name    string `yaml:"name"`
+	Targets []T    `yaml:"targets"`
 }
 
 type inventory struct {
@@ -52,27 +55,37 @@ type inventory struct {
 			HostKeyCheck *bool  `yaml:"host-key-check,omitempty"`
 		} `yaml:"ssh"`
 	} `yaml:"config"`
-	Groups []inventoryGroup `yaml:"groups"`
+	Groups []any `yaml:"groups"`
 }
 
-// signature is the first line of an inventory that this deployment wrote, and
-// that nobody has edited since.
-func (m *Machines) signature(body []byte) []byte {
-	return fmt.Appendf(nil, "# Written by pecdm for deployment %s (%.6x). Once edited, it is left alone.\n", m.Deployment.ID(),
-		sha256.Sum256(body))
+const signatureStart = "# Written by pecdm for deployment "
+
+// signature is the first line of an inventory that a deployment wrote, and that nobody has edited since.
+func signature(id string, body []byte) []byte {
+	return fmt.Appendf(nil, signatureStart+"%s (%.6x). Once edited, it is left alone.\n", id, sha256.Sum256(body))
 }
 
-// isOurs reports whether the file at path may be written or removed.
+// InventoryAuthor is the id of the deployment that wrote the inventory in a folder. It is empty if that is the user's own, or missing.
+func InventoryAuthor(dir string) string {
+	data, _ := os.ReadFile(filepath.Join(dir, inventoryFile)) // what cannot be read is not ours
+	first, body, _ := bytes.Cut(data, []byte("\n"))
+	id, _, _ := strings.Cut(strings.TrimPrefix(string(first), signatureStart), " ")
+	if !bytes.HasPrefix(data, signature(id, body)) {
+		return ""
+	}
+	return id
+}
+
+// isOurs reports whether the inventory at path may be written or removed.
 func (m *Machines) isOurs(path string) bool {
 	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
 		return errors.Is(err, fs.ErrNotExist)
 	}
-	data, err := os.ReadFile(path)
-	_, body, _ := bytes.Cut(data, []byte("\n"))
-	return err == nil && bytes.HasPrefix(data, m.signature(body))
+	return InventoryAuthor(filepath.Dir(path)) == m.Deployment.ID()
 }
 
-// writeInventory is the chore that writes a Bolt inventory of the machines, with the original's groups. It gives the file's path.
+// writeInventory is the chore that writes a Bolt inventory of the machines, with the original's groups
+// and those by role. It gives the file's path.
 func (m *Machines) writeInventory(_ context.Context, args []value.Value) (value.Value, error) {
 	hashes, err := Hashes(args, 1)
 	if err != nil {
@@ -87,7 +100,7 @@ func (m *Machines) writeInventory(_ context.Context, args []value.Value) (value.
 		return nil, err
 	}
 	usual := filepath.Join(m.InventoryDir, inventoryFile)
-	path, content := usual, append(m.signature(body), body...)
+	path, content := usual, append(signature(m.Deployment.ID(), body), body...)
 	if !m.isOurs(usual) {
 		path = filepath.Join(m.Deployment.Dir(), inventoryFile)
 	}
@@ -129,17 +142,28 @@ func ownKeyOf(target *value.Target) []byte {
 }
 
 func (m *Machines) inventoryOf(targets []*value.Target) ([]byte, error) {
-	all := inventory{Groups: []inventoryGroup{{Name: "peadm_nodes"}, {Name: "agent_nodes", Targets: []inventoryTarget{}}}}
+	infrastructure, agents := inventoryGroup[inventoryTarget]{Name: "peadm_nodes"}, inventoryGroup[inventoryTarget]{Name: "agent_nodes"}
 	for _, target := range targets {
 		entry := inventoryTarget{Name: target.Name, Alias: target.Label, Vars: map[string]string{"role": target.Vars.Text("role")}}
 		port, _ := target.Settings.Get("port").(value.Integer)
 		ssh := &entry.Config.SSH
 		ssh.Host, ssh.Port, ssh.User = target.Settings.Text("host"), int(port), target.Settings.Text("user")
-		group := &all.Groups[0]
+		group := &infrastructure
 		if target.Vars.Text("role") == "agent" {
-			group = &all.Groups[1]
+			group = &agents
 		}
 		group.Targets = append(group.Targets, entry)
+	}
+	all := inventory{Groups: []any{infrastructure, agents}}
+	for _, name := range Groups() {
+		byRole := inventoryGroup[string]{Name: name}
+		for _, target := range Select(targets, name) {
+			byRole.Targets = append(byRole.Targets, target.Name)
+		}
+		// An inventory may not give a group the name of a target.
+		if !slices.Contains(byRole.Targets, name) {
+			all.Groups = append(all.Groups, byRole)
+		}
 	}
 	shared, ssh := targets[0].Settings, &all.Config.SSH
 	ssh.PrivateKey, ssh.ProxyJump, ssh.RunAs = shared.Text("private-key"), shared.Text("proxyjump"), shared.Text("run-as")

@@ -71,6 +71,9 @@ type Machines struct {
 	// copies are those of the work folder that this run has made for dry runs.
 	copies   []string
 	applying application
+	// switching is the last stop or start, unless the module has been applied as a whole since.
+	switching switching
+	latest    []*value.Target
 }
 
 // application is the module, the parameters and the variables that a run has offered.
@@ -99,15 +102,20 @@ func (m *Machines) proposeVariables(changed *value.Hash) {
 // Functions returns them by name.
 func (m *Machines) Functions() expr.Functions {
 	return expr.Functions{
-		"pecdm::module":          m.module,
-		"pecdm::saved_module":    m.savedModule,
-		"pecdm::as_they_are":     asTheyAre,
-		"pecdm::nodes":           m.nodes,
-		"pecdm::of_edition":      ofEdition,
-		"pecdm::hosts":           m.hosts,
-		"pecdm::require_running": m.requireRunning,
-		"pecdm::write_inventory": m.writeInventory,
-		"pecdm::cut_power":       m.cutPower,
+		"pecdm::module":            m.module,
+		"pecdm::saved_module":      m.savedModule,
+		"pecdm::as_they_are":       asTheyAre,
+		"pecdm::nodes":             m.nodes,
+		"pecdm::of_edition":        ofEdition,
+		"pecdm::hosts":             m.hosts,
+		"pecdm::require_running":   m.requireRunning,
+		"pecdm::write_inventory":   m.writeInventory,
+		"pecdm::to_switch":         m.toSwitch,
+		"pecdm::require_switch":    m.requireSwitch,
+		"pecdm::switch_variables":  m.switchVariables,
+		"pecdm::require_switched":  m.requireSwitched,
+		"pecdm::may_start_primary": m.mayStartPrimary,
+		"pecdm::note_stopped":      m.noteStopped,
 	}
 }
 
@@ -204,6 +212,7 @@ func (m *Machines) module(ctx context.Context, args []value.Value) (value.Value,
 	return m.checkOut(digest, files, func(dir string) value.Value {
 		m.mu.Lock()
 		defer m.mu.Unlock()
+		m.switching = switching{}
 		m.applying = application{dir: dir, parameters: parameters, variables: variables, provider: chosen, sizing: sizes}
 		return describe(chosen, dir, parameters, variables)
 	})

@@ -72,7 +72,7 @@ func (m *Machines) nodes(_ context.Context, args []value.Value) (value.Value, er
 		Set("mirror", outputs.Get("mirror")).
 		Set("boot_time", chosen.timeToBoot(parameters)).
 		Set("stand_in", value.Boolean(!chosen.cloud))
-	return ofTheirEdition(m.setFormerApart(found, false), parameters), nil
+	return m.noteLatest(ofTheirEdition(m.setFormerApart(found, false), parameters)), nil
 }
 
 // consoleOf is undef for a machine that has no address. A local node's console is on a port that only the module knows.

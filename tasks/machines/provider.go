@@ -3,6 +3,7 @@ package machines
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"pecdm/runner/suggest"
 	"pecdm/runner/value"
@@ -15,9 +16,9 @@ type provider struct {
 	name string
 	// machineType is the resource type of its machines.
 	machineType string
-	// starters give, for each server's slot, the start of the address of the resource
-	// that switches it on. There are none where Terraform cannot start a machine.
-	starters map[spec.Slot]string
+	// starter gives the start of the address of the resource that switches
+	// a machine on, by the role that it was made for. It is nil where Terraform cannot.
+	starter func(first spec.Alias) string
 	// bootTime is how long a machine may take to answer SSH.
 	bootTime string
 	// cloud is false for local, whose machines get the stand-in for PE.
@@ -29,20 +30,29 @@ type provider struct {
 }
 
 func providers() []provider {
-	servers := func(first, second string) map[spec.Slot]string {
-		return map[spec.Slot]string{"server[0]": first, "server[1]": second}
-	}
 	return []provider{
 		{name: "local", machineType: "terraform_data", bootTime: "15s", ready: sandbox.Supported,
-			starters: servers(`terraform_data.start["primary/`, `terraform_data.start["replica/`)},
+			starter: func(first spec.Alias) string { return `terraform_data.start["` + first.String() + "/" },
+		},
 		{name: "aws", machineType: "aws_instance", bootTime: "5m", cloud: true,
-			starters: servers(`aws_ec2_instance_state.running["server-0"]`, `aws_ec2_instance_state.running["server-1"]`),
+			starter: func(first spec.Alias) string {
+				key := strings.NewReplacer("[", "-", "]", "").Replace(string(first.FirstSlot()))
+				return `aws_ec2_instance_state.running["` + key + `"]`
+			},
 		},
 		{name: "google", machineType: "google_compute_instance", bootTime: "5m", cloud: true,
-			starters: servers("google_compute_instance.server[0]", "google_compute_instance.server[1]"),
+			starter: func(first spec.Alias) string { return "google_compute_instance." + string(first.FirstSlot()) },
 		},
 		{name: "azure", machineType: "azurerm_linux_virtual_machine", bootTime: "5m", cloud: true},
 	}
+}
+
+// starterOf is empty where Terraform cannot start a machine.
+func (p provider) starterOf(first spec.Alias) string {
+	if p.starter == nil {
+		return ""
+	}
+	return p.starter(first)
 }
 
 func providerOf(parameters *value.Hash) (provider, error) {

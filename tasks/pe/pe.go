@@ -80,6 +80,8 @@ func Functions(deployment Deployment, password func() (string, error)) expr.Func
 		"pecdm::renewal_outcome":    renewalOutcome,
 		"pecdm::begin_renaming":     f.beginRenaming,
 		"pecdm::renaming":           f.renaming,
+		"pecdm::roll_order":         f.rollOrder,
+		"pecdm::note_rolling":       f.noteRolling,
 		"pecdm::end_renaming":       f.endRenaming,
 	}
 }
@@ -97,6 +99,7 @@ func Procedures() map[string]remote.Procedure {
 		"pecdm::has_commit":          hasCommit,
 		"pecdm::health":              health,
 		"pecdm::ldap":                ldap,
+		"pecdm::password":            adminPassword,
 		"pecdm::pe_conf":             editPEConf,
 		"pecdm::primary_certificate": primaryCertificate,
 		"pecdm::reissue_primary":     reissuePrimary,

@@ -52,6 +52,14 @@ func (p *Project) moduleFile(m *Module, fsys fs.FS, sub, rel string) File {
 	return File{fsys: fsys, path: path.Clean(rel), Name: path.Join("(built in) "+m.Name, sub, rel), builtin: true}
 }
 
+// use notes that a plan needs the file, and returns it.
+func (p *Project) use(f File) File {
+	if p.using != nil && !f.builtin {
+		p.using("/" + f.path)
+	}
+	return f
+}
+
 // Open opens the file.
 func (f File) Open() (fs.File, error) { return f.fsys.Open(f.path) }
 
@@ -169,7 +177,7 @@ func (p *Project) Source(ref, planDir string) (File, error) {
 		candidates := []File{p.moduleFile(m, m.Content, "", "files/"+rest), p.moduleFile(m, m.Content, "", rest)}
 		for _, candidate := range candidates {
 			if candidate.exists() {
-				return candidate, nil
+				return p.use(candidate), nil
 			}
 		}
 		if _, err := p.Path(ref, planDir); err != nil {
@@ -177,7 +185,10 @@ func (p *Project) Source(ref, planDir string) (File, error) {
 		}
 	}
 	found, err := p.Path(ref, planDir)
-	return p.osFile(found), err
+	if err != nil {
+		return p.osFile(found), err
+	}
+	return p.use(p.osFile(found)), nil
 }
 
 // Path makes a plan's path absolute. A relative one is looked for beside the

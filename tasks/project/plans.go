@@ -48,6 +48,15 @@ func (p Plans) Plan(ref string, caller *plan.Plan) (*plan.Plan, error) {
 	return p.cache.plans.get(found.name, func() (*plan.Plan, error) { return p.parse(found, nil) })
 }
 
+// PlanFile is the absolute path of the plan that the command line means by ref. For a built-in plan it is the name.
+func (p *Project) PlanFile(ref string) (string, error) {
+	found, err := Plans{Project: p}.find(ref, p.workDir)
+	if err != nil || found.file.builtin {
+		return found.name, err
+	}
+	return "/" + found.file.path, nil
+}
+
 // inModule splits a name such as app::deploy::web. The module is nil if there is none of that name.
 func (p Plans) inModule(ref string) (m *Module, rel string) {
 	parts := strings.Split(strings.ToLower(ref), "::")
@@ -113,7 +122,7 @@ func (p Plans) parse(s source, heirs []string) (*plan.Plan, error) {
 	if slices.Contains(heirs, s.name) {
 		return nil, errors.New("the plans take their parameters from each other")
 	}
-	data, err := s.file.read()
+	data, err := p.use(s.file).read()
 	if err != nil {
 		return nil, err
 	}
@@ -169,7 +178,7 @@ func (p Plans) readSteps(ref, dir string) (name string, data []byte, err error) 
 			return "", nil, fmt.Errorf("the module %s has no file plans/%s", m.Name, rel+stepsSuffix)
 		}
 	}
-	data, err = file.read()
+	data, err = p.use(file).read()
 	return file.Name, data, err
 }
 

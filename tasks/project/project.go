@@ -35,6 +35,8 @@ type Options struct {
 	// BuiltinOnly looks for no project.
 	BuiltinOnly bool
 	Warn        func(string)
+	// Using, if set, is told the absolute path of each file and folder that a plan turns out to need.
+	Using func(path string)
 }
 
 // Module is a folder of plans, tasks and files.
@@ -61,6 +63,7 @@ type Project struct {
 	workDir string
 	modules map[string]*Module
 	warn    func(string)
+	using   func(path string)
 	cache   cache
 }
 
@@ -70,7 +73,7 @@ func Open(opts Options) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Project{Dir: dir, workDir: opts.WorkDir, modules: map[string]*Module{}, warn: opts.Warn}
+	p := &Project{Dir: dir, workDir: opts.WorkDir, modules: map[string]*Module{}, warn: opts.Warn, using: opts.Using}
 	modulepath, err := p.configure()
 	if err != nil {
 		return nil, err
@@ -159,6 +162,7 @@ func (p *Project) configure() ([]string, error) {
 		return nil, nil
 	}
 	file := filepath.Join(p.Dir, configFile)
+	p.use(p.osFile(file))
 	config, err := readConfig(file)
 	if err != nil {
 		return nil, err
@@ -232,7 +236,7 @@ func (p *Project) TypeAlias(name string) (string, bool) {
 		return "", false
 	}
 	file := p.moduleFile(module, module.Content, "", "types/"+strings.Join(parts[1:], "/")+".pp")
-	data, err := file.read()
+	data, err := p.use(file).read()
 	if err != nil {
 		return "", false
 	}

@@ -111,7 +111,25 @@ func (p *Project) loadTask(m *Module, short string) (*Task, error) {
 	case len(executables) > 1:
 		return nil, fmt.Errorf("task %s has several executables (%s); list them under 'implementations' in %s.json", t.Name, strings.Join(executables, ", "), short)
 	}
+	t.useFiles(files)
 	return t, nil
+}
+
+// useFiles notes the files of all the implementations, since only a target tells which one is needed.
+func (t *Task) useFiles(own []string) {
+	var refs []string
+	for _, name := range own {
+		refs = append(refs, t.module.Name+"/tasks/"+name)
+	}
+	for _, impl := range t.implementations {
+		refs = append(append(refs, t.module.Name+"/tasks/"+impl.name), impl.files...)
+	}
+	for _, ref := range refs {
+		module, rest, _ := strings.Cut(ref, "/")
+		if m := t.project.modules[module]; m != nil {
+			t.project.use(t.project.moduleFile(m, m.Content, "", rest))
+		}
+	}
 }
 
 // Bind checks a task's arguments, fills in defaults, and wraps those that the

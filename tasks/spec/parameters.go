@@ -157,8 +157,9 @@ func All() []Parameter {
 		Traits:      ForInstall | ForUpgrade | InPEADM | Proven,
 	}, {
 		Name: "console_password", Type: "Optional[Sensitive[String[1]]]",
-		Description: "The password of the console's admin. Without it pecdm asks, or with no terminal makes one.",
-		Traits:      ForInstall | ForUpgrade | PEOnly | InPEADM | Proven,
+		Description: "The password of the console's admin. Without it pecdm asks, or with no terminal makes one. " +
+			"Provision sets a new one in PE.",
+		Traits: ForInstall | ForUpgrade | PEOnly | InPEADM | Proven,
 	}, {
 		Name: "dns_alt_names", Type: "Array[String[1]]", Default: value.Array{},
 		Description: "More names for the servers' certificates.",
@@ -206,6 +207,15 @@ func All() []Parameter {
 		Description: "A folder or s3://BUCKET/PREFIX for backups. With it, provision saves the CA whenever that has changed, " +
 			"and upgrade takes a backup first.",
 		Traits: ForUpgrade,
+	}, {
+		Name: "before_install", Type: "Optional[String[1]]",
+		Description: "A plan of your own, by name or file, that is called with the nodes as its targets once they are made. " +
+			"Its steps are checkpointed for each machine.",
+		Traits: Hook,
+	}, {
+		Name: "after_install", Type: "Optional[String[1]]",
+		Description: "The same, once Puppet is installed and every node is healthy.",
+		Traits:      Hook,
 	}, {
 		Name: "stage", Type: "Boolean", Default: value.Boolean(false),
 		Description: "Make the machines and leave PE for a later run. Never remembered.",

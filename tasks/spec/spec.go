@@ -68,6 +68,8 @@ const (
 
 	// ByRole parameters are maps from a role to a measure of its machines. Only a module that has a variable for one can take it.
 	ByRole
+	// Hook parameters name a plan of the user's own.
+	Hook
 )
 
 // With lists the parameters that have any of the traits.

@@ -51,5 +51,5 @@ resource "aws_ec2_instance_state" "running" {
   for_each = { for i, machine in local.machines : machine.key => i }
 
   instance_id = local.instances[each.value].id
-  state       = "running"
+  state       = var.stopped ? "stopped" : "running"
 }

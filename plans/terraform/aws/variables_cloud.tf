@@ -116,3 +116,10 @@ variable "find_orphans" {
   default     = false
   nullable    = false
 }
+
+variable "stopped" {
+  description = "Whether the machines are switched off. pecdm sets it only while it stops them."
+  type        = bool
+  default     = false
+  nullable    = false
+}

@@ -9,7 +9,7 @@ resource "google_compute_instance" "server" {
   name                      = local.names.server[count.index]
   zone                      = element(local.zones, count.index)
   machine_type              = local.sizes.server[count.index].type
-  desired_status            = "RUNNING"
+  desired_status            = var.stopped ? "TERMINATED" : "RUNNING"
   allow_stopping_for_update = true
   tags                      = [local.prefix]
   labels                    = local.labels
@@ -47,7 +47,7 @@ resource "google_compute_instance" "psql" {
   name                      = local.names.psql[count.index]
   zone                      = element(local.zones, count.index)
   machine_type              = local.sizes.psql[count.index].type
-  desired_status            = "RUNNING"
+  desired_status            = var.stopped ? "TERMINATED" : "RUNNING"
   allow_stopping_for_update = true
   tags                      = [local.prefix]
   labels                    = local.labels
@@ -85,7 +85,7 @@ resource "google_compute_instance" "compiler" {
   name                      = local.names.compiler[count.index]
   zone                      = element(local.zones, count.index)
   machine_type              = local.sizes.compiler[count.index].type
-  desired_status            = "RUNNING"
+  desired_status            = var.stopped ? "TERMINATED" : "RUNNING"
   allow_stopping_for_update = true
   tags                      = [local.prefix]
   labels                    = local.labels
@@ -123,7 +123,7 @@ resource "google_compute_instance" "node" {
   name                      = local.names.node[count.index]
   zone                      = element(local.zones, count.index)
   machine_type              = local.sizes.node[count.index].type
-  desired_status            = "RUNNING"
+  desired_status            = var.stopped ? "TERMINATED" : "RUNNING"
   allow_stopping_for_update = true
   tags                      = [local.prefix]
   labels                    = local.labels

@@ -91,3 +91,10 @@ variable "metadata" {
   default     = {}
   nullable    = false
 }
+
+variable "stopped" {
+  description = "Whether the machines are switched off. pecdm sets it only while it stops them."
+  type        = bool
+  default     = false
+  nullable    = false
+}

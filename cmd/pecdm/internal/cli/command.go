@@ -17,6 +17,9 @@ const (
 	restoreCommand   command = "restore"
 	failoverCommand  command = "failover"
 	renewCommand     command = "renew"
+	stopCommand      command = "stop"
+	startCommand     command = "start"
+	rollCommand      command = "roll"
 	planRunCommand   command = "plan run"
 )
 
@@ -34,9 +37,9 @@ func (c command) isOperation() bool {
 	return c.builds() || c.in(backupCommand, destroyCommand, statusCommand)
 }
 
-// builds reports whether it installs or replaces something, and so may be stopped before it has changed anything.
+// builds reports whether it changes machines that stay, and so may be stopped before it has changed anything.
 func (c command) builds() bool {
-	return c.in(provisionCommand, upgradeCommand, restoreCommand, failoverCommand, renewCommand)
+	return c.in(provisionCommand, upgradeCommand, restoreCommand, failoverCommand, renewCommand, stopCommand, startCommand, rollCommand)
 }
 
 // runsSteps reports whether it has steps that change things, which a dry run lists and a rerun resumes.

@@ -76,7 +76,7 @@ func (inv *invocation) describeFailure(ctx context.Context, err error) failure {
 	if stop, ok := errors.AsType[*runner.Stop](err); ok {
 		f := failure{Error: &value.Error{Kind: stop.Kind, Msg: stop.Msg}, exit: exitStopped}
 		// Status has nothing to decide, although it may know a way out.
-		if stop.Kind == lifecycle.KindUnhealthy {
+		if stop.Kind == lifecycle.KindUnhealthy || stop.Kind == lifecycle.KindStopped && inv.command == statusCommand {
 			f.exit = exitFailed
 		}
 		for _, choice := range stop.Choices {
@@ -122,6 +122,9 @@ func (inv *invocation) explain(f failure) {
 		msg, _, _ = strings.Cut(msg, "\n")
 	}
 	heading := map[int]string{exitFailed: "Error: ", exitStopped: "Stopped: ", exitInterrupted: "Stopped: "}[f.exit]
+	if f.Kind == lifecycle.KindStopped {
+		heading = "Stopped: "
+	}
 	inv.console.Say("%s%s", inv.console.Alarm(heading), strings.TrimLeft(console.Indent(strings.Repeat(" ", len(heading)), msg), " "))
 	if f.exit == exitStopped && inv.command.builds() && !inv.flags.dryRun && !inv.result.Changed {
 		inv.console.Say("Nothing was changed.")

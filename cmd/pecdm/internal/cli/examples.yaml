@@ -29,6 +29,13 @@ failover: |-
 renew: |-
   pecdm renew compiler-0
   pecdm renew ca --dry-run
+stop: |-
+  pecdm stop --dry-run
+start: |-
+  pecdm start
+roll: |-
+  pecdm roll 'command=dnf -y upgrade' reboot=true --dry-run
+  pecdm roll command=uptime targets=compilers
 destroy: |-
   pecdm destroy --dry-run
   pecdm destroy --name staging --yes

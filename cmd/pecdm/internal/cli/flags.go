@@ -119,6 +119,10 @@ func (f *flags) project() []cli.Flag {
 	}
 }
 
+func (f *flags) nodes() []cli.Flag {
+	return []cli.Flag{list("targets", "the same as targets=`LIST`", &f.targets, "t")}
+}
+
 func (f *flags) connecting() []cli.Flag {
 	return []cli.Flag{
 		list("targets", "groups, names, globs or URIs, as `LIST|@FILE|-`", &f.targets, "t"),

@@ -108,7 +108,7 @@ func (inv *invocation) describeDeployment(ctx context.Context, entry registry.En
 			Draining: inv.console.Draining}}
 	defer other.close(ctx)
 	described := texts("name", entry.Name, "state", entry.State, "provider", entry.Provider,
-		"created", "", "machines", "", "running", "", "standing", "", "error", "")
+		"created", "", "machines", "", "running", "", "standing", "", "stopped_at", "", "error", "")
 	failed := func(err error) *value.Hash {
 		first, _, _ := strings.Cut(other.console.Secrets.Text(err.Error()), "\n")
 		return described.Set("error", value.String(first))
@@ -137,6 +137,7 @@ func (inv *invocation) describeDeployment(ctx context.Context, entry registry.En
 	}
 	shape := spec.ShapeOf(d.Parameters())
 	described = described.Merge(texts("provider", shape.Provider, "created", d.Created().Format(time.RFC3339)))
+	described.Set("stopped_at", stoppedAt(d))
 	if err := d.CheckVariables(); err != nil {
 		return failed(err)
 	}
@@ -175,6 +176,8 @@ func tallyMachines(d *value.Hash) string {
 		return "none"
 	case running == nil:
 		return value.Text(all) + ", not asked"
+	case running == value.Integer(0) && d.Get("stopped_at") != nil:
+		return value.Text(all) + " stopped on purpose"
 	default:
 		return value.Text(running) + " of " + value.Text(all) + " running"
 	}

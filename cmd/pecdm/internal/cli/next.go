@@ -111,7 +111,8 @@ func (inv *invocation) tried(selector string) bool {
 // isRemembered reports whether a word is a concealed secret that need not be typed again.
 func (inv *invocation) isRemembered(word string) bool {
 	name, concealed := strings.CutSuffix(word, "="+secretPlaceholder)
-	return concealed && inv.command == provisionCommand && inv.result.Began && inv.deployment.Parameters().Has(name)
+	return concealed && inv.command == provisionCommand && inv.result.Began && inv.deployment.Parameters().Has(name) &&
+		len(inv.deployment.Differing(name)) == 0
 }
 
 // spell gives a pecdm command that means this deployment.

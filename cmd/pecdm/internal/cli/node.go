@@ -57,7 +57,7 @@ func (inv *invocation) findMachines(ctx context.Context) (lifecycle.Found, error
 func (inv *invocation) logIn(ctx context.Context, target *value.Target, command string) (err error) {
 	switch target.Presence {
 	case value.Stopped:
-		return fmt.Errorf("%s is stopped; 'pecdm provision%s' starts it", target, inv.whichDeployment())
+		return fmt.Errorf("%s is stopped; '%s' starts it", target, inv.spell("start"))
 	case value.Absent:
 		return fmt.Errorf("%s does not exist; 'pecdm provision%s --dry-run' tells what would bring it back", target, inv.whichDeployment())
 	}

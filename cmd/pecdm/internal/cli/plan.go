@@ -23,6 +23,7 @@ func (inv *invocation) planRun(ctx context.Context, words []string) error {
 			return map[command]func(context.Context, []string) error{
 				provisionCommand: inv.provision, upgradeCommand: inv.upgrade, destroyCommand: inv.destroy, statusCommand: inv.status,
 				backupCommand: inv.backup, restoreCommand: inv.restore, failoverCommand: inv.failover, renewCommand: inv.renew,
+				stopCommand: inv.stop, startCommand: inv.startMachines, rollCommand: inv.roll,
 			}[operation](ctx, words[1:])
 		}
 	}

@@ -81,7 +81,7 @@ func (inv *invocation) printDetails() {
 				rows = append(rows, row)
 			}
 		}
-		if rows != nil {
+		if rows != nil && n.Health != "stopped" {
 			inv.console.Print("\n%s (%s)", n.Name, n.Role)
 			inv.console.Table(rows)
 		}
@@ -128,6 +128,7 @@ func (inv *invocation) deploymentJSON(f failure) *value.Hash {
 		Set("ok", value.Boolean(f.Error == nil)).
 		Merge(texts("console_url", result.ConsoleURL)).
 		Set("stand_in", value.Boolean(result.StandIn)).
+		Set("stopped_at", stoppedAt(inv.deployment)).
 		Set("account", overview.Get("account")).
 		Set("region", overview.Get("region")).
 		Set("machines", overview.Get("machines")).

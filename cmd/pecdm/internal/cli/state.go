@@ -234,11 +234,15 @@ func (inv *invocation) stateShow(ctx context.Context, _ []string) error {
 	for _, slot := range slices.Sorted(maps.Keys(d.Roles())) {
 		roles.Set(string(slot), value.String(d.Roles()[slot].String()))
 	}
-	if d.Phase() != "" {
-		inv.console.Print("Phase: %s", d.Phase())
+	phase := string(d.Phase())
+	if !d.Stopped().IsZero() {
+		phase = "stopped"
+	}
+	if phase != "" {
+		inv.console.Print("Phase: %s", phase)
 	}
 	inv.console.Print("Checkpoints: %d", len(rows))
-	inv.printResult(texts("id", d.ID(), "phase", string(d.Phase())).Set("roles", roles).Set("parameters", d.Parameters()).
+	inv.printResult(texts("id", d.ID(), "phase", phase).Set("roles", roles).Set("parameters", d.Parameters()).
 		Set("terraform", folders).Set("checkpoints", inv.printRows(rows)))
 	return nil
 }

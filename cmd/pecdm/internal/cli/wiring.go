@@ -74,18 +74,13 @@ func (inv *invocation) engineConfig(ctx context.Context) engine.Config {
 	}
 	home := config.Project.Home
 	config.Transport = transport.Options{Prompt: prompt, Warn: c.Warn, Home: home, Getenv: os.Getenv}
+	config.Inventory = inventory.Options{Prompt: prompt, PullWorkspace: terraform.Action{Warn: c.Warn}.Pull, Warn: c.Warn, Secret: c.Secrets.Add}
 	if inv.command.usesProject() {
-		config.Inventory = inventory.Options{
-			File:  document.ExpandHome(inv.flags.inventoryFile),
-			Text:  os.Getenv("BOLT_INVENTORY"),
-			Flags: inv.flags.transportSettings(inv.absolute),
-			DefaultsFiles: []string{filepath.Join(home, ".puppetlabs/etc/bolt/bolt-defaults.yaml"),
-				"/etc/puppetlabs/bolt/bolt-defaults.yaml"},
-			Prompt:        prompt,
-			PullWorkspace: terraform.Action{Warn: c.Warn}.Pull,
-			Warn:          c.Warn,
-			Secret:        c.Secrets.Add,
-		}
+		config.Inventory.File = document.ExpandHome(inv.flags.inventoryFile)
+		config.Inventory.Text = os.Getenv("BOLT_INVENTORY")
+		config.Inventory.Flags = inv.flags.transportSettings(inv.absolute)
+		config.Inventory.DefaultsFiles = []string{filepath.Join(home, ".puppetlabs/etc/bolt/bolt-defaults.yaml"),
+			"/etc/puppetlabs/bolt/bolt-defaults.yaml"}
 	}
 	return config
 }

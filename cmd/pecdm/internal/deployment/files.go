@@ -47,6 +47,8 @@ type record struct {
 	// Phase and Roles are missing from a deployment that an earlier release made.
 	Phase spec.Phase `json:"phase,omitempty"`
 	Roles spec.Roles `json:"roles,omitempty"`
+	// Stopped is when a stop began. It lasts until pecdm starts the machines, and the phase stays as it was.
+	Stopped time.Time `json:"stopped,omitzero"`
 	// Finished is set once a provision has gone all the way.
 	Finished   bool        `json:"finished,omitempty"`
 	Parameters *value.Hash `json:"parameters,omitempty"`

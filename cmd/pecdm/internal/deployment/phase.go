@@ -3,6 +3,7 @@ package deployment
 import (
 	"cmp"
 	"maps"
+	"time"
 
 	"pecdm/tasks/spec"
 )
@@ -27,6 +28,21 @@ func (d *Deployment) SetPhase(phase spec.Phase) error {
 		return nil
 	}
 	d.record.Phase, d.record.Recovery = phase, spec.Recovery{}
+	return d.saveRecord()
+}
+
+// Stopped is when it was stopped on purpose, or the zero time.
+func (d *Deployment) Stopped() time.Time {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.record.Stopped
+}
+
+// SetStopped records that time.
+func (d *Deployment) SetStopped(at time.Time) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.record.Stopped = at.UTC().Truncate(time.Second)
 	return d.saveRecord()
 }
 

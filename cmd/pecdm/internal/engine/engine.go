@@ -10,6 +10,7 @@ import (
 
 	"pecdm/cmd/pecdm/internal/backup"
 	"pecdm/cmd/pecdm/internal/deployment"
+	"pecdm/cmd/pecdm/internal/hooks"
 	"pecdm/plans"
 	"pecdm/runner"
 	"pecdm/runner/expr"
@@ -35,9 +36,11 @@ type Config struct {
 	Transport transport.Options
 	// InventoryDir is where a deployment's inventory is written.
 	InventoryDir string
-	Backups      *backup.Keeper
-	Secrets      *secret.Redactor
-	Warn         func(string)
+	// Hooks is nil unless the run calls the operator's own plans from the built-in ones.
+	Hooks   *hooks.Hooks
+	Backups *backup.Keeper
+	Secrets *secret.Redactor
+	Warn    func(string)
 	// Functions are the plan functions that print.
 	Functions expr.Functions
 }
@@ -53,6 +56,13 @@ type Decisions struct {
 	AskReplica func(ctx context.Context, servers *value.Hash) (doubt string, err error)
 	AskSide    func(ctx context.Context, servers *value.Hash) (problem string, err error)
 	Password   func() (string, error)
+	// IsNewPassword says whether a password is to be set in PE, and RememberPassword is called once it has been.
+	IsNewPassword    func(value.Value) bool
+	RememberPassword func() error
+	// Confirm asks the operator before what it names is done to the items.
+	Confirm func(ctx context.Context, what string, items []string) error
+	// FindMachines has the engine's Module find the deployment's nodes.
+	FindMachines func(context.Context) error
 }
 
 // Engine is the runner's environment, and the parts of it that commands use by themselves.
@@ -66,7 +76,8 @@ type Engine struct {
 	// Inventory is read when a target is first named.
 	Inventory func() (*inventory.Inventory, error)
 
-	config Config
+	config       Config
+	findMachines func(context.Context) error
 }
 
 // New connects to nothing yet.
@@ -77,10 +88,10 @@ func New(ctx context.Context, config Config, decide Decisions) (*Engine, error) 
 	if err != nil {
 		return nil, err
 	}
-	if !config.Project.BuiltinOnly {
+	if !config.Project.BuiltinOnly && (config.Hooks == nil || machines.InventoryAuthor(found.Dir) == "") {
 		config.Inventory.ProjectDir = found.Dir
 	}
-	e := &Engine{Project: found, config: config}
+	e := &Engine{Project: found, config: config, findMachines: decide.FindMachines}
 	e.Inventory = sync.OnceValues(func() (*inventory.Inventory, error) { return inventory.Load(ctx, config.Inventory) })
 	e.Remote = &remote.Remote{Project: found, Secrets: config.Secrets, Procedures: pe.Procedures(),
 		Transfers: config.Backups.Transfers(), Pool: transport.NewPool(config.Transport)}
@@ -88,8 +99,9 @@ func New(ctx context.Context, config Config, decide Decisions) (*Engine, error) 
 		Deployment: d, Modules: plans.Terraform(), InventoryDir: config.InventoryDir, Warn: config.Warn,
 		AskReplica: decide.AskReplica, AskSide: decide.AskSide, RebuildsReplica: slices.Contains(decide.AllowReplace, string(spec.Replica)),
 	}
+	maps.Copy(e.Remote.Procedures, e.Module.Procedures())
 	e.Terraform = terraform.Action{
-		Deployment: d, Path: found.Path, Secrets: config.Secrets,
+		Deployment: d, Path: e.terraformPath, Secrets: config.Secrets,
 		Operator: decide.Operator, AllowReplace: decide.AllowReplace, Replacing: decide.Replacing,
 		Observe: e.Module.Observe, Amend: e.Module.Amend, Except: e.Module.Except, Vet: e.Module.Vet,
 		StandsFor: e.Module.StandsFor, RoleAt: e.Module.RoleAt, Warn: config.Warn,
@@ -99,7 +111,8 @@ func New(ctx context.Context, config Config, decide Decisions) (*Engine, error) 
 		Hold: e.Remote.Hold, Tidy: e.Remote.Tidy, Recognise: e.Remote.Recognise, Listed: e.listed, FindRoot: e.findRoot,
 		FormerSteps: formerSteps(),
 	}
-	for _, more := range []expr.Functions{config.Functions, e.Module.Functions(), config.Backups.Functions(), pe.Functions(d, decide.Password)} {
+	others := []expr.Functions{config.Functions, e.Module.Functions(), config.Backups.Functions(), pe.Functions(d, decide.Password)}
+	for _, more := range others {
 		maps.Copy(e.Functions, more)
 	}
 
@@ -109,6 +122,9 @@ func New(ctx context.Context, config Config, decide Decisions) (*Engine, error) 
 		language.Steps = append(language.Steps, action.Syntax())
 	}
 	e.Library = project.Plans{Project: found, Language: language}
+	if config.Hooks != nil {
+		e.Library = hookLibrary{e.Library, config.Hooks.Plans}
+	}
 	return e, nil
 }
 

@@ -6,14 +6,17 @@ import (
 	"fmt"
 
 	"pecdm/runner"
-	"pecdm/runner/expr"
 	"pecdm/runner/value"
 	"pecdm/tasks/remote"
 )
 
-// Resolve finds targets in the inventory, which is read only now.
+// Resolve finds targets in the inventory, which is read only now, and among the deployment's nodes.
 func (e *Engine) Resolve(ctx context.Context, spec value.Value) ([]*value.Target, error) {
 	loaded, err := e.Inventory()
+	if err != nil {
+		return nil, err
+	}
+	spec, err = e.withNodes(ctx, loaded, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -38,21 +41,6 @@ type Reachable struct{ runner.Machines }
 func (r Reachable) Resolve(ctx context.Context, spec value.Value) ([]*value.Target, error) {
 	targets, err := r.Machines.Resolve(ctx, spec)
 	return targets, errors.Join(err, remote.Supported(targets...))
-}
-
-// ownFunctions are the plan functions that need the inventory or the deployment.
-func (e *Engine) ownFunctions(decide Decisions) expr.Functions {
-	return expr.Functions{
-		"get_targets": func(ctx context.Context, args []value.Value) (value.Value, error) { return e.getTargets(ctx, args) },
-		"get_target":  e.getTarget,
-		// A module tags its resources with this, which proves them ours.
-		"pecdm::deployment_id": func(context.Context, []value.Value) (value.Value, error) {
-			return value.String(e.config.Deployment.ID()), nil
-		},
-		"pecdm::may_replace": func(context.Context, []value.Value) (value.Value, error) {
-			return value.Strings(decide.MayOverwrite()), nil
-		},
-	}
 }
 
 func (e *Engine) getTargets(ctx context.Context, args []value.Value) (value.Array, error) {

@@ -29,6 +29,9 @@ func (m *Manager) Backup(ctx context.Context, given Given) (*Result, error) {
 		err = m.requireSettled(now)
 	}
 	if err == nil {
+		err = m.requireStarted(ctx)
+	}
+	if err == nil {
 		_, err = m.backupPlace(ctx, job.Arguments.Text("to"))
 	}
 	if err != nil {

@@ -1,6 +1,6 @@
 // Package lifecycle has the operations on a deployment, one to a file: provision,
-// upgrade, backup, restore, failover, destroy, status, adopt, and running a user's plan. Each takes a picture of
-// the deployment, refuses what it must, runs a plan, and records what that came to.
+// upgrade, backup, restore, failover, renew, stop and start, roll, destroy, status, adopt, and running a user's plan.
+// Each takes a picture of the deployment, refuses what it must, runs a plan, and records what that came to.
 // It reads no command line and prints nothing.
 package lifecycle
 
@@ -12,7 +12,10 @@ import (
 
 	"pecdm/cmd/pecdm/internal/deployment"
 	"pecdm/cmd/pecdm/internal/engine"
+	"pecdm/cmd/pecdm/internal/hooks"
+	"pecdm/plans"
 	"pecdm/runner"
+	"pecdm/runner/value"
 	"pecdm/tasks/spec"
 	"pecdm/tasks/terraform"
 )
@@ -58,6 +61,8 @@ type Manager struct {
 	operator   Operator
 	options    Options
 
+	// keepHooks has the deployment remember the run's hooks, once.
+	keepHooks func() error
 	// password is the console's, once one has been chosen.
 	password string
 	// primaryGone is set, until the first change, when the primary was found to be lost and may be replaced.
@@ -72,6 +77,7 @@ type Manager struct {
 // New takes a deployment that has been opened and, if it exists and is to change, locked.
 func New(ctx context.Context, config engine.Config, operator Operator, options Options) (*Manager, error) {
 	m := &Manager{deployment: config.Deployment, config: config, operator: operator, options: options}
+	m.keepHooks = sync.OnceValue(func() error { return m.config.Hooks.Keep() })
 	inferRecord(m.deployment)
 	// The plans protect a node by its alias, and the operator may give its certname.
 	aliases, allowed := m.deployment.Aliases(), slices.Clip(options.Job.AllowReplace)
@@ -89,14 +95,39 @@ func New(ctx context.Context, config engine.Config, operator Operator, options O
 
 func (m *Manager) newEngine(ctx context.Context) (*engine.Engine, error) {
 	return engine.New(ctx, m.config, engine.Decisions{
-		Operator:     terraformOperator{m.operator, m},
-		AllowReplace: m.options.Job.AllowReplace,
-		MayOverwrite: m.mayOverwrite,
-		Replacing:    m.replacing,
-		AskReplica:   m.askReplica,
-		AskSide:      m.askSide,
-		Password:     func() (string, error) { return m.consolePassword(ctx) },
+		Operator:         terraformOperator{m.operator, m},
+		AllowReplace:     m.options.Job.AllowReplace,
+		MayOverwrite:     m.mayOverwrite,
+		Replacing:        m.replacing,
+		AskReplica:       m.askReplica,
+		AskSide:          m.askSide,
+		Password:         func() (string, error) { return m.consolePassword(ctx) },
+		IsNewPassword:    m.isNewPassword,
+		RememberPassword: m.rememberPassword,
+		Confirm:          m.confirm,
+		FindMachines: func(ctx context.Context) error {
+			_, err := m.Find(ctx)
+			return err
+		},
 	})
+}
+
+// useHooks puts an engine that can run the wanted hooks in place of the first, which knows only the built-in plans.
+func (m *Manager) useHooks(ctx context.Context, wanted, given *value.Hash) error {
+	here := m.config.Project
+	here.Builtin = plans.Modules()
+	found, err := hooks.Open(m.deployment, wanted, given, here)
+	if err != nil || found == nil {
+		return err
+	}
+	m.config.Hooks, m.config.Project = found, found.Project
+	next, err := m.newEngine(ctx)
+	if err != nil {
+		return err
+	}
+	m.Engine.Close(ctx)
+	m.Engine = next
+	return nil
 }
 
 func (m *Manager) dryRun() bool { return m.options.Job.DryRun }

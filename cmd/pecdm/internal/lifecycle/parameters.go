@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -112,6 +111,8 @@ func (m *Manager) changes(now picture, wanted *value.Hash) []string {
 		_, secret := v.(value.Sensitive)
 		switch {
 		case same(was, v):
+		case name == passwordParameter && m.isNewPassword(v):
+			changes = append(changes, name+": another value, which is set in PE")
 		case secret:
 			changes = append(changes, name+": another value")
 		default:
@@ -123,26 +124,6 @@ func (m *Manager) changes(now picture, wanted *value.Hash) []string {
 
 func same(a, b value.Value) bool {
 	return string(value.JSON(value.Reveal(a))) == string(value.JSON(value.Reveal(b)))
-}
-
-// consolePassword is the one to use when none was given: the one remembered, else one that the operator types, else a new one.
-func (m *Manager) consolePassword(ctx context.Context) (string, error) {
-	if remembered := m.deployment.Parameters().Get("console_password"); remembered != nil {
-		return value.Text(value.Reveal(remembered)), nil
-	}
-	if m.password != "" {
-		return m.password, nil
-	}
-	password, err := m.operator.NewPassword(ctx, pe.CheckPassword)
-	if err != nil {
-		return "", err
-	}
-	if password == "" {
-		password = pe.GeneratePassword()
-	}
-	m.config.Secrets.Add(password)
-	m.password = password
-	return password, nil
 }
 
 // checkReplaceable refuses an --allow-replace that names no node.

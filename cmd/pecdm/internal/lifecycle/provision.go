@@ -89,7 +89,6 @@ func (m *Manager) wantedFor(ctx context.Context, name string, now picture, given
 			return job, nil, errors.Join(given.Problems, err)
 		}
 	}
-	m.Engine.Module.Given = parameters
 	job.Arguments = m.withOwnModule(now, now.parameters.Merge(parameters))
 	// An adopted deployment's own module is no parameter that a file could know of.
 	if given.Whole && !now.adopted {
@@ -100,9 +99,15 @@ func (m *Manager) wantedFor(ctx context.Context, name string, now picture, given
 		job.Arguments.Set(machines.AuthorizedKeys, value.Array{})
 	}
 
+	if err := m.useHooks(ctx, job.Arguments, parameters); err != nil {
+		return job, nil, errors.Join(given.Problems, err)
+	}
+	m.Engine.Module.Given = parameters
+
 	wanted, _ := job.Plan.Bind(job.Arguments) // validation reports what does not fit
 	wanted = machines.Complete(wanted)
 	problems := []error{given.Problems, placeErr, m.validate(ctx, m.Engine, job), m.checkReplaceable(), pe.CheckGiven(parameters, wanted)}
+	problems = append(problems, m.config.Hooks.Check())
 	if wanted.Has("provider") {
 		problems = append(problems, m.checkMachines(ctx, now, wanted), m.checkReplicaStays(wanted))
 	}

@@ -19,6 +19,9 @@ func (m *Manager) Renew(ctx context.Context, node value.Value, given Given) (*Re
 		return &Result{}, err
 	}
 	job, err := m.renewJob(ctx, now, node, given)
+	if err == nil {
+		err = m.requireStarted(ctx)
+	}
 	if err != nil {
 		return &Result{}, err
 	}

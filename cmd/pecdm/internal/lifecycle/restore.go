@@ -183,7 +183,7 @@ func (r restore) parameters(given Given) (*value.Hash, error) {
 		parameters.Set("console_password", password)
 	case !r.resumed && !same(parameters.Get("console_password"), password):
 		return nil, errors.New("parameter 'console_password': the console's accounts come back with the backup, " +
-			"which has another password; leave it out, and change it in the console afterwards")
+			"which has another password; leave it out, and give it to provision afterwards")
 	}
 	return parameters.Set("version", value.String(r.Data.Version)), nil
 }

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"pecdm/cmd/pecdm/internal/engine"
+	"pecdm/cmd/pecdm/internal/hooks"
 	"pecdm/runner"
 	"pecdm/runner/value"
 	"pecdm/tasks/pe"
@@ -106,7 +107,7 @@ func (m *Manager) execute(ctx context.Context, env runner.Environment, job runne
 		return result, m.rememberAfter(report)
 	case passedGuard(report) && !pictureOf(m.deployment).hasFacts():
 		// Until PE is there, what Terraform has accepted is what the next run should go on with.
-		return result, errors.Join(err, m.remember())
+		return result, errors.Join(err, m.keepHooks(), m.remember())
 	}
 	return result, err
 }
@@ -117,6 +118,14 @@ func (m *Manager) rememberBeforeChange() error {
 			return err
 		}
 	}
+	if err := m.keepHooks(); err != nil {
+		return err
+	}
+	return m.remember(m.heldBack()...)
+}
+
+// heldBack names the parameters whose new values a run has yet to bear out.
+func (m *Manager) heldBack() []string {
 	var heldBack spec.Trait
 	now := pictureOf(m.deployment)
 	// What a restore gives is known to be the backup's.
@@ -127,7 +136,7 @@ func (m *Manager) rememberBeforeChange() error {
 	if now.phase.IsInstalled() && m.mayReplace(spec.Primary) {
 		heldBack |= spec.FixedByPrimary
 	}
-	return m.remember(spec.Names(heldBack)...)
+	return spec.Names(heldBack)
 }
 
 func (m *Manager) rememberAfter(report *runner.Report) error {
@@ -138,7 +147,14 @@ func (m *Manager) rememberAfter(report *runner.Report) error {
 	for _, name := range m.deployment.Differing(unproven...) {
 		m.config.Warn(fmt.Sprintf("nothing in this run showed that PE has the new '%s', so the old one is still the one remembered", name))
 	}
-	return m.remember(unproven...)
+	// The run may have shown that the hooks need more files.
+	if err := m.config.Hooks.Keep(); err != nil {
+		return err
+	}
+	if err := m.remember(unproven...); err != nil {
+		return err
+	}
+	return hooks.Forget(m.deployment)
 }
 
 // remember first notes which of dns_alt_names change, so that a later run can still put that in the certificates.

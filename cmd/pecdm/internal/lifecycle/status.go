@@ -29,7 +29,7 @@ func (m *Manager) Status(ctx context.Context, given Given) (*Result, error) {
 	if err != nil {
 		return &Result{}, err
 	}
-	report, err := m.query(ctx, m.Engine, dryRunOf(statusPlan, nil))
+	report, err := m.query(ctx, m.Engine, dryRunOf(statusPlan, value.NewHash().Set(passwordParameter, now.parameters.Get(passwordParameter))))
 	if report == nil {
 		return &Result{}, err
 	}
@@ -45,6 +45,8 @@ func (m *Manager) Status(ctx context.Context, given Given) (*Result, error) {
 	}
 	result.Backup, result.Warnings = m.newestBackup(ctx)
 	m.warnOfNoReplica(result)
+	m.warnOfPassword(result)
+	m.warnOfUnfinishedRoll(result)
 	if slices.ContainsFunc(result.Nodes, (*Node).Unwell) || m.requireSettled(now) != nil {
 		reported, _ := report.Value.(*value.Hash)
 		return result, m.unhealthy(ctx, now, result.Nodes, reported)
@@ -69,6 +71,9 @@ func (m *Manager) unhealthy(ctx context.Context, now picture, nodes []*Node, rep
 	if value.Truthy(reported.Get("failover")) {
 		return stop("The deployment does not have the roles as they are now.",
 			instead("to record the failover, and point every node at the new primary", "failover"))
+	}
+	if err := m.stoppedOnPurpose(nodes); err != nil {
+		return err
 	}
 	if health := primaryOf(nodes).Health; now.hasFacts() && (health == "absent" || health == "unreachable") {
 		found, _ := m.inspect(ctx) // what cannot be looked at has been reported as such
@@ -135,6 +140,9 @@ func (m *Manager) warnOfPendingWork(ctx context.Context, now picture, result *Re
 }
 
 func (m *Manager) dryRunProvision(ctx context.Context, now picture) ([]runner.Entry, error) {
+	if err := m.useHooks(ctx, now.parameters, nil); err != nil {
+		return nil, err
+	}
 	job, err := m.Job(provisionPlan)
 	if err != nil {
 		return nil, err
@@ -164,7 +172,7 @@ func unfinishedRun(j *journal.Journal) *runner.Entry {
 	switch {
 	case last.Status == "started":
 		entry.Reason = unfinished + " stopped, or is still at work, in this step"
-	case last.Status == "failed":
+	case last.Status == "failed" && !finished[last.Plan]:
 		entry.Outcome, entry.Reason = runner.Failed, unfinished+" failed in this step"
 	case last.Status == "done" && !finished[last.Plan]:
 		entry.Reason = unfinished + " has changed nothing since this step"

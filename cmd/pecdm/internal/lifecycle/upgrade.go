@@ -23,6 +23,9 @@ func (m *Manager) Upgrade(ctx context.Context, given Given) (*Result, error) {
 	if err == nil {
 		err = m.requireSettled(now)
 	}
+	if err == nil {
+		err = m.requireStarted(ctx)
+	}
 	if err != nil {
 		return &Result{}, err
 	}

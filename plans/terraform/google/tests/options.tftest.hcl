@@ -247,3 +247,21 @@ run "open_edition" {
     error_message = "Only SSH, PuppetDB and Puppet Server should be open, and only Puppet Server balanced."
   }
 }
+
+run "stopped" {
+  command = plan
+
+  variables {
+    architecture = "xlarge"
+    node_count   = 1
+    stopped      = true
+  }
+
+  assert {
+    condition = alltrue([
+      for machine in concat(google_compute_instance.server, google_compute_instance.psql, google_compute_instance.compiler, google_compute_instance.node) :
+      machine.desired_status == "TERMINATED"
+    ])
+    error_message = "Every machine must be switched off."
+  }
+}

@@ -17,4 +17,11 @@ if [[ $PT_action == check ]]; then
   answer "$state" "$reason"
 fi
 
-mend_services
+if [[ $PT_action == start ]]; then
+  read_units
+  [[ -z $lacking ]] || fail "not installed:$lacking"
+  revive_services
+  [[ $state == ok ]] || fail "$reason"
+else
+  mend_services
+fi

@@ -5,13 +5,12 @@
 . "$PT__installdir/pecdm/files/task.sh"
 # shellcheck source=../files/node.sh
 . "$PT__installdir/pecdm/files/node.sh"
+# shellcheck source=../files/login.sh
+. "$PT__installdir/pecdm/files/login.sh"
 
 readonly tries=10
 # Provisioning or upgrading a replica needs one that lasts this long.
 readonly margin=3600
-
-# post PATH BODY keeps the body, which is secret, off curl's command line.
-post() { printf %s "$2" | api_curl 4433 "/rbac-api/$1" --header 'Content-Type: application/json' --data-binary @-; }
 
 check() {
   local token reply expires
@@ -31,17 +30,16 @@ check() {
 }
 
 obtain() {
-  local login=$PT_login try reply status token
+  local login=$PT_login try token
   unset PT_login
-  find_certname || fail "this node has no certificate"
+  take_turn
+  may_try || fail "$too_many" pecdm/login-refused
   for ((try = 1; ; try++)); do
-    reply=$(post v1/auth/token "$login")
-    status=$(status_of "$reply")
-    [[ $status == 200 ]] && break
-    # Ten failed logins lock the account, so a refusal is never tried again.
-    [[ $status == 40[01] && $reply != *server-error* ]] &&
-      fail "PE refused the login of admin ($status). pecdm does not change the password of an installed PE: give the one that it has as console_password, or reset it on the primary with 'puppet infrastructure console_password'"$'\n'"$(body_of "$reply")" pecdm/login-refused
-    ((try < tries)) || fail "the token service still answers $status after $tries tries: $(body_of "$reply")"
+    log_in "$login"
+    [[ $outcome == accepted ]] && break
+    [[ $outcome == refused ]] &&
+      fail "PE refused the login of admin ($(status_of "$reply")). Give the password that it has as console_password. Once a provision has finished, the next one also sets a new password"$'\n'"$(body_of "$reply")" pecdm/login-refused
+    ((try < tries)) || fail "the token service still answers $(status_of "$reply") after $tries tries: $(body_of "$reply")"
     sleep $((try < 5 ? 1 << (try - 1) : 20))
   done
   token=$(sed -n 's/.*"token"[[:space:]]*:[[:space:]]*"\([^"]*\)".*/\1/p' <<<"$reply")

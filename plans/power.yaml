@@ -1,0 +1,56 @@
+description: Switch on or off the machines that have some roles, and return all the machines as they then are.
+private: true
+
+parameters:
+  machines: {type: Hash}
+  state: {type: 'Enum[on, off]'}
+  roles: {type: 'Array[String[1]]'}
+
+steps:
+  - name: nodes
+    description: The machines that have yet to be switched.
+    eval: |
+      pecdm::to_switch($machines, $state, $roles)
+
+  - name: by_terraform
+    description: Terraform does it, except that the local module can only start its nodes.
+    eval: $nodes.any |$node| { $state == 'on' or $node.vars['provider'] != 'local' }
+
+  - name: module
+    description: Put the Terraform module that made them in the deployment's folder.
+    when: $by_terraform
+    chore: |
+      pecdm::saved_module()
+
+  - name: terraform
+    description: Apply the changes that switch these machines, and no other.
+    when: $by_terraform
+    terraform: apply
+    dir: $module['dir']
+    vars: |
+      pecdm::switch_variables($module, $machines, $state, $roles)
+    protect: $module['protect']
+
+  - name: cut_power
+    description: Stop local nodes from outside.
+    when: $by_terraform == false
+    task: pecdm::cut_power
+    targets: $nodes
+    parameters:
+      name: $target.name
+    check: {with: {action: check}}
+    timeout: 2m
+
+  - name: found
+    description: Find the machines again, since those that have started may have new addresses.
+    when: $nodes.size > 0
+    plan: pecdm::find
+
+  - name: switched
+    description: Stop, with the cloud's commands, if any is still as it was.
+    when: $nodes.size > 0
+    eval: |
+      pecdm::require_switched($found, $state, $roles)
+
+return: |
+  pick($found, $machines)

@@ -1,0 +1,65 @@
+description: Run a roll's command and reboot on one node, and wait until it is healthy again.
+private: true
+
+# Besides those in nodes.steps.yaml, the node has these vars:
+#   relies_on   the other side's server and database node, which serve while this one is down
+#   affects     itself, and the nodes whose PuppetDB keeps its data there
+parameters:
+  targets: {type: TargetSpec}
+  machines: {type: Hash}
+  command: {type: 'Optional[String[1]]', optional: true}
+  reboot: {type: Boolean}
+  health_timeout: {type: Integer}
+
+steps:
+  - name: other_side
+    description: Take a server or a database node down only while the other side is healthy.
+    wait: $health_timeout
+    until:
+      task: pecdm::health
+      parameters:
+        role: $target.vars['role']
+        units: $target.vars['all_units']
+    targets: $targets.first.vars['relies_on']
+
+  - name: begin
+    description: Record that the roll is at this node, which may be unhealthy when it resumes.
+    chore: |
+      pecdm::note_rolling($targets.first)
+
+  - name: ssh
+    description: Wait for the node, which an interrupted roll may have left restarting.
+    wait: $health_timeout
+    targets: $targets
+
+  - name: run
+    description: Run the command.
+    when: $command != undef
+    command: $command
+    targets: $targets
+
+  - name: restart
+    description: Restart the node, and wait until it has booted again.
+    when: $reboot
+    plan: reboot
+    targets: $targets
+    parameters:
+      reconnect_timeout: $health_timeout
+    watch: [run]
+
+  - name: healthy
+    description: Wait until it is healthy, and so are the nodes that depend on it.
+    wait: $health_timeout
+    until:
+      task: pecdm::health
+      parameters:
+        role: $target.vars['role']
+        units: $target.vars['all_units']
+        edition: $machines['edition']
+    targets: $targets.first.vars['affects']
+
+  - name: replication
+    description: After a server or a database node, wait until the replica replicates again.
+    when: $targets.first.vars['relies_on'].size > 0
+    plan: pecdm::await_replication
+    parameters: {machines: $machines, limit: $health_timeout}
