@@ -153,7 +153,7 @@ func step(ts *testscript.TestScript, negated bool, args []string) {
 	reason := regexp.MustCompile(strings.Join(args[2:], ""))
 	named, matching := 0, 0
 	for _, s := range result.Steps {
-		if name == "*" || s.Step == name && (target == "" || s.Target == target) {
+		if name == "*" || s.Step == name && (target == "" || s.Target == target || strings.HasPrefix(s.Target, certnameStart(target))) {
 			if named++; s.Outcome == args[1] && reason.MatchString(s.Reason) {
 				matching++
 			}
@@ -162,6 +162,12 @@ func step(ts *testscript.TestScript, negated bool, args []string) {
 	if negated && matching > 0 || !negated && (named == 0 || matching < named) {
 		ts.Fatalf("%d of the %d steps named match", matching, named)
 	}
+}
+
+// certnameStart is how the name of the sandbox node that was made with an alias begins.
+func certnameStart(alias string) string {
+	slots := strings.NewReplacer("primary", "server-0", "replica", "server-1", "database", "psql", "agent", "node")
+	return "pe-" + slots.Replace(alias) + "-"
 }
 
 func lookUp(ts *testscript.TestScript, path string) string {

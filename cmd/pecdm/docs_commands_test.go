@@ -16,7 +16,7 @@ var (
 	exampleLines = regexp.MustCompile(`(?s)\nExamples:\n(.*?)(\n\n|$)`)
 	pecdmCommand = regexp.MustCompile(`(?m)(^|[ (])pecdm `)
 	// onMachines matches the commands whose examples take turns on one deployment, since making one is slow.
-	onMachines = regexp.MustCompile(`^ (upgrade|backup( list)?|restore|failover|renew|status|logs|output|ssh|sandbox \w+|` +
+	onMachines = regexp.MustCompile(`^ (upgrade|backup( list)?|restore|failover|renew|stop|start|roll|status|logs|output|ssh|sandbox \w+|` +
 		`state (show|history|import|forget|unlock|restore))$`)
 )
 
@@ -37,7 +37,7 @@ func TestManualsCommandsRun(t *testing.T) {
 			}
 		}
 		switch filepath.Base(path) {
-		case "upgrade.md":
+		case "upgrade.md", "routine.md":
 			code = slices.Insert(code, 0, "pecdm provision provider=local\n")
 		case "certificates.md":
 			code = slices.Insert(code, 0, "pecdm provision provider=local architecture=large\n")

@@ -1,25 +1,17 @@
-description: Provision in a domain of our own, with the DNS records made between the machines and PE.
+# pecdm provision provider=aws domain_name=pe.example.com before_install=dns.yaml ...
+description: Make the DNS records of the nodes, before PE is installed on them.
 
+# A hook is given only its targets, so put your own values in the defaults.
 parameters:
-  provider: {type: String}
-  domain_name: {type: String}
-  firewall_allow: {type: 'Array[String]'}
-  dns_server: {type: String, description: A name server that takes dynamic updates.}
-  tsig_key_file: {type: String, description: The key that nsupdate signs them with.}
-  mirror: {type: Hash, default: {}}
+  targets: {type: TargetSpec}
+  dns_server: {type: String, default: ns.example.com, description: A name server that takes dynamic updates.}
+  tsig_key_file: {type: String, default: /etc/bind/update.key, description: The key that nsupdate signs them with.}
 
 steps:
-  - name: machines
-    plan: pecdm::machines
-    parameters:
-      provider: $provider
-      domain_name: $domain_name
-      firewall_allow: $firewall_allow
-
   # Nodes find each other by name, so each name points at a private address.
   - name: records
     eval: |
-      $machines['nodes'].map |$node| { "${node.name} ${node.vars['private_address']}" }.join("\n")
+      get_targets($targets).map |$node| { "${node.name} ${node.vars['private_address']}" }.join("\n")
 
   - name: dns
     targets: localhost
@@ -32,12 +24,3 @@ steps:
       echo "$RECORDS" | while read -r name address; do
       [ "$(dig +short "@$SERVER" "$name" A)" = "$address" ] || exit 1;
       done
-
-  - name: pe
-    plan: pecdm::install
-    parameters:
-      machines: $machines
-      mirror: |
-        if $mirror.empty { undef } else { $mirror }
-
-return: $pe['console_url']

@@ -1,0 +1,6 @@
+parameters:
+  targets: {type: TargetSpec}
+steps:
+  - name: motd
+    command: echo 'Managed by pecdm' >/etc/motd
+    targets: $targets
