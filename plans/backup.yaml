@@ -19,12 +19,8 @@ steps:
     description: Find the machines as they are now.
     plan: pecdm::find
 
-  - name: former
+  - include: pecdm::fence_former
     description: If someone has started a former primary, fence it again.
-    when: $machines['former'].size > 0
-    plan: pecdm::former
-    parameters:
-      former: $machines['former']
 
   - name: backup
     description: Pack the backup on the nodes, fetch it and verify it.

@@ -31,12 +31,8 @@ steps:
     description: Find the machines as they are now.
     plan: pecdm::find
 
-  - name: former
+  - include: pecdm::fence_former
     description: If someone has started a former primary, fence it again.
-    when: $machines['former'].size > 0
-    plan: pecdm::former
-    parameters:
-      former: $machines['former']
 
   - name: survey
     description: Read each node's certificates, and which renewals are unfinished. A node that does not answer may not be needed.

@@ -22,12 +22,8 @@ steps:
     eval: |
       pecdm::require_switch($machines, 'on')
 
-  - name: former
-    description: If someone has started a former primary, fence it again. Otherwise it stays off.
-    when: $machines['former'].size > 0
-    plan: pecdm::former
-    parameters:
-      former: $machines['former']
+  - include: pecdm::fence_former
+    description: If someone has started a former primary, fence it again.
 
   - name: begin
     description: Record that the deployment is no longer stopped on purpose.

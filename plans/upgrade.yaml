@@ -12,12 +12,8 @@ steps:
     description: Find the machines as they are now.
     plan: pecdm::find
 
-  - name: former
+  - include: pecdm::fence_former
     description: If someone has started a former primary, fence it again.
-    when: $machines['former'].size > 0
-    plan: pecdm::former
-    parameters:
-      former: $machines['former']
 
   - name: survey
     description: Read which version each of PE's nodes has, and whether an upgrade is under way on it.

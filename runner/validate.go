@@ -144,6 +144,9 @@ func (v *validator) walk(ctx context.Context, p *plan.Plan, arguments *value.Has
 		if step.When != nil {
 			wanted = v.evaluateKnown(ctx, step.When, known)
 		}
+		if wanted == value.Boolean(false) && v.callsNothing(ctx, step, known) {
+			continue
+		}
 		// A 'when' may be there to keep the step from the very values given.
 		visible := known
 		if wanted != value.Boolean(true) {
@@ -156,6 +159,13 @@ func (v *validator) walk(ctx context.Context, p *plan.Plan, arguments *value.Has
 		}
 	}
 	v.unwanted = inUnwanted
+}
+
+// callsNothing reports whether a step's plan is undef, as when an optional parameter names it. It then hides no steps.
+func (v *validator) callsNothing(ctx context.Context, step *plan.Step, known *value.Hash) bool {
+	return slices.ContainsFunc(step.Inputs, func(field plan.Field) bool {
+		return field.Key == plan.KindPlan && v.evaluateKnown(ctx, field.Expr, known) == nil
+	})
 }
 
 // evaluateKnown evaluates as much of e as the known variables allow. An error is

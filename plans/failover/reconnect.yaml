@@ -6,12 +6,8 @@ steps:
     description: Find the machines, in their new roles.
     plan: pecdm::find
 
-  - name: former
+  - include: pecdm::fence_former
     description: If someone has started a former primary, fence it again.
-    when: $machines['former'].size > 0
-    plan: pecdm::former
-    parameters:
-      former: $machines['former']
 
   - name: survey
     description: Read what each node is pointed at. Whatever took the primary may have taken others too.

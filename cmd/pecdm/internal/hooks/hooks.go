@@ -176,7 +176,7 @@ func (h *Hooks) useCopy(r record, names []string, here project.Options) error {
 
 // Check refuses hooks that a shared deployment could not pass on. It follows their validation, which has shown which files they need.
 func (h *Hooks) Check() error {
-	if h == nil || h.FromCopy || !h.deployment.Shared() {
+	if h.FromCopy || !h.deployment.Shared() {
 		return nil
 	}
 	_, err := h.pack()

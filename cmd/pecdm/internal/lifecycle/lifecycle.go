@@ -12,10 +12,7 @@ import (
 
 	"pecdm/cmd/pecdm/internal/deployment"
 	"pecdm/cmd/pecdm/internal/engine"
-	"pecdm/cmd/pecdm/internal/hooks"
-	"pecdm/plans"
 	"pecdm/runner"
-	"pecdm/runner/value"
 	"pecdm/tasks/spec"
 	"pecdm/tasks/terraform"
 )
@@ -110,24 +107,6 @@ func (m *Manager) newEngine(ctx context.Context) (*engine.Engine, error) {
 			return err
 		},
 	})
-}
-
-// useHooks puts an engine that can run the wanted hooks in place of the first, which knows only the built-in plans.
-func (m *Manager) useHooks(ctx context.Context, wanted, given *value.Hash) error {
-	here := m.config.Project
-	here.Builtin = plans.Modules()
-	found, err := hooks.Open(m.deployment, wanted, given, here)
-	if err != nil || found == nil {
-		return err
-	}
-	m.config.Hooks, m.config.Project = found, found.Project
-	next, err := m.newEngine(ctx)
-	if err != nil {
-		return err
-	}
-	m.Engine.Close(ctx)
-	m.Engine = next
-	return nil
 }
 
 func (m *Manager) dryRun() bool { return m.options.Job.DryRun }

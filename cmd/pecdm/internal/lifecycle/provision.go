@@ -107,7 +107,6 @@ func (m *Manager) wantedFor(ctx context.Context, name string, now picture, given
 	wanted, _ := job.Plan.Bind(job.Arguments) // validation reports what does not fit
 	wanted = machines.Complete(wanted)
 	problems := []error{given.Problems, placeErr, m.validate(ctx, m.Engine, job), m.checkReplaceable(), pe.CheckGiven(parameters, wanted)}
-	problems = append(problems, m.config.Hooks.Check())
 	if wanted.Has("provider") {
 		problems = append(problems, m.checkMachines(ctx, now, wanted), m.checkReplicaStays(wanted))
 	}
