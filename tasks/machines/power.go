@@ -207,8 +207,8 @@ func (s switching) exceptions(planned *value.Hash) terraform.Exceptions {
 	}
 	for _, change := range hashesIn(planned.Get("changes")) {
 		address := change.Text("address")
-		isStarter := slices.ContainsFunc(starters, func(starter string) bool { return starter != "" && strings.HasPrefix(address, starter) })
-		if isStarter && onlySwitches(change) {
+		isStarter := func(starter string) bool { return starter != "" && strings.HasPrefix(address, starter) }
+		if slices.ContainsFunc(starters, isStarter) && onlySwitches(change) {
 			switches = append(switches, address)
 		}
 	}

@@ -82,8 +82,9 @@ func resetPassword(ctx context.Context, run remote.TaskRunner, admin *value.Hash
 	}
 	if a.status != 200 {
 		body, _ := a.body.(*value.Hash)
-		return &value.Error{Kind: "pecdm/password-refused", Msg: fmt.Sprintf("PE refuses the new password (%d), so give another console_password. "+
-			"The old one is still the one remembered. PE says: %.500s", a.status, cmp.Or(body.Text("msg"), a.text))}
+		msg := fmt.Sprintf("PE refuses the new password (%d), so give another console_password. "+
+			"The old one is still the one remembered. PE says: %.500s", a.status, cmp.Or(body.Text("msg"), a.text))
+		return &value.Error{Kind: "pecdm/password-refused", Msg: msg}
 	}
 	_, err = run(ctx, "pecdm::login", value.NewHash().Set("action", value.String("forget")))
 	return err

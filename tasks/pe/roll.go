@@ -97,7 +97,7 @@ func (t *topology) standingIn(n *node) nodes {
 
 // affectedBy are a node and those whose services need it.
 func (t *topology) affectedBy(n *node) nodes {
-	return t.nodes.where(func(other *node) bool {
+	return t.where(func(other *node) bool {
 		return other == n || other.role != agent && slices.Contains(t.databaseHost(other.letter), n)
 	})
 }
@@ -109,7 +109,8 @@ func unwellIn(reported *value.Hash) *value.Hash {
 	for _, item := range listed {
 		n, _ := item.(*value.Hash)
 		if health := n.Text("health"); health != "healthy" && health != Fenced {
-			unwell.Set(n.Text("name"), value.String(fmt.Sprintf("%s (%s) is %s: %s", n.Text("name"), n.Text("role"), health, n.Text("reason"))))
+			line := fmt.Sprintf("%s (%s) is %s: %s", n.Text("name"), n.Text("role"), health, n.Text("reason"))
+			unwell.Set(n.Text("name"), value.String(line))
 		}
 	}
 	return unwell
@@ -142,8 +143,9 @@ func (f functions) resumeRoll(t *topology, order nodes, unwell *value.Hash) (nod
 	}
 	switch {
 	case lines != nil:
-		return nil, &runner.Stop{Kind: "pecdm/not-healthy", Msg: "a roll begins only on a healthy deployment.\n" + strings.Join(lines, "\n"),
-			Choices: []runner.Choice{{Why: "to mend what can be mended first", First: []string{"provision"}}, {Why: "once it is healthy"}}}
+		mend := runner.Choice{Why: "to mend what can be mended first", First: []string{"provision"}}
+		return nil, &runner.Stop{Kind: "pecdm/not-healthy", Choices: []runner.Choice{mend, {Why: "once it is healthy"}},
+			Msg: "a roll begins only on a healthy deployment.\n" + strings.Join(lines, "\n")}
 	case open && len(last) == 0 && len(t.where(isLast)) > 0:
 		return nil, &runner.Stop{Kind: "pecdm/roll-unfinished", Msg: "the last roll may still be at work on " + name,
 			Choices: []runner.Choice{{Why: "to finish with that node first", Args: []string{"targets=" + name}}}}

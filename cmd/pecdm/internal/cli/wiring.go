@@ -74,7 +74,8 @@ func (inv *invocation) engineConfig(ctx context.Context) engine.Config {
 	}
 	home := config.Project.Home
 	config.Transport = transport.Options{Prompt: prompt, Warn: c.Warn, Home: home, Getenv: os.Getenv}
-	config.Inventory = inventory.Options{Prompt: prompt, PullWorkspace: terraform.Action{Warn: c.Warn}.Pull, Warn: c.Warn, Secret: c.Secrets.Add}
+	config.Inventory = inventory.Options{Prompt: prompt, PullWorkspace: terraform.Action{Warn: c.Warn}.Pull,
+		Warn: c.Warn, Secret: c.Secrets.Add}
 	if inv.command.usesProject() {
 		config.Inventory.File = document.ExpandHome(inv.flags.inventoryFile)
 		config.Inventory.Text = os.Getenv("BOLT_INVENTORY")

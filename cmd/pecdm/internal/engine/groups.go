@@ -85,7 +85,7 @@ func (e *Engine) nodesFor(ctx context.Context, loaded *inventory.Inventory, word
 		case loaded.Lists(node.Name) && !e.hasOthersInventory():
 			nodes = append(nodes, value.String(node.Name))
 		case node.Presence != value.Running:
-			return nil, fmt.Errorf("%s, one of the deployment's %s, is not running; 'pecdm status' tells what would bring it back", node, word)
+			return nil, fmt.Errorf("%s, one of the deployment's %s, is not running; 'pecdm status' tells what to do", node, word)
 		default:
 			// As an entry of the inventory, it takes flags such as --run-as.
 			config := value.NewHash().Set("transport", value.String("ssh")).Set("ssh", node.Settings)

@@ -24,7 +24,8 @@ func (l hookLibrary) Plan(ref string, caller *plan.Plan) (*plan.Plan, error) {
 // terraformPath keeps a copied hook from applying a folder that has neither its code nor its state.
 func (e *Engine) terraformPath(ref, planDir string) (string, error) {
 	if e.config.Hooks != nil && e.config.Hooks.FromCopy && planDir != "" {
-		return "", errors.New("the deployment's copy of a hook has no Terraform folders; give the hook's parameter where you have its files")
+		return "", errors.New("the deployment's copy of a hook has no Terraform folders; " +
+			"give the hook's parameter where you have its files")
 	}
 	return e.Project.Path(ref, planDir)
 }

@@ -148,8 +148,8 @@ func (h *Hooks) useOriginals(r record, here project.Options) {
 func (h *Hooks) useCopy(r record, names []string, here project.Options) error {
 	remedy := fmt.Sprintf("give %s= where you have them", names[0])
 	if r.Files == nil {
-		return fmt.Errorf("parameter '%s': its files are not on this machine, and were too large for the deployment to keep; %s, or %s=null",
-			names[0], remedy, names[0])
+		return fmt.Errorf("parameter '%s': its files are not on this machine, and were too large for the deployment to keep; "+
+			"%s, or %s=null", names[0], remedy, names[0])
 	}
 	here.Warn("the hooks run from the deployment's copy, since their files are another user's or have gone; to use your own, " + remedy)
 	root, err := h.deployment.Scratch()

@@ -54,7 +54,8 @@ func (m *Manager) warnOfPassword(result *Result) {
 		case e.Object != "pecdm::password" || state == runner.StateOK:
 		case state == runner.StateAbsent:
 			result.Warnings = append(result.Warnings, fmt.Sprintf("the remembered console password has stopped working: %s. "+
-				"Give '%s' the present one, or a new one", e.Result.Text("reason"), m.operator.Command("provision "+passwordParameter+"=...")))
+				"Give '%s' the present one, or a new one", e.Result.Text("reason"),
+				m.operator.Command("provision "+passwordParameter+"=...")))
 		default:
 			result.Warnings = append(result.Warnings, "cannot tell whether the remembered console password still works: "+e.Reason)
 		}

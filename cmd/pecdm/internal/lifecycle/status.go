@@ -29,7 +29,8 @@ func (m *Manager) Status(ctx context.Context, given Given) (*Result, error) {
 	if err != nil {
 		return &Result{}, err
 	}
-	report, err := m.query(ctx, m.Engine, dryRunOf(statusPlan, value.NewHash().Set(passwordParameter, now.parameters.Get(passwordParameter))))
+	password := value.NewHash().Set(passwordParameter, now.parameters.Get(passwordParameter))
+	report, err := m.query(ctx, m.Engine, dryRunOf(statusPlan, password))
 	if report == nil {
 		return &Result{}, err
 	}
