@@ -22,13 +22,18 @@ steps:
     chore: |
       pecdm::saved_module()
 
+  - name: variables
+    description: Work out Terraform's variables, and have its next plan narrowed to these machines' switches.
+    when: $by_terraform
+    eval: |
+      pecdm::narrow_to_switch($module, $machines, $state, $roles)
+
   - name: terraform
     description: Apply the changes that switch these machines, and no other.
     when: $by_terraform
     terraform: apply
     dir: $module['dir']
-    vars: |
-      pecdm::switch_variables($module, $machines, $state, $roles)
+    vars: $variables
     protect: $module['protect']
 
   - name: cut_power

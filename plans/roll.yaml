@@ -40,7 +40,7 @@ steps:
     targets: $order
     batch: 1
     forward: true
-    parameters: {machines: $machines}
+    parameters: {machines: $machines, order: $order}
 
   - name: verify
     description: Verify every node.
@@ -49,6 +49,6 @@ steps:
   - name: end
     description: Record that the round has ended.
     chore: |
-      pecdm::note_rolling(undef)
+      pecdm::end_roll($nodes, $order)
 
 return: $verify

@@ -2,16 +2,6 @@ description: Start a deployment's machines in a safe order, follow their new add
 
 repeat: true
 
-parameters:
-  verify:
-    type: Boolean
-    default: true
-    description: Whether to wait for each node's services. It is false for a deployment that has yet to be finished.
-  write_inventory:
-    type: Boolean
-    default: true
-    description: Whether to write the Bolt inventory again, with the new addresses. By default as in provision.
-
 steps:
   - name: machines
     description: Find the machines as they are now.
@@ -25,16 +15,15 @@ steps:
   - include: pecdm::fence_former
     description: If someone has started a former primary, fence it again.
 
-  - name: begin
-    description: Record that the deployment is no longer stopped on purpose.
-    chore: |
-      pecdm::note_stopped(false)
+  - name: verify
+    description: Until an install or an upgrade has ended, some services are missing or stopped on purpose, so the machines are only switched on.
+    eval: |
+      pecdm::phase() in ['installed', 'adopted']
 
   - name: databases
     description: Start the database nodes.
     plan: pecdm::start::nodes
-    forward: true
-    parameters: {machines: $machines, role: database}
+    parameters: {machines: $machines, role: database, verify: $verify}
 
   - name: standby
     description: Switch on the replica, so that it can be asked.
@@ -49,26 +38,27 @@ steps:
   - name: primary
     description: Start the primary.
     plan: pecdm::start::nodes
-    forward: true
-    parameters: {machines: $standby, role: primary}
+    parameters: {machines: $standby, role: primary, verify: $verify}
 
   - name: replica
     description: See that the replica's services run.
     plan: pecdm::start::nodes
-    forward: true
-    parameters: {machines: $primary, role: replica, switch_on: false}
+    parameters: {machines: $primary, role: replica, switch_on: false, verify: $verify}
 
   - name: compilers
     description: Start the compilers.
     plan: pecdm::start::nodes
-    forward: true
-    parameters: {machines: $replica, role: compiler}
+    parameters: {machines: $replica, role: compiler, verify: $verify}
 
   - name: agents
     description: Start the agents.
     plan: pecdm::start::nodes
-    forward: true
-    parameters: {machines: $compilers, role: agent}
+    parameters: {machines: $compilers, role: agent, verify: $verify}
+
+  - name: started
+    description: Record that the deployment is no longer stopped on purpose.
+    chore: |
+      pecdm::note_stopped(false)
 
   - name: module
     description: Put the Terraform module in the deployment's folder. Existing machines have none.
@@ -84,7 +74,8 @@ steps:
 
   - name: inventory
     description: Write them in the Bolt inventory.
-    when: $write_inventory and $agents['nodes'].all |$node| { $node.host != undef and $node.host != '' }
+    when: |
+      pecdm::remembered('write_inventory') != false
     chore: |
       pecdm::write_inventory($agents)
 

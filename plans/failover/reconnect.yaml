@@ -9,6 +9,13 @@ steps:
   - include: pecdm::fence_former
     description: If someone has started a former primary, fence it again.
 
+  - name: inventory
+    description: Write the new roles in the Bolt inventory.
+    when: |
+      pecdm::remembered('write_inventory') != false
+    chore: |
+      pecdm::write_inventory($machines)
+
   - name: survey
     description: Read what each node is pointed at. Whatever took the primary may have taken others too.
     when: $target.facts['running']

@@ -53,12 +53,10 @@ steps:
     description: Give the console's admin a new console_password.
     when: |
       pecdm::is_new_password($console_password)
-    task: pecdm::password
+    plan: pecdm::set_password
+    job: password
     targets: $primary_node
-    parameters:
-      password: $console_password
-    check: {with: {action: check}}
-    timeout: 10m
+    parameters: {password: $console_password}
 
   - name: password_set
     description: Remember it, now that PE accepts it.

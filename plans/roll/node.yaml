@@ -6,6 +6,7 @@ private: true
 #   affects     itself, and the nodes whose PuppetDB keeps its data there
 parameters:
   targets: {type: TargetSpec}
+  order: {type: Array}
   machines: {type: Hash}
   command: {type: 'Optional[String[1]]', optional: true}
   reboot: {type: Boolean}
@@ -22,20 +23,22 @@ steps:
         units: $target.vars['all_units']
     targets: $targets.first.vars['relies_on']
 
-  - name: begin
+  - name: round
     description: Record that the roll is at this node, which may be unhealthy when it resumes.
     chore: |
-      pecdm::note_rolling($targets.first)
+      pecdm::begin_turn($targets.first, $order)
 
   - name: ssh
     description: Wait for the node, which an interrupted roll may have left restarting.
     wait: $health_timeout
     targets: $targets
 
+  # These two steps have the round among their inputs, so what an earlier round did never counts.
   - name: run
     description: Run the command.
     when: $command != undef
     command: $command
+    env_vars: {PECDM_ROUND: $round}
     targets: $targets
 
   - name: restart
@@ -44,6 +47,7 @@ steps:
     plan: reboot
     targets: $targets
     parameters:
+      message: "pecdm is restarting this machine, in the roll that began at ${round}"
       reconnect_timeout: $health_timeout
     watch: [run]
 

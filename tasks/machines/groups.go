@@ -13,8 +13,16 @@ type group struct {
 	roles []spec.Role
 }
 
+// The original pecdm's inventory has these two.
+const (
+	infrastructureGroup = "peadm_nodes"
+	agentGroup          = "agent_nodes"
+)
+
 func groups() []group {
 	return []group{
+		{infrastructureGroup, []spec.Role{spec.Primary, spec.Replica, spec.Database, spec.Compiler}},
+		{agentGroup, []spec.Role{spec.Agent}},
 		{"servers", []spec.Role{spec.Primary, spec.Replica}},
 		{"compilers", []spec.Role{spec.Compiler}},
 		{"databases", []spec.Role{spec.Database}},
@@ -26,9 +34,17 @@ func groups() []group {
 func Groups() []string {
 	var names []string
 	for _, g := range groups() {
-		names = append(names, g.name)
+		if g.name != infrastructureGroup && g.name != agentGroup {
+			names = append(names, g.name)
+		}
 	}
 	return names
+}
+
+// IsNodeWord reports whether a word is one that a written inventory has in any deployment: a group or an alias.
+func IsNodeWord(word string) bool {
+	isAlias := new(spec.Alias).UnmarshalText([]byte(word)) == nil
+	return isAlias || slices.ContainsFunc(groups(), func(g group) bool { return g.name == word })
 }
 
 // Select picks the nodes that a word means: all, a group by role, an alias or a certname.

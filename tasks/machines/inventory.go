@@ -3,14 +3,12 @@ package machines
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"gopkg.in/yaml.v3"
 
@@ -58,30 +56,13 @@ type inventory struct {
 	Groups []any `yaml:"groups"`
 }
 
-const signatureStart = "# Written by pecdm for deployment "
-
-// signature is the first line of an inventory that a deployment wrote, and that nobody has edited since.
-func signature(id string, body []byte) []byte {
-	return fmt.Appendf(nil, signatureStart+"%s (%.6x). Once edited, it is left alone.\n", id, sha256.Sum256(body))
-}
-
-// InventoryAuthor is the id of the deployment that wrote the inventory in a folder. It is empty if that is the user's own, or missing.
-func InventoryAuthor(dir string) string {
-	data, _ := os.ReadFile(filepath.Join(dir, inventoryFile)) // what cannot be read is not ours
-	first, body, _ := bytes.Cut(data, []byte("\n"))
-	id, _, _ := strings.Cut(strings.TrimPrefix(string(first), signatureStart), " ")
-	if !bytes.HasPrefix(data, signature(id, body)) {
-		return ""
-	}
-	return id
-}
-
 // isOurs reports whether the inventory at path may be written or removed.
 func (m *Machines) isOurs(path string) bool {
 	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
 		return errors.Is(err, fs.ErrNotExist)
 	}
-	return InventoryAuthor(filepath.Dir(path)) == m.Deployment.ID()
+	written := ReadWritten(filepath.Dir(path))
+	return written.Author == m.Deployment.ID() && !written.Edited
 }
 
 // writeInventory is the chore that writes a Bolt inventory of the machines, with the original's groups
@@ -142,7 +123,7 @@ func ownKeyOf(target *value.Target) []byte {
 }
 
 func (m *Machines) inventoryOf(targets []*value.Target) ([]byte, error) {
-	infrastructure, agents := inventoryGroup[inventoryTarget]{Name: "peadm_nodes"}, inventoryGroup[inventoryTarget]{Name: "agent_nodes"}
+	infrastructure, agents := inventoryGroup[inventoryTarget]{Name: infrastructureGroup}, inventoryGroup[inventoryTarget]{Name: agentGroup}
 	for _, target := range targets {
 		entry := inventoryTarget{Name: target.Name, Alias: target.Label, Vars: map[string]string{"role": target.Vars.Text("role")}}
 		port, _ := target.Settings.Get("port").(value.Integer)
@@ -176,6 +157,7 @@ func (m *Machines) inventoryOf(targets []*value.Target) ([]byte, error) {
 		ssh.HostKeyCheck = new(false)
 		body.WriteString("# Bolt cannot read the host keys that pecdm has pinned, so with this file they are not checked.\n")
 	}
+	body.WriteString(groupsLine(targets))
 	encoder := yaml.NewEncoder(body)
 	encoder.SetIndent(2)
 	err := errors.Join(encoder.Encode(all), encoder.Close())

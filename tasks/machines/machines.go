@@ -112,7 +112,7 @@ func (m *Machines) Functions() expr.Functions {
 		"pecdm::write_inventory":   m.writeInventory,
 		"pecdm::to_switch":         m.toSwitch,
 		"pecdm::require_switch":    m.requireSwitch,
-		"pecdm::switch_variables":  m.switchVariables,
+		"pecdm::narrow_to_switch":  m.narrowToSwitch,
 		"pecdm::require_switched":  m.requireSwitched,
 		"pecdm::may_start_primary": m.mayStartPrimary,
 		"pecdm::note_stopped":      m.noteStopped,

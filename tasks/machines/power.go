@@ -28,9 +28,11 @@ type switching struct {
 	provider   provider
 	parameters *value.Hash
 	// dir is the module's folder.
-	dir   string
-	on    bool
-	nodes []*value.Target
+	dir string
+	on  bool
+	// nodes are those of this switch, and due all that are not yet as wanted. Both are in a safe order.
+	nodes, due []*value.Target
+	hasReplica bool
 }
 
 // startOrder puts each role after those that it needs. The replica comes before the primary, so that it can be asked.
@@ -63,14 +65,16 @@ func (m *Machines) switchingOf(args []value.Value) (switching, *value.Hash, erro
 		all = append(all, former)
 	}
 	for _, role := range order {
-		if roles, given := args[len(args)-1].(value.Array); given && !slices.Contains(roles, value.Value(value.String(role))) {
-			continue
-		}
 		for _, target := range all {
 			if target.Vars.Text("role") == string(role) && target.Presence == from {
-				s.nodes = append(s.nodes, target)
+				s.due = append(s.due, target)
 			}
 		}
+	}
+	s.nodes, s.hasReplica = s.due, Select(Targets(machines), string(spec.Replica)) != nil
+	if len(args) > 2 {
+		roles, _ := args[2].(value.Array)
+		s.nodes = slices.DeleteFunc(slices.Clone(s.due), func(node *value.Target) bool { return !slices.Contains(roles, node.Vars.Get("role")) })
 	}
 	if !spec.ShapeOf(s.parameters).Existing {
 		s.provider, err = m.provider(s.parameters)
@@ -91,7 +95,7 @@ func (m *Machines) toSwitch(_ context.Context, args []value.Value) (value.Value,
 // requireSwitch stops with the cloud's commands, before anything has changed, where Terraform cannot switch the machines.
 func (m *Machines) requireSwitch(ctx context.Context, args []value.Value) (value.Value, error) {
 	s, machines, err := m.switchingOf(args)
-	if err != nil || s.nodes == nil {
+	if err != nil || len(s.nodes) == 0 {
 		return nil, err
 	}
 	if spec.ShapeOf(s.parameters).Existing {
@@ -124,16 +128,12 @@ func (m *Machines) requireSwitch(ctx context.Context, args []value.Value) (value
 // withoutTerraform offers no command for the primary until its replica has been asked.
 func (m *Machines) withoutTerraform(ctx context.Context, s switching, machines *value.Hash) error {
 	const why = "Terraform cannot switch machines off or on in this cloud"
-	isRole := func(role spec.Role) func(*value.Target) bool {
-		return func(node *value.Target) bool { return node.Label == string(role) }
-	}
-	primaryAt := slices.IndexFunc(s.nodes, isRole(spec.Primary))
-	if !s.on || primaryAt < 0 {
+	if !s.on {
 		return s.byHand(why)
 	}
-	if slices.ContainsFunc(s.nodes, isRole(spec.Replica)) {
-		s.nodes = s.nodes[:primaryAt]
-		return s.byHand(why + ". The rest follows once the replica can say that it has not been promoted")
+	if Select(s.nodes, string(spec.Replica)) != nil {
+		s.nodes = Select(s.nodes, string(spec.Replica))
+		return s.byHand(why)
 	}
 	_, err := m.mayStartPrimary(ctx, []value.Value{machines})
 	if err != nil {
@@ -166,9 +166,9 @@ func (m *Machines) mayStartPrimary(ctx context.Context, args []value.Value) (val
 	return nil, unsettled(primary[0], replica[0].Name, doubt, runner.Choice{Why: "once the replica can tell"})
 }
 
-// switchVariables is the plan function that gives Terraform's variables for a switch. It takes the module
-// before the other arguments, and from then on Except leaves all else in that module's plan alone.
-func (m *Machines) switchVariables(_ context.Context, args []value.Value) (value.Value, error) {
+// narrowToSwitch is the plan function after which Except leaves alone all else in the module's plan.
+// It takes the module before the other arguments, and gives Terraform's variables.
+func (m *Machines) narrowToSwitch(_ context.Context, args []value.Value) (value.Value, error) {
 	module, err := Hashes(args[:min(1, len(args))], 1)
 	if err != nil {
 		return nil, err
@@ -190,7 +190,7 @@ func (m *Machines) switchVariables(_ context.Context, args []value.Value) (value
 // requireSwitched takes the machines as they are after a switch.
 func (m *Machines) requireSwitched(_ context.Context, args []value.Value) (value.Value, error) {
 	s, _, err := m.switchingOf(args)
-	if err != nil || s.nodes == nil || !m.Deployment.Locked() {
+	if err != nil || len(s.nodes) == 0 || !m.Deployment.Locked() {
 		return nil, err
 	}
 	return nil, s.byHand("Terraform's plan has no change that would only switch these machines")
@@ -228,14 +228,19 @@ func onlySwitches(change *value.Hash) bool {
 	})
 }
 
-// byHand is the stop that gives each machine's own command.
+// byHand is the stop that gives the command for each machine that is still due.
 func (s switching) byHand(why string) *runner.Stop {
 	verb, state, choose := "stop", "stopped", stopping
 	if s.on {
 		verb, state, choose = "start", "running", Starting
 	}
 	stop := &runner.Stop{Kind: "pecdm/switch-by-hand", Msg: fmt.Sprintf("%s. You can %s them yourself, in this order", why, verb)}
-	for _, node := range s.nodes {
+	for _, node := range s.due {
+		// The primary is among a switch's nodes only once the replica has been asked.
+		if s.on && s.hasReplica && node.Label == string(spec.Primary) && !slices.Contains(s.nodes, node) {
+			stop.Msg += ". The rest follows once the replica can say that it has not been promoted"
+			break
+		}
 		choice := choose(node, "to "+verb+" "+node.Label)
 		choice.Last = choice.First != nil || choice.Mends != nil
 		stop.Choices = append(stop.Choices, choice)
@@ -271,7 +276,8 @@ type stopKeeper interface {
 func (m *Machines) noteStopped(_ context.Context, args []value.Value) (value.Value, error) {
 	stopped := slices.Equal(args, []value.Value{value.Boolean(true)})
 	keeper, ok := m.Deployment.(stopKeeper)
-	if !ok || keeper.Stopped().IsZero() != stopped {
+	wasStopped := ok && !keeper.Stopped().IsZero()
+	if !ok || stopped == wasStopped {
 		return &runner.Chore{}, nil
 	}
 	what, at := "record that the deployment is no longer stopped", time.Time{}

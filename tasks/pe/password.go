@@ -10,21 +10,26 @@ import (
 	"pecdm/tasks/remote"
 )
 
-// adminPassword is the task pecdm::password. It sets the password of the console's admin or, as a check, says whether PE has it.
+// adminPassword is the task pecdm::password. It sets the password of the console's admin, or says whether PE has it.
 func adminPassword(ctx context.Context, parameters *value.Hash, run remote.TaskRunner) (*value.Hash, error) {
-	admin, err := findAdmin(ctx, run)
-	if absent := notInstalled(err); absent != nil && parameters.Text("action") == "check" {
-		return absent, nil
+	password, action := parameters.Get("password"), parameters.Text("action")
+	if action != "set" {
+		return tryPassword(ctx, run, password, action)
 	}
+	refusal, err := resetPassword(ctx, run, password)
 	if err != nil {
 		return nil, err
 	}
-	// PE would refuse to set the password that it already has.
-	found, err := tryPassword(ctx, run, admin, parameters.Get("password"))
-	if err != nil || parameters.Text("action") == "check" || found.Text("state") == "ok" {
+	// PE also refuses to set the password that it already has, so the login decides.
+	found, err := tryPassword(ctx, run, password, "insist")
+	switch {
+	case err != nil || found.Text("state") == "accepted":
 		return found, err
+	case refusal == "":
+		return nil, &value.Error{Kind: "pecdm/password-refused", Msg: "PE has taken the new password, but no login shows that: " + found.Text("reason")}
 	}
-	return value.NewHash(), resetPassword(ctx, run, admin, parameters.Get("password"))
+	return nil, &value.Error{Kind: "pecdm/password-refused", Msg: fmt.Sprintf("PE refuses the new password, so give another console_password. "+
+		"The old one is still the one remembered.\nPE says: %.500s\nIt is not known to be the present one either: %s", refusal, found.Text("reason"))}
 }
 
 func findAdmin(ctx context.Context, run remote.TaskRunner) (*value.Hash, error) {
@@ -43,14 +48,18 @@ func findAdmin(ctx context.Context, run remote.TaskRunner) (*value.Hash, error) 
 	return nil, a.refusal("list its users")
 }
 
-// tryPassword never leaves the account locked. The task pecdm::login tries a wrong
-// password only once, but that may come on top of other people's failed logins.
-func tryPassword(ctx context.Context, run remote.TaskRunner, admin *value.Hash, password value.Value) (*value.Hash, error) {
+// tryPassword never leaves the account locked. The task pecdm::login limits pecdm's own
+// failed logins, but they may come on top of other people's.
+func tryPassword(ctx context.Context, run remote.TaskRunner, password value.Value, action string) (*value.Hash, error) {
+	admin, err := findAdmin(ctx, run)
+	if err != nil {
+		return nil, err
+	}
 	if value.Truthy(admin.Get("is_revoked")) {
-		return finding("absent", "the account admin is locked or revoked"), nil
+		return finding("refused", "the account admin is locked or revoked"), nil
 	}
 	login := value.NewHash().Set("login", value.String("admin")).Set("password", password).Set("lifetime", value.String("1m"))
-	found, err := run(ctx, "pecdm::login", value.NewHash().Set("login", secretJSON(login)))
+	found, err := run(ctx, "pecdm::login", value.NewHash().Set("login", secretJSON(login)).Set("action", value.String(action)))
 	if err != nil || !value.Truthy(found.Get("failed")) {
 		return finding(found.Text("state"), found.Text("reason")), err
 	}
@@ -66,26 +75,29 @@ func tryPassword(ctx context.Context, run remote.TaskRunner, admin *value.Hash, 
 }
 
 // resetPassword needs no old password, and keeps the new one off every command line, unlike PE's own command for that.
-func resetPassword(ctx context.Context, run remote.TaskRunner, admin *value.Hash, password value.Value) error {
+// It returns PE's reason if that will not have the password.
+func resetPassword(ctx context.Context, run remote.TaskRunner, password value.Value) (refusal string, err error) {
+	admin, err := findAdmin(ctx, run)
+	if err != nil {
+		return "", err
+	}
 	a, err := ask(ctx, run, "POST", "/rbac-api/v1/users/"+admin.Text("id")+"/password/reset", nil)
 	if err != nil {
-		return err
+		return "", err
 	}
 	// Older versions answer 201.
 	if a.status != 200 && a.status != 201 {
-		return a.refusal("give out a token for resetting admin's password")
+		return "", a.refusal("give out a token for resetting admin's password")
 	}
 	token := value.Sensitive{Secret: value.String(strings.Trim(a.text, "\" \r\n"))}
 	a, err = ask(ctx, run, "POST", "/rbac-api/v1/auth/reset", value.NewHash().Set("token", token).Set("password", password))
 	if err != nil {
-		return err
+		return "", err
 	}
 	if a.status != 200 {
 		body, _ := a.body.(*value.Hash)
-		msg := fmt.Sprintf("PE refuses the new password (%d), so give another console_password. "+
-			"The old one is still the one remembered. PE says: %.500s", a.status, cmp.Or(body.Text("msg"), a.text))
-		return &value.Error{Kind: "pecdm/password-refused", Msg: msg}
+		return cmp.Or(body.Text("msg"), fmt.Sprint(a.status, " ", a.text)), nil
 	}
 	_, err = run(ctx, "pecdm::login", value.NewHash().Set("action", value.String("forget")))
-	return err
+	return "", err
 }

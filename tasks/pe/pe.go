@@ -81,7 +81,8 @@ func Functions(deployment Deployment, password func() (string, error)) expr.Func
 		"pecdm::begin_renaming":     f.beginRenaming,
 		"pecdm::renaming":           f.renaming,
 		"pecdm::roll_order":         f.rollOrder,
-		"pecdm::note_rolling":       f.noteRolling,
+		"pecdm::begin_turn":         f.beginTurn,
+		"pecdm::end_roll":           f.endRoll,
 		"pecdm::end_renaming":       f.endRenaming,
 	}
 }

@@ -6,43 +6,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"pecdm/runner"
-	"pecdm/runner/journal"
 	"pecdm/runner/value"
 	"pecdm/tasks/internal/params"
 	"pecdm/tasks/machines"
 	"pecdm/tasks/spec"
 )
-
-const rollingKey = "pe/rolling"
-
-// Roll is where an unfinished roll has left off, and when. It is empty if the last one has finished.
-type Roll struct {
-	Node string    `json:"node"`
-	At   time.Time `json:"at"`
-}
-
-// LastRoll reads that.
-func LastRoll(j *journal.Journal) (Roll, error) { return journal.Get[Roll](j, rollingKey) }
-
-// noteRolling is the chore that takes a node as its turn begins, and undef at the end of the round.
-func (f functions) noteRolling(_ context.Context, args []value.Value) (value.Value, error) {
-	j := f.deployment.Journal()
-	last, err := LastRoll(j)
-	node, _ := value.Find[*value.Target](value.Array(args))
-	switch {
-	case err != nil:
-		return nil, err
-	case node == nil && last.Node != "":
-		return &runner.Chore{What: "record that the roll has ended", Do: func() error { return j.Write(journal.Delete(rollingKey)) }}, nil
-	case node != nil:
-		return &runner.Chore{What: "record that the roll is at " + node.Label,
-			Do: func() error { return j.Write(journal.Put(rollingKey, Roll{Node: node.Name, At: time.Now().UTC()})) }}, nil
-	}
-	return &runner.Chore{}, nil
-}
 
 // rollOrder is the plan function that gives a roll's nodes in their order, and refuses a deployment
 // that is not healthy. It takes the machines, their survey, what pecdm::report makes of them, and the targets.
@@ -58,8 +28,8 @@ func (f functions) rollOrder(_ context.Context, args []value.Value) (value.Value
 	if err != nil {
 		return nil, err
 	}
-	wanted := machines.Targets(value.NewHash().Set("nodes", args[3]))
-	order := t.standbyFirst().where(func(n *node) bool { return machines.Select(wanted, n.Name) != nil })
+	wanted := namesIn(args[3])
+	order := t.standbyFirst().where(func(n *node) bool { return slices.Contains(wanted, n.Name) })
 	if len(order) != len(wanted) {
 		return nil, badInput(errors.New("parameter 'targets' has some that are none of the deployment's nodes"))
 	}
@@ -119,7 +89,7 @@ func unwellIn(reported *value.Hash) *value.Hash {
 // resumeRoll lets only the node at which the last roll left off be unwell, with those that depend on it.
 // That node then goes first, and so does one on which the last roll's command may still be running.
 func (f functions) resumeRoll(t *topology, order nodes, unwell *value.Hash) (nodes, error) {
-	left, err := LastRoll(f.deployment.Journal())
+	left, err := UnfinishedRound(f.deployment.Journal())
 	name := left.Node
 	checkpoints, listErr := runner.Checkpoints(f.deployment.Journal())
 	if err := errors.Join(err, listErr); err != nil {
@@ -147,8 +117,8 @@ func (f functions) resumeRoll(t *topology, order nodes, unwell *value.Hash) (nod
 		return nil, &runner.Stop{Kind: "pecdm/not-healthy", Choices: []runner.Choice{mend, {Why: "once it is healthy"}},
 			Msg: "a roll begins only on a healthy deployment.\n" + strings.Join(lines, "\n")}
 	case open && len(last) == 0 && len(t.where(isLast)) > 0:
-		return nil, &runner.Stop{Kind: "pecdm/roll-unfinished", Msg: "the last roll may still be at work on " + name,
-			Choices: []runner.Choice{{Why: "to finish with that node first", Args: []string{"targets=" + name}}}}
+		return nil, &runner.Stop{Kind: "pecdm/roll-unfinished", Choices: []runner.Choice{{Why: "once that roll has finished"}},
+			Msg: "the last roll may still be at work on " + name + ". Run it again, with its own command, and it finishes"}
 	case open || unwell.Len() > 0:
 		return append(last, slices.DeleteFunc(order, isLast)...), nil
 	}

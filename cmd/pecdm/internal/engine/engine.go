@@ -88,7 +88,7 @@ func New(ctx context.Context, config Config, decide Decisions) (*Engine, error) 
 	if err != nil {
 		return nil, err
 	}
-	if !config.Project.BuiltinOnly && (config.Hooks == nil || machines.InventoryAuthor(found.Dir) == "") {
+	if !config.Project.BuiltinOnly && (config.Hooks == nil || !machines.ReadWritten(found.Dir).Untouched()) {
 		config.Inventory.ProjectDir = found.Dir
 	}
 	e := &Engine{Project: found, config: config, findMachines: decide.FindMachines}

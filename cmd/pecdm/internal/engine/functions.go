@@ -21,6 +21,12 @@ func (e *Engine) ownFunctions(decide Decisions) expr.Functions {
 		"pecdm::phase": func(context.Context, []value.Value) (value.Value, error) {
 			return value.String(e.config.Deployment.Phase()), nil
 		},
+		"pecdm::remembered": func(_ context.Context, args []value.Value) (value.Value, error) {
+			if len(args) != 1 {
+				return nil, errors.New("expects the name of one of provision's parameters")
+			}
+			return e.config.Deployment.Parameters().Get(value.Text(args[0])), nil
+		},
 		"pecdm::may_replace": func(context.Context, []value.Value) (value.Value, error) {
 			return value.Strings(decide.MayOverwrite()), nil
 		},

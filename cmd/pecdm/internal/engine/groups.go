@@ -10,7 +10,6 @@ import (
 	"pecdm/runner/value"
 	"pecdm/tasks/inventory"
 	"pecdm/tasks/machines"
-	"pecdm/tasks/spec"
 )
 
 // Words splits a list of targets as the inventory does.
@@ -26,7 +25,7 @@ func (e *Engine) withNodes(ctx context.Context, loaded *inventory.Inventory, tar
 		parts = slices.Clone(targets)
 	case value.String:
 		words := Words(string(targets))
-		if !slices.ContainsFunc(words, func(word string) bool { return e.meansNodes(loaded, word) }) {
+		if !slices.ContainsFunc(words, func(word string) bool { return e.meansNodes(ctx, loaded, word) }) {
 			return targets, nil
 		}
 		if len(words) == 1 {
@@ -46,28 +45,39 @@ func (e *Engine) withNodes(ctx context.Context, loaded *inventory.Inventory, tar
 	return parts, nil
 }
 
-// meansNodes is true for a group by role that the user's inventory does not have. A hook has no
-// inventory that pecdm wrote, which is out of date by then, and so gets the nodes by their names too.
-func (e *Engine) meansNodes(loaded *inventory.Inventory, word string) bool {
-	isGroup := slices.Contains(machines.Groups(), word)
-	if e.config.Hooks == nil {
-		return isGroup && e.config.Deployment.Variables() != nil && (!loaded.Defines(word) || e.hasOthersInventory())
+// meansNodes is true for a group by role, unless that is the user's own. The inventory that
+// pecdm wrote is not asked, since it may be out of date or another deployment's. A hook
+// runs just as that changes, and so gets the nodes by every name that the file has for them.
+func (e *Engine) meansNodes(ctx context.Context, loaded *inventory.Inventory, word string) bool {
+	ours := slices.Contains(machines.Groups(), word) && e.config.Deployment.Variables() != nil
+	if e.config.Hooks != nil {
+		ours = machines.IsNodeWord(word) || machines.Select(e.Module.Latest(), word) != nil
 	}
-	if word == "all" {
-		return len(e.Module.Latest()) > 0
+	if !ours || !loaded.Defines(word) || word == "all" {
+		return ours
 	}
-	isAlias := new(spec.Alias).UnmarshalText([]byte(word)) == nil
-	return !loaded.Defines(word) && (isGroup || isAlias || machines.Select(e.Module.Latest(), word) != nil)
+	written := e.written()
+	members, err := loaded.Resolve(ctx, value.String(word))
+	isOneNode := len(members) == 1 && slices.Contains(members[0].Names(), word)
+	return err == nil && (written.HasGroup(word, members) || written.Author != "" && isOneNode)
 }
 
-// hasOthersInventory reports whether the inventory is one that pecdm wrote for another deployment, and is used only for being there.
-func (e *Engine) hasOthersInventory() bool {
+// written is empty for an inventory that the user has named.
+func (e *Engine) written() machines.Written {
 	options := e.config.Inventory
-	if options.File != "" || options.Text != "" {
-		return false
+	if options.File != "" || options.Text != "" || options.ProjectDir == "" {
+		return machines.Written{}
 	}
-	author := machines.InventoryAuthor(options.ProjectDir)
-	return author != "" && author != e.config.Deployment.ID()
+	return machines.ReadWritten(options.ProjectDir)
+}
+
+// isListed reports whether the inventory has the node, and not at an address that pecdm wrote and that it no longer has.
+func (e *Engine) isListed(ctx context.Context, loaded *inventory.Inventory, node *value.Target) bool {
+	if !loaded.Lists(node.Name) || e.written().Author == "" {
+		return loaded.Lists(node.Name)
+	}
+	listed, err := loaded.Resolve(ctx, value.String(node.Name))
+	return err == nil && listed[0].Settings.Text("host") == node.Settings.Text("host")
 }
 
 func (e *Engine) nodesFor(ctx context.Context, loaded *inventory.Inventory, word string) (value.Array, error) {
@@ -82,7 +92,7 @@ func (e *Engine) nodesFor(ctx context.Context, loaded *inventory.Inventory, word
 		switch {
 		case e.config.Hooks != nil:
 			nodes = append(nodes, node)
-		case loaded.Lists(node.Name) && !e.hasOthersInventory():
+		case e.isListed(ctx, loaded, node):
 			nodes = append(nodes, value.String(node.Name))
 		case node.Presence != value.Running:
 			return nil, fmt.Errorf("%s, one of the deployment's %s, is not running; 'pecdm status' tells what to do", node, word)

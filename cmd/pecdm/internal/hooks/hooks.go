@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"pecdm/cmd/pecdm/internal/deployment"
@@ -61,23 +62,32 @@ func Open(d *deployment.Deployment, wanted, given *value.Hash, here project.Opti
 		}
 	}
 	h := &Hooks{deployment: d, used: map[string]bool{}}
-	found, err := find(d, saved, wanted, given, here)
-	switch {
-	case err != nil:
-		return nil, err
-	case found != nil:
-		h.useOriginals(*found, here)
-		return h, nil
-	}
 	// A hook that is no longer wanted leaves the record.
 	maps.DeleteFunc(saved.Plans, func(ref, _ string) bool {
 		return !slices.ContainsFunc(Named(wanted), func(name string) bool { return wanted.Text(name) == ref })
 	})
-	if saved.isAt(d.Site()) {
-		h.useOriginals(saved, here)
-		return h, nil
+	anyNew := slices.ContainsFunc(Named(wanted), func(name string) bool { return saved.Plans[wanted.Text(name)] == "" })
+	if anyNew || len(Named(given)) > 0 {
+		found, err := find(saved, d.Site(), wanted, given, here)
+		switch {
+		case err == nil:
+			h.useOriginals(found, here)
+			return h, nil
+		// One file of parameters may serve a whole team, of whom only some have the hooks.
+		case anyNew || !errors.Is(err, errNotHere):
+			return nil, err
+		}
 	}
-	return h, h.useCopy(saved, Named(wanted), here)
+	if !saved.isAt(d.Site()) {
+		return h, h.useCopy(saved, Named(wanted), here)
+	}
+	for _, name := range Named(wanted) {
+		if path := saved.Plans[wanted.Text(name)]; isGone(path) {
+			return nil, fmt.Errorf("parameter '%s': %s is gone; give its new name, or %s=null", name, path, name)
+		}
+	}
+	h.useOriginals(saved, here)
+	return h, nil
 }
 
 // Named lists the parameters that name a hook.
@@ -85,46 +95,47 @@ func Named(parameters *value.Hash) []string {
 	return slices.DeleteFunc(spec.Names(spec.Hook), func(name string) bool { return parameters.Text(name) == "" })
 }
 
-// find looks for the hooks from the working folder, if any is new or has been given. It is nil where the record stands.
-func find(d *deployment.Deployment, saved record, wanted, given *value.Hash, here project.Options) (*record, error) {
-	isNew := func(name string) bool { return saved.Plans[wanted.Text(name)] == "" }
-	anyNew := slices.ContainsFunc(Named(wanted), isNew)
-	if !anyNew && len(Named(given)) == 0 {
-		return nil, nil
-	}
+var errNotHere = errors.New("it cannot be found from this folder")
+
+// find looks for the hooks from the working folder. One that is not given stays where the record has it, if it is there.
+func find(saved record, site string, wanted, given *value.Hash, here project.Options) (record, error) {
 	here.BuiltinOnly = false
 	p, err := project.Open(here)
 	if err != nil {
-		return nil, err
+		return record{}, err
 	}
-	found := &record{Project: p.Dir, Plans: map[string]string{}}
+	found := record{Project: p.Dir, Plans: map[string]string{}}
 	for _, name := range Named(wanted) {
 		ref := wanted.Text(name)
-		if !isNew(name) && !given.Has(name) && saved.isAt(d.Site()) {
+		stays := !given.Has(name) && saved.Plans[ref] != "" && saved.isAt(site) && !isGone(saved.Plans[ref])
+		switch {
+		case stays && saved.Project != p.Dir:
+			return found, fmt.Errorf("the hooks share one project, and %s runs in %s, not in %s; run this from there, or give both hooks",
+				name, saved.Project, p.Dir)
+		case stays:
 			found.Plans[ref] = saved.Plans[ref]
 			continue
 		}
 		found.Plans[ref], err = p.PlanFile(ref)
-		// One file of parameters may serve a whole team, of whom only some have the hooks.
-		if err != nil && !anyNew {
-			return nil, nil
-		}
 		if err != nil {
-			return nil, fmt.Errorf("parameter '%s': %w", name, err)
+			return found, fmt.Errorf("parameter '%s': %w: %w", name, errNotHere, err)
 		}
 	}
 	return found, nil
 }
 
-// isAt reports whether the user's own files are there for a run at that site.
+// isAt reports whether a run at that site has the user's own files. It does as long as any hook is there, since that may have been edited.
 func (r record) isAt(site string) bool {
-	if r.Site != "" && site != "" && r.Site != site {
+	if r.Site != "" && site != "" && r.Site != site || isGone(r.Project) {
 		return false
 	}
-	return !slices.ContainsFunc(append(slices.Collect(maps.Values(r.Plans)), r.Project), func(path string) bool {
-		_, err := os.Stat(path)
-		return filepath.IsAbs(path) && err != nil
-	})
+	return slices.ContainsFunc(slices.Collect(maps.Values(r.Plans)), func(path string) bool { return !isGone(path) })
+}
+
+// isGone is false for what is no path, such as a built-in plan's name.
+func isGone(path string) bool {
+	_, err := os.Stat(path)
+	return filepath.IsAbs(path) && err != nil
 }
 
 // inFolder has a project opened at dir and nowhere else. There is none if dir is empty.
@@ -140,13 +151,13 @@ func (h *Hooks) useOriginals(r record, here project.Options) {
 		defer h.mu.Unlock()
 		h.used[path] = true
 	}
-	if r.Project != "" && machines.InventoryAuthor(r.Project) == "" {
+	if r.Project != "" && !machines.ReadWritten(r.Project).Untouched() {
 		h.used[filepath.Join(r.Project, "inventory.yaml")] = true
 	}
 }
 
 func (h *Hooks) useCopy(r record, names []string, here project.Options) error {
-	remedy := fmt.Sprintf("give %s= where you have them", names[0])
+	remedy := fmt.Sprintf("give %s again where you have them", strings.Join(names, " and "))
 	if r.Files == nil {
 		return fmt.Errorf("parameter '%s': its files are not on this machine, and were too large for the deployment to keep; "+
 			"%s, or %s=null", names[0], remedy, names[0])

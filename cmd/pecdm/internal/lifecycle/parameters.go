@@ -111,7 +111,7 @@ func (m *Manager) changes(now picture, wanted *value.Hash) []string {
 		_, secret := v.(value.Sensitive)
 		switch {
 		case same(was, v):
-		case name == passwordParameter && m.isNewPassword(v):
+		case name == passwordParameter && m.isNewPassword(v) && !value.Truthy(wanted.Get("stage")):
 			changes = append(changes, name+": another value, which is set in PE")
 		case secret:
 			changes = append(changes, name+": another value")

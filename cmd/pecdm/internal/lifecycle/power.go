@@ -9,6 +9,7 @@ import (
 
 	"pecdm/runner"
 	"pecdm/runner/value"
+	"pecdm/tasks/pe"
 	"pecdm/tasks/spec"
 )
 
@@ -21,10 +22,7 @@ const (
 
 // Stop stops the deployment's services and its machines, or resumes that.
 func (m *Manager) Stop(ctx context.Context, given Given) (*Result, error) {
-	now, job, err := m.powerJob(ctx, stopPlan, given)
-	if err == nil {
-		err = m.requireSettled(now)
-	}
+	_, job, err := m.powerJob(ctx, stopPlan, given)
 	if err != nil {
 		return &Result{}, err
 	}
@@ -35,30 +33,22 @@ func (m *Manager) Stop(ctx context.Context, given Given) (*Result, error) {
 
 // Start starts the machines that are stopped, and verifies the deployment. It repairs nothing else.
 func (m *Manager) Start(ctx context.Context, given Given) (*Result, error) {
-	now := pictureOf(m.deployment)
-	// Until a provision or an upgrade has finished, some services are missing or stopped on purpose.
-	whole := now.finished && now.phase == spec.Installed
-	defaults := value.NewHash().Set("verify", value.Boolean(whole)).Set("write_inventory", now.parameters.Get("write_inventory"))
-	given.Parameters = defaults.Merge(given.Parameters)
 	now, job, err := m.powerJob(ctx, startPlan, given)
-	if err == nil {
-		err = m.requireSettled(now)
-	}
 	if err != nil {
 		return &Result{}, err
 	}
-	verifies := value.Truthy(job.Arguments.Get("verify"))
 	result, err := m.execute(ctx, m.Engine.Environment, job, m.session())
 	result.Staged, result.Open = now.phase == spec.Staged, now.Open
 	m.describeNodes(ctx, result, err)
 	if err != nil || m.dryRun() {
 		return result, err
 	}
-	if !whole && !result.Staged {
-		result.Warnings = append(result.Warnings, fmt.Sprintf("the machines run, but the last provision or upgrade has not finished; "+
-			"'%s' tells how to go on", m.operator.Command("status")))
+	if now.phase == spec.Installing || now.phase == spec.Upgrading {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("the machines run, but were not verified, since the deployment is still %s; "+
+			"'%s' tells how to go on", now.phase, m.operator.Command("status")))
 	}
-	if slices.ContainsFunc(result.Nodes, func(n *Node) bool { return n.Unwell() && (verifies || n.Health != "") }) {
+	// A node that was not asked has no health.
+	if slices.ContainsFunc(result.Nodes, func(n *Node) bool { return n.Unwell() && n.Health != "" }) {
 		reported, _ := result.Value.(*value.Hash)
 		return result, m.unhealthy(ctx, now, result.Nodes, reported)
 	}
@@ -72,6 +62,9 @@ func (m *Manager) powerJob(ctx context.Context, name string, given Given) (pictu
 		return now, runner.Job{}, err
 	}
 	job, err := m.ownJob(ctx, name, now, given)
+	if err == nil {
+		err = m.requireSettled(now)
+	}
 	job.Fresh = true
 	return now, job, err
 }
@@ -98,27 +91,30 @@ func (m *Manager) requireStarted(ctx context.Context) error {
 		Choices: []runner.Choice{{Why: "to start it first", First: []string{"start"}}}}
 }
 
-// stoppedOnPurpose is status's error for a deployment that 'pecdm stop' has been at, and is nil for any other.
-// A lost primary is more urgent.
+func isRunning(n *Node) bool {
+	return n.Address != "" && n.Health != "stopped" && n.Health != pe.Fenced
+}
+
+// stoppedOnPurpose is status's error for a deployment that 'pecdm stop' has stopped, and is nil for any other. A lost primary is more urgent.
 func (m *Manager) stoppedOnPurpose(nodes []*Node) error {
 	at := m.deployment.Stopped()
-	if at.IsZero() || primaryOf(nodes).Health == "absent" {
+	if at.IsZero() || primaryOf(nodes).Health == "absent" || slices.ContainsFunc(nodes, isRunning) {
 		return nil
 	}
 	lines := []string{"The deployment was stopped on purpose at " + at.Format(time.RFC3339) + "."}
-	choices := []runner.Choice{instead("to start it", "start")}
-	var running []string
 	for _, n := range nodes {
-		switch {
-		case n.Health == "absent" && n.Address == "":
+		if n.Health == "absent" {
 			lines = append(lines, fmt.Sprintf("%s (%s) no longer exists.", n.Name, n.Role))
-		case n.Address != "" && n.Health != "stopped":
-			running = append(running, n.Name)
 		}
 	}
-	if running != nil {
-		lines = append(lines, "That stop has not finished, or these have been started since: "+strings.Join(running, ", "))
-		choices = append(choices, instead("to stop all of it", "stop"))
+	return &runner.Stop{Kind: KindStopped, Msg: strings.Join(lines, "\n"), Choices: []runner.Choice{instead("to start it", "start")}}
+}
+
+// warnOfUnfinishedStop is for status, which goes on to judge the nodes as it would any others.
+func (m *Manager) warnOfUnfinishedStop(result *Result) {
+	at := m.deployment.Stopped()
+	if !at.IsZero() && slices.ContainsFunc(result.Nodes, isRunning) {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("a stop began at %s, and no start has finished since, yet machines are running; "+
+			"'%s' starts all of it, and '%s' stops it", at.Format(time.RFC3339), m.operator.Command("start"), m.operator.Command("stop")))
 	}
-	return &runner.Stop{Kind: KindStopped, Msg: strings.Join(lines, "\n"), Choices: choices}
 }

@@ -45,7 +45,7 @@ func (m *Manager) Provision(ctx context.Context, given Given) (*Result, error) {
 	if err != nil || staged || m.dryRun() {
 		return result, err
 	}
-	return result, m.deployment.Finish()
+	return result, errors.Join(m.deployment.Finish(), m.checkGivenPassword(ctx, now, result))
 }
 
 // provisionJob reports all that is wrong with the parameters, and with changing the deployment to them.

@@ -36,23 +36,29 @@ func (m *Manager) Roll(ctx context.Context, given Given) (*Result, error) {
 	if err != nil {
 		return &Result{}, err
 	}
-	last, err := pe.LastRoll(m.deployment.Journal())
-	if err == nil {
-		job.Fresh, err = beginsRound(last, job, time.Now())
-	}
-	if err != nil {
-		return &Result{}, err
-	}
 	// The engine keeps track of a round by its nodes, and so needs them before the plan has found them.
 	targets, err := m.selectNodes(ctx, job.Arguments.Get("targets"))
 	if err != nil {
 		return &Result{}, fmt.Errorf("parameter 'targets': %w", err)
 	}
 	job.Arguments.Set("targets", targets)
+	round, err := pe.UnfinishedRound(m.deployment.Journal())
+	if err == nil {
+		job.Fresh, err = beginsRound(round, job, time.Now())
+	}
+	if err == nil && job.Fresh {
+		err = pe.RestartRound(m.deployment.Journal())
+	}
+	if err != nil {
+		return &Result{}, err
+	}
 	session := m.session()
 	session.Announce = m.options.Announce
 	result, err := m.execute(ctx, m.Engine.Environment, job, session)
 	m.describeNodes(ctx, result, err)
+	if err == nil && !m.dryRun() {
+		m.warnOfUnfinishedRoll(result)
+	}
 	if err != nil || m.dryRun() || !slices.ContainsFunc(result.Nodes, (*Node).Unwell) {
 		return result, err
 	}
@@ -61,19 +67,18 @@ func (m *Manager) Roll(ctx context.Context, given Given) (*Result, error) {
 	return result, m.unhealthy(ctx, now, result.Nodes, reported)
 }
 
-// beginsRound reports whether a roll starts from the top. Once one has finished, even on only a few nodes,
-// nothing that an earlier one did counts. Nor is the next patch day taken for the rest of an abandoned round.
-func beginsRound(last pe.Roll, job runner.Job, now time.Time) (bool, error) {
+// beginsRound reports whether a roll starts from the top. The next patch day is not taken for the rest of an abandoned round.
+func beginsRound(last pe.Round, job runner.Job, now time.Time) (bool, error) {
 	const longestPause = 7 * 24 * time.Hour
 	if last.Node == "" || job.Fresh {
 		return true, nil
 	}
-	if job.Again || now.Sub(last.At) < longestPause {
+	if job.Again || now.Sub(last.Began) < longestPause {
 		return false, nil
 	}
 	return false, &runner.Stop{Kind: "pecdm/roll-unfinished",
-		Msg: fmt.Sprintf("a roll was left unfinished at %s on %s, and what it did on the nodes before that may be out of date",
-			last.Node, last.At.Format(time.DateOnly)),
+		Msg: fmt.Sprintf("a roll that began on %s was left unfinished at %s, and what it did on the nodes before that may be out of date",
+			last.Began.Format(time.DateOnly), last.Node),
 		Choices: []runner.Choice{
 			{Why: "to begin a new round, on every node", Args: []string{"--fresh"}},
 			{Why: "to finish that round, and skip the nodes that it has done", Args: []string{"--again"}},
@@ -111,10 +116,11 @@ func (m *Manager) selectNodes(ctx context.Context, list value.Value) (value.Arra
 	return selected, nil
 }
 
-// warnOfUnfinishedRoll is for status.
+// warnOfUnfinishedRoll is for status, and for a roll that has left out what an earlier one had yet to do.
 func (m *Manager) warnOfUnfinishedRoll(result *Result) {
-	last, _ := pe.LastRoll(m.deployment.Journal()) // the next roll reports what cannot be read
+	last, _ := pe.UnfinishedRound(m.deployment.Journal()) // the next roll reports what cannot be read
 	if last.Node != "" {
-		result.Warnings = append(result.Warnings, "a roll has stopped, or is still at work, at "+last.Node+"; the same command resumes it")
+		result.Warnings = append(result.Warnings, "a roll has stopped, or is still at work, at "+last.Node+
+			"; its own command resumes it, and --fresh on any roll gives it up")
 	}
 }

@@ -10,9 +10,9 @@ import (
 
 func TestAnAbandonedRoundIsNotResumedUnasked(t *testing.T) {
 	now := time.Now()
-	yesterday, lastMonth := pe.Roll{Node: "n", At: now.AddDate(0, 0, -1)}, pe.Roll{Node: "n", At: now.AddDate(0, -1, 0)}
+	yesterday, lastMonth := pe.Round{Node: "n", Began: now.AddDate(0, 0, -1)}, pe.Round{Node: "n", Began: now.AddDate(0, -1, 0)}
 	for name, c := range map[string]struct {
-		last         pe.Roll
+		last         pe.Round
 		job          runner.Job
 		begins, stop bool
 	}{

@@ -144,9 +144,7 @@ func (m *Manager) rememberAfter(report *runner.Report) error {
 	if pictureOf(m.deployment).hasFacts() && !m.dryRun() && !m.restoring {
 		unproven = pe.Unproven(report.Entries)
 	}
-	for _, name := range m.deployment.Differing(unproven...) {
-		m.config.Warn(fmt.Sprintf("nothing in this run showed that PE has the new '%s', so the old one is still the one remembered", name))
-	}
+	m.warnOfUnproven(unproven)
 	// The run may have shown that the hooks need more files.
 	if err := m.config.Hooks.Keep(); err != nil {
 		return err
@@ -155,6 +153,12 @@ func (m *Manager) rememberAfter(report *runner.Report) error {
 		return err
 	}
 	return hooks.Forget(m.deployment)
+}
+
+func (m *Manager) warnOfUnproven(names []string) {
+	for _, name := range m.deployment.Differing(names...) {
+		m.config.Warn(fmt.Sprintf("nothing in this run showed that PE has the new '%s', so the old one is still the one remembered", name))
+	}
 }
 
 // remember first notes which of dns_alt_names change, so that a later run can still put that in the certificates.

@@ -29,8 +29,7 @@ func (m *Manager) Status(ctx context.Context, given Given) (*Result, error) {
 	if err != nil {
 		return &Result{}, err
 	}
-	password := value.NewHash().Set(passwordParameter, now.parameters.Get(passwordParameter))
-	report, err := m.query(ctx, m.Engine, dryRunOf(statusPlan, password))
+	report, err := m.query(ctx, m.Engine, dryRunOf(statusPlan, nil))
 	if report == nil {
 		return &Result{}, err
 	}
@@ -46,7 +45,8 @@ func (m *Manager) Status(ctx context.Context, given Given) (*Result, error) {
 	}
 	result.Backup, result.Warnings = m.newestBackup(ctx)
 	m.warnOfNoReplica(result)
-	m.warnOfPassword(result)
+	m.warnOfPassword(ctx, result)
+	m.warnOfUnfinishedStop(result)
 	m.warnOfUnfinishedRoll(result)
 	if slices.ContainsFunc(result.Nodes, (*Node).Unwell) || m.requireSettled(now) != nil {
 		reported, _ := report.Value.(*value.Hash)

@@ -41,7 +41,9 @@ func (m *Manager) Upgrade(ctx context.Context, given Given) (*Result, error) {
 
 	// Until now, the old version was the one that provision could count on.
 	m.deployment.Propose(job.Arguments, nil)
-	if err := m.deployment.Remember(pe.Unproven(result.Entries)...); err != nil {
+	unproven := pe.Unproven(result.Entries)
+	m.warnOfUnproven(unproven)
+	if err := m.deployment.Remember(unproven...); err != nil {
 		return result, err
 	}
 	return result, pe.UpgradeEnded(m.deployment)

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Tells whether PE accepts a login. One that it has refused is not tried again.
+# Tells whether PE accepts a login. The state is accepted, refused or unknown.
 # shellcheck disable=SC2154 # PT_ variables are the parameters
 # shellcheck source=../files/task.sh
 . "$PT__installdir/pecdm/files/task.sh"
@@ -16,11 +16,11 @@ if [[ $PT_action == forget ]]; then
   exit
 fi
 
-was_refused "$login" && answer absent "PE has refused it, and it is not tried again unless $refusals is removed from the primary"
-may_try || answer absent "$too_many"
+[[ $PT_action == try ]] && was_refused "$login" && answer refused "PE has refused it before, so it was not tried again"
+may_try || answer unknown "$too_many"
 log_in "$login"
 case $outcome in
-  accepted) answer ok "PE accepts the password" ;;
-  refused) echo '{"state": "absent", "reason": "PE refuses it", "failed": true}' ;;
-  *) answer busy "the token service answers $(status_of "$reply")" ;;
+  accepted) answer accepted "PE accepts the password" ;;
+  refused) echo '{"state": "refused", "reason": "PE refuses it", "failed": true}' ;;
+  *) answer unknown "the token service answers $(status_of "$reply")" ;;
 esac

@@ -1,0 +1,18 @@
+description: Tell whether the console's admin has a password.
+private: true
+
+parameters:
+  targets: {type: TargetSpec}
+  password: {type: 'Sensitive[String[1]]'}
+  action: {type: 'Enum[try, insist]'}
+
+steps:
+  - name: login
+    description: Log in with it.
+    task: pecdm::password
+    targets: $targets
+    parameters: {password: $password, action: $action}
+    readonly: true
+    timeout: 5m
+
+return: $login.first.value
