@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"pecdm/runner/document"
 	"pecdm/runner/value"
 )
 
@@ -49,10 +49,12 @@ type Written struct {
 
 // ReadWritten reads that from the inventory in a folder.
 func ReadWritten(dir string) Written {
-	data, _ := os.ReadFile(filepath.Join(dir, inventoryFile)) // what cannot be read is not ours
+	// What cannot be read is not ours.
+	data, _ := document.Read(filepath.Join(dir, inventoryFile))
+	text, _ := document.Text(inventoryFile, data)
 	var w Written
-	for line := range strings.Lines(string(data)) {
-		if _, rest, found := strings.Cut(line, signatureStart); found {
+	for line := range strings.Lines(text) {
+		if rest, found := strings.CutPrefix(line, signatureStart); found {
 			w.Author, _, _ = strings.Cut(rest, " ")
 		}
 		if rest, found := strings.CutPrefix(line, groupsStart); found {
