@@ -22,14 +22,15 @@ func adminPassword(ctx context.Context, parameters *value.Hash, run remote.TaskR
 	}
 	// PE also refuses to set the password that it already has, so the login decides.
 	found, err := tryPassword(ctx, run, password, "insist")
-	switch {
-	case err != nil || found.Text("state") == "accepted":
+	if err != nil || found.Text("state") == "accepted" {
 		return found, err
-	case refusal == "":
-		return nil, &value.Error{Kind: "pecdm/password-refused", Msg: "PE has taken the new password, but no login shows that: " + found.Text("reason")}
 	}
-	return nil, &value.Error{Kind: "pecdm/password-refused", Msg: fmt.Sprintf("PE refuses the new password, so give another console_password. "+
-		"The old one is still the one remembered.\nPE says: %.500s\nIt is not known to be the present one either: %s", refusal, found.Text("reason"))}
+	msg := "PE has taken the new password, but no login shows that: " + found.Text("reason")
+	if refusal != "" {
+		msg = fmt.Sprintf("PE refuses the new password, so give another console_password. The old one is still the one remembered.\n"+
+			"PE says: %.500s\nIt is not known to be the present one either: %s", refusal, found.Text("reason"))
+	}
+	return nil, &value.Error{Kind: "pecdm/password-refused", Msg: msg}
 }
 
 func findAdmin(ctx context.Context, run remote.TaskRunner) (*value.Hash, error) {

@@ -95,7 +95,8 @@ func isRunning(n *Node) bool {
 	return n.Address != "" && n.Health != "stopped" && n.Health != pe.Fenced
 }
 
-// stoppedOnPurpose is status's error for a deployment that 'pecdm stop' has stopped, and is nil for any other. A lost primary is more urgent.
+// stoppedOnPurpose is status's error for a deployment that 'pecdm stop' has stopped, and is nil for any other.
+// A lost primary is more urgent.
 func (m *Manager) stoppedOnPurpose(nodes []*Node) error {
 	at := m.deployment.Stopped()
 	if at.IsZero() || primaryOf(nodes).Health == "absent" || slices.ContainsFunc(nodes, isRunning) {
@@ -114,7 +115,8 @@ func (m *Manager) stoppedOnPurpose(nodes []*Node) error {
 func (m *Manager) warnOfUnfinishedStop(result *Result) {
 	at := m.deployment.Stopped()
 	if !at.IsZero() && slices.ContainsFunc(result.Nodes, isRunning) {
-		result.Warnings = append(result.Warnings, fmt.Sprintf("a stop began at %s, and no start has finished since, yet machines are running; "+
-			"'%s' starts all of it, and '%s' stops it", at.Format(time.RFC3339), m.operator.Command("start"), m.operator.Command("stop")))
+		result.Warnings = append(result.Warnings, fmt.Sprintf("a stop began at %s, and no start has finished since, "+
+			"yet machines are running; '%s' starts all of it, and '%s' stops it",
+			at.Format(time.RFC3339), m.operator.Command("start"), m.operator.Command("stop")))
 	}
 }
