@@ -28,6 +28,9 @@ func (i *Inventory) Resolve(ctx context.Context, spec value.Value) ([]*value.Tar
 	return s.chosen, nil
 }
 
+// Words splits a list of targets.
+func Words(list string) []string { return strings.FieldsFunc(list, isSeparator) }
+
 // Lists reports whether the inventory has a target of that name.
 func (i *Inventory) Lists(name string) bool { return i.names.targets[name] != nil }
 
@@ -59,7 +62,7 @@ func (s *selection) addSpec(ctx context.Context, spec value.Value) error {
 		if spec == "" {
 			return errors.New("a target's name is empty; write [] for no targets")
 		}
-		for word := range strings.FieldsFuncSeq(string(spec), isSeparator) {
+		for _, word := range Words(string(spec)) {
 			if err := s.addWord(ctx, word); err != nil {
 				return err
 			}

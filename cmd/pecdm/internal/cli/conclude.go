@@ -41,7 +41,7 @@ func (inv *invocation) conclude(ctx context.Context, err error) int {
 	if forecast {
 		inv.console.Forecast(inv.result.Entries)
 	}
-	if !status && !inv.summarised {
+	if !status {
 		inv.summarise(err)
 	}
 	if forecast {

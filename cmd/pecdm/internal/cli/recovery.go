@@ -47,7 +47,6 @@ func (inv *invocation) backup(ctx context.Context, words []string) error {
 	inv.result, err = manager.Backup(ctx, given)
 	if b := inv.result.Backup; b != nil {
 		inv.summarise(nil)
-		inv.summarised = true
 		protection := "It is encrypted."
 		if !b.Encrypted() {
 			protection = "It is not encrypted, and holds the CA's key: keep it private."

@@ -31,7 +31,6 @@ func (inv *invocation) renew(ctx context.Context, words []string) error {
 		return err
 	}
 	inv.summarise(nil)
-	inv.summarised = true
 	inv.console.Print("")
 	inv.printRenewed()
 	inv.printWarnings()

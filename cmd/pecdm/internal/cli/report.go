@@ -16,7 +16,6 @@ import (
 func (inv *invocation) signOff() {
 	c, result := inv.console, inv.result
 	inv.summarise(nil)
-	inv.summarised = true
 	c.Print("")
 	inv.printNodes()
 	inv.printWarnings()

@@ -53,7 +53,6 @@ func (inv *invocation) runRoutine(ctx context.Context, words []string, run opera
 		return err
 	}
 	inv.summarise(err)
-	inv.summarised = true
 	inv.console.Print("")
 	inv.printNodes()
 	inv.printWarnings()

@@ -13,8 +13,12 @@ import (
 // mostNamed is how many steps a sentence names.
 const mostNamed = 8
 
-// summarise says how a run went, and what it took on the journal's word.
+// summarise says how a run went, and what it took on the journal's word. It does so once.
 func (inv *invocation) summarise(err error) {
+	if inv.summarised {
+		return
+	}
+	inv.summarised = true
 	entries := inv.result.Steps()
 	if len(entries) > 0 && !inv.flags.quiet {
 		inv.tally(entries, err)

@@ -78,6 +78,8 @@ type Engine struct {
 
 	config       Config
 	findMachines func(context.Context) error
+	// written is about the file that Inventory has read.
+	written machines.Written
 }
 
 // New connects to nothing yet.
@@ -92,7 +94,7 @@ func New(ctx context.Context, config Config, decide Decisions) (*Engine, error) 
 		config.Inventory.ProjectDir = found.Dir
 	}
 	e := &Engine{Project: found, config: config, findMachines: decide.FindMachines}
-	e.Inventory = sync.OnceValues(func() (*inventory.Inventory, error) { return inventory.Load(ctx, config.Inventory) })
+	e.Inventory = sync.OnceValues(func() (*inventory.Inventory, error) { return e.loadInventory(ctx) })
 	e.Remote = &remote.Remote{Project: found, Secrets: config.Secrets, Procedures: pe.Procedures(),
 		Transfers: config.Backups.Transfers(), Pool: transport.NewPool(config.Transport)}
 	e.Module = &machines.Machines{

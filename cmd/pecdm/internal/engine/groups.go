@@ -4,18 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
-	"unicode"
 
 	"pecdm/runner/value"
 	"pecdm/tasks/inventory"
 	"pecdm/tasks/machines"
 )
-
-// Words splits a list of targets as the inventory does.
-func Words(list string) []string {
-	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
-}
 
 // withNodes puts the deployment's nodes in place of the words that mean them.
 func (e *Engine) withNodes(ctx context.Context, loaded *inventory.Inventory, targets value.Value) (value.Value, error) {
@@ -24,7 +17,7 @@ func (e *Engine) withNodes(ctx context.Context, loaded *inventory.Inventory, tar
 	case value.Array:
 		parts = slices.Clone(targets)
 	case value.String:
-		words := Words(string(targets))
+		words := inventory.Words(string(targets))
 		if !slices.ContainsFunc(words, func(word string) bool { return e.meansNodes(ctx, loaded, word) }) {
 			return targets, nil
 		}
@@ -56,24 +49,23 @@ func (e *Engine) meansNodes(ctx context.Context, loaded *inventory.Inventory, wo
 	if !ours || !loaded.Defines(word) || word == "all" {
 		return ours
 	}
-	written := e.written()
 	members, err := loaded.Resolve(ctx, value.String(word))
 	isOneNode := len(members) == 1 && slices.Contains(members[0].Names(), word)
-	return err == nil && (written.HasGroup(word, members) || written.Author != "" && isOneNode)
+	return err == nil && (e.written.HasGroup(word, members) || e.written.Author != "" && isOneNode)
 }
 
-// written is empty for an inventory that the user has named.
-func (e *Engine) written() machines.Written {
+// loadInventory also notes whether pecdm wrote it. A file that the user has named counts as the user's own.
+func (e *Engine) loadInventory(ctx context.Context) (*inventory.Inventory, error) {
 	options := e.config.Inventory
-	if options.File != "" || options.Text != "" || options.ProjectDir == "" {
-		return machines.Written{}
+	if options.File == "" && options.Text == "" && options.ProjectDir != "" {
+		e.written = machines.ReadWritten(options.ProjectDir)
 	}
-	return machines.ReadWritten(options.ProjectDir)
+	return inventory.Load(ctx, options)
 }
 
 // isListed reports whether the inventory has the node, and not at an address that pecdm wrote and that it no longer has.
 func (e *Engine) isListed(ctx context.Context, loaded *inventory.Inventory, node *value.Target) bool {
-	if !loaded.Lists(node.Name) || e.written().Author == "" {
+	if !loaded.Lists(node.Name) || e.written.Author == "" {
 		return loaded.Lists(node.Name)
 	}
 	listed, err := loaded.Resolve(ctx, value.String(node.Name))

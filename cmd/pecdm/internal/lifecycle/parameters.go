@@ -122,6 +122,18 @@ func (m *Manager) changes(now picture, wanted *value.Hash) []string {
 	return changes
 }
 
+// refuseDiffering is for an operation that accepts provision's parameters, and cannot change them.
+func (m *Manager) refuseDiffering(operation string, now picture, given *value.Hash) error {
+	var problems []error
+	for name, v := range given.All() {
+		if now.parameters.Has(name) && !same(now.parameters.Get(name), v) {
+			problems = append(problems, fmt.Errorf("parameter '%s' differs from this deployment's, and %s cannot change it; "+
+				"do that with '%s'", name, operation, m.operator.Command("provision")))
+		}
+	}
+	return errors.Join(problems...)
+}
+
 func same(a, b value.Value) bool {
 	return string(value.JSON(value.Reveal(a))) == string(value.JSON(value.Reveal(b)))
 }

@@ -3,7 +3,6 @@ package lifecycle
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"pecdm/runner"
 	"pecdm/runner/value"
@@ -39,12 +38,7 @@ func (m *Manager) renewJob(ctx context.Context, now picture, node value.Value, g
 	}
 	own := []string{"puppet_timeout", backupTo}
 	parameters := pe.Normalise(given.Parameters)
-	for name, v := range parameters.Without(own...).All() {
-		if now.parameters.Has(name) && !same(now.parameters.Get(name), v) {
-			problems = append(problems, fmt.Errorf("parameter '%s' differs from this deployment's, and a renewal cannot change it; "+
-				"do that with '%s'", name, m.operator.Command("provision")))
-		}
-	}
+	problems = append(problems, m.refuseDiffering("a renewal", now, parameters.Without(own...)))
 	parameters, err = m.withBackupPlace(ctx, now.parameters.Merge(parameters))
 	if err := errors.Join(append(problems, err)...); err != nil {
 		return job, err

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"pecdm/cmd/pecdm/internal/engine"
 	"pecdm/runner"
 	"pecdm/runner/suggest"
 	"pecdm/runner/value"
+	"pecdm/tasks/inventory"
 	"pecdm/tasks/machines"
 	"pecdm/tasks/pe"
 )
@@ -94,7 +94,7 @@ func (m *Manager) selectNodes(ctx context.Context, list value.Value) (value.Arra
 	var words []string
 	value.Walk(list, func(part value.Value) {
 		if text, isText := part.(value.String); isText {
-			words = append(words, engine.Words(string(text))...)
+			words = append(words, inventory.Words(string(text))...)
 		}
 	})
 	known := append(machines.Groups(), "all")

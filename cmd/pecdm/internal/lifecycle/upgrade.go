@@ -75,12 +75,9 @@ func (m *Manager) upgradeJob(ctx context.Context, now picture, given Given) (run
 	// A tarball that an earlier attempt has unpacked may have been deleted since.
 	named := wanted.Merge(nil).Set("installer_tarball", parameters.Get("installer_tarball"))
 	problems := []error{pe.CheckChange(now.parameters, wanted), pe.CheckFiles(named)}
-	for name, v := range wanted.Without(spec.Names(spec.ForUpgrade)...).All() {
-		if parameters.Has(name) && now.parameters.Has(name) && !same(now.parameters.Get(name), v) {
-			problems = append(problems, fmt.Errorf("parameter '%s' differs from this deployment's, and an upgrade cannot change it; "+
-				"do that with '%s'", name, m.operator.Command("provision")))
-		}
-	}
+	others := wanted.Without(spec.Names(spec.ForUpgrade)...)
+	notGiven := others.Without(parameters.Keys()...).Keys()
+	problems = append(problems, m.refuseDiffering("an upgrade", now, others.Without(notGiven...)))
 	if err := errors.Join(problems...); err != nil {
 		return job, err
 	}

@@ -57,6 +57,7 @@ replace() {
   cat >"$1.pecdm" && mv -f "$1.pecdm" "$1"
 }
 
+is_stopped() { [[ $(systemctl is-active "$1" 2>/dev/null) =~ ^(inactive|failed|unknown|)$ ]]; }
 starts_at_boot() { [[ $(systemctl is-enabled "$1" 2>/dev/null) == enabled ]]; }
 
 # truth COMMAND... prints whether it succeeds, as JSON.

@@ -15,7 +15,7 @@
 read_units
 running=()
 for unit in $units; do
-  [[ $(systemctl is-active "$unit" 2>/dev/null) =~ ^(inactive|failed|unknown|)$ ]] || running=("$unit" "${running[@]}")
+  is_stopped "$unit" || running=("$unit" "${running[@]}")
 done
 
 if [[ $PT_action == check ]]; then

@@ -6,7 +6,7 @@
 
 running=()
 for unit in $(items "$PT_names"); do
-  [[ $(systemctl is-active "$unit" 2>/dev/null) =~ ^(inactive|failed|unknown|)$ ]] || running+=("$unit")
+  is_stopped "$unit" || running+=("$unit")
 done
 ((${#running[@]})) || answer ok "they are stopped"
 [[ $PT_action == check ]] && answer absent "still running: $(join "${running[@]}")"
