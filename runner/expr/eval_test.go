@@ -149,8 +149,6 @@ func TestMistakes(t *testing.T) {
 		{`$n $n`, "never used"},
 		{`$h['a'] = 1`, "only a variable"},
 		{"@(END)\ntext", "no closing line 'END'"},
-		{`'a' =~ /(?=a)/`, "look-ahead"},
-		{`'a' =~ /(a)\1/`, "back-references"},
 		{`package { 'x': }`, "resource declarations (package"},
 		{`apply($t) { }`, "apply blocks are not supported"},
 		{`class x { }`, "'class' definitions"},

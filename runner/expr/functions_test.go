@@ -1,6 +1,17 @@
 package expr_test
 
-import "testing"
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pecdm/runner/expr"
+	"pecdm/runner/expr/internal/builtin"
+	"pecdm/runner/value"
+)
 
 func TestIterationFunctions(t *testing.T) {
 	checkValues(t, [][2]string{
@@ -37,7 +48,7 @@ func TestTextFunctions(t *testing.T) {
 		{`['v1.2'.match(/(\d)\.(\d)/), 'a'.match(/b/), ['ab', 'c', 1].grep('b')]`, `[["1.2","1","2"],null,["ab"]]`},
 		{`['aAa'.regsubst('a', 'x'), 'aAa'.regsubst('a', 'x', 'GI'), ['ab'].regsubst(/(a)(?<n>b)/, '\2\1\0\k<n>$1'), 'ab'.regsubst(/./, {a => 1}, 'G')]`, `["xAa","xxx",["baabb$1"],"1"]`},
 		{`$secret.regsubst('2', '3').then |$s| { [$s, $s.unwrap] }`, `["Sensitive [value redacted]","hunter3"]`},
-		{`sprintf('%s|%-3s|%03d|%.2f|%x|%%|%p', 'a', 'b', '7', 1, 255, 'q')`, `"a|b  |007|1.00|ff|%|'q'"`},
+		{`sprintf('%s|%-3s|%03d|%.2f|%x|%%|%p', 'a', 'b', '7', 1, 255, 'q')`, `"a|b  |007|1.00|ff|%|\"q\""`},
 		{`[sprintf('%2$s %1$s', a, b), sprintf('%<a>02d %{b}', {a => 1, b => x})]`, `["b a","01 x"]`},
 		{`shellquote('a', '', 'b c', '$x', ['it\'s $y'])`, `"a \"\" \"b c\" '$x' \"it's \\$y\""`},
 		{`[versioncmp('2021.7.10', '2021.7.9'), versioncmp('1.0', '1.0'), versioncmp('1.0-rc', '1.0.1'), versioncmp('1.0', '1'), versioncmp('1.0', '1', true)]`, `[1,0,-1,1,0]`},
@@ -51,7 +62,131 @@ func TestConversions(t *testing.T) {
 		{`[String(1), String(undef), String(['a', 1]), String(255, '%x'), Integer('0x10'), Integer('010', 10), Integer(-1.9), Integer(true)]`, `["1","","['a', 1]","ff",16,10,-1,1]`},
 		{`[Float('1'), Numeric('1.5'), Boolean('Yes'), Boolean(0), str2bool('n'), Array({a => 1}), Array('a', true), Hash([[a, 1]])]`, `[1.0,1.5,true,false,false,[["a",1]],["a"],{"a":1}]`},
 		{`[Sensitive('x'), Sensitive('x').unwrap, $secret.unwrap |$s| { $s.length }, 'a'.unwrap, Integer.new('1'), '2'.convert_to(Integer), 'a' =~ Regexp('a')]`, `["Sensitive [value redacted]","x",7,"a",1,2,true]`},
-		{`[Error('m', 'k').kind, "${type(1)}", 1.is_a(String), assert_type(Integer, 1), assert_type(String, 1) |$want, $got| { "$got" }]`, `["k","Integer",false,1,"Integer"]`},
+		{`[Error('m', 'k').kind, "${type(1)}", 1.is_a(String), assert_type(Integer, 1), assert_type(String, 1) |$want, $got| { "$got" }]`, `["k","Integer[1, 1]",false,1,"Integer[1, 1]"]`},
 		{`[abs(-2), 1.2.ceiling, floor(-1.2), 2.5.round]`, `[2,2,-2,3]`},
+	})
+}
+
+// Debian's Puppet lacks these functions or types, or answers with a fault of its own.
+func TestAnswersFromTheManuals(t *testing.T) {
+	checkValues(t, [][2]string{
+		{`['12 ab 1.5'.scanf('%d %s %f'), '0x1f 010 ff'.scanf('%i %i %x'), 'a=1'.scanf('%[a-z]=%d')]`, `[[12,"ab",1.5],[31,8,255],["a",1]]`},
+		{`['12345'.scanf('%2d%*1d%d'), '5% ab'.scanf('%d%% %c'), '1-2'.scanf('%d:%d') |$v| { $v }]`, `[[12,45],[5,"a"],[1]]`},
+		{`[file::join('a/', '/b', 'c'), file::join('', 'a'), file::join('a', '../b/')]`, `["a/b/c","/a","a/../b/"]`},
+		{`[dig44($h, [a, x, '1']), dig44($h, [b, c], none), dig44($h, [a, x, y], 0)]`, `[20,"none",0]`},
+		{`[Timespan(0.05), Timespan(0.05).strftime('%S.%L'), [Timespan(1), Timespan(1)].unique.length]`, `["0-00:00:00.05","00.050",1]`},
+		{`[Timestamp('1700000000', '%s'), Timestamp('2024-01-01', default, '+01:00')].map |$t| { Integer($t) }`, `[1700000000,1704063600]`},
+		{`[Variant[Integer, Boolean]('yes'), Variant[Integer, String]('1'), Enum['1'](1), Integer('ff', 16)]`, `[true,"1","1",255]`},
+		{`[reject([ab, c], /^c/), {a => 2, b => 1}.sort_by |$k, $v| { $v }]`, `[["ab"],{"b":1,"a":2}]`},
+		{`to_json_pretty({a => []})`, `"{\n  \"a\": []\n}\n"`},
+		{`'a-b'.regsubst('b', $secret).then |$s| { [$s, $s.unwrap] }`, `["Sensitive [value redacted]","a-hunter2"]`},
+		{`[[*$r].length, Array($r).length, $r =~ Iterable, Resultset({results => []}).empty]`, `[2,2,true,true]`},
+		{`'hunter2' in Result($t, {_sensitive => $secret}).to_json`, `false`},
+		{`type(Array(20000))`, `"Array[Integer]"`},
+		{
+			`ApplyResult({status => changed}, $t, undef, {c => 1}).then |$a| { [$a.report, $a.catalog, $a.ok, $a =~ ApplyResult, $a =~ Result] }`,
+			`[{"status":"changed"},{"c":1},true,true,false]`,
+		},
+		{`[ApplyResult({}, $t, Error(m, k)).error.kind, $r[0] =~ ApplyResult, ApplyResult({}, $t) =~ PlanResult]`, `["k",false,true]`},
+	})
+}
+
+func TestFunctionMistakes(t *testing.T) {
+	checkErrors(t, [][2]string{
+		{`SemVer('1.2')`, "not a semantic version such as '1.2.3'"},
+		{`Timestamp('2024-01-01 XYZ')`, `unknown time zone "XYZ"`},
+		{`Timestamp(1e15)`, "years 0 to 9999"},
+		{`Timestamp('9999-01-01') - Timestamp(0)`, "292 years"},
+		{`Timespan({weeks => 1})`, "no field 'weeks'"},
+		{`Deferred(f, [[$secret]])`, "cannot hold a Sensitive"},
+		{`$r[0].report`, "belongs to ApplyResult"},
+		{`to_yaml(1, {canonical => true})`, "no option 'canonical'"},
+		{`to_toml({a => undef})`, "cannot write undef"},
+		{`parsehocon("a = 1\nb = hunter2:x")`, "line 2 of the HOCON text"},
+		{`parsehocon('include "other.conf"')`, "include is not supported"},
+		{`parsehocon('a = ${HOME}')`, "the environment is not read"},
+		{`parsehocon('a = ${b}, b = ${a}')`, "cycle"},
+		{`parsehocon(['a = xx', 40.map |$i| { 'a = ${a}${a}' }].join("\n"))`, "too many"},
+		{`parsehocon(['a = ', 200.map |$i| { '[' }].join)`, "limit of 100"},
+		{`range(a, zzzzzzzzz)`, "more items than the limit"},
+		{`'a' =~ /[a-z&&[^b]]/`, "not supported"},
+		{`'a' =~ /(?=a/`, "regular expression /(?=a/"},
+	})
+}
+
+func TestBacktrackingEndsInAnError(t *testing.T) {
+	const setup = `$text = "${secret.unwrap}${Array(60).map |$i| { 'a' }.join}!"; $slow = /^(?=h).{7}(a|aa|a{3})+\1$/; `
+	for _, code := range []string{`$text !~ $slow`, `[$text] =~ Array[Pattern[$slow]]`, `$text.split($slow)`} {
+		t.Run(code, func(t *testing.T) {
+			t.Parallel()
+			checkErrors(t, [][2]string{{setup + code, "backtracks beyond the limit of 2s"}})
+		})
+	}
+}
+
+func TestSourceGivesTheValueBack(t *testing.T) {
+	values, err := run(t.Context(), `[SemVer('1.2.3-a+b'), SemVerRange('>= 1.0.0 || 0.x'), SemVerRange(SemVer('1.0.0'), default),
+		Timestamp(-0.000000001), Timestamp('0001-01-01'), Timespan(-0.05), Timespan(400, 0, 0, 0, 0, 0, 7), Binary([0, 255]), Binary(''),
+		URI("http://a/it's"), Deferred(f), Deferred(f, ["it's \\ \n", {1 => [undef, 1e20, 1e-9, -1.0]}, Deferred(g, [Timespan(1)])])]`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, v := range append(values.(value.Array), builtin.TimestampAt(time.Now())) {
+		source := v.(interface{ Source() string }).Source()
+		again, err := run(t.Context(), source)
+		if err != nil || !reflect.DeepEqual(again, v) {
+			t.Errorf("%s gave %v, %v", source, again, err)
+		}
+	}
+}
+
+// Every function and constructor meets every pair of these. It may refuse them,
+// but must not panic, show a secret, or answer a dry run on a guess.
+func TestOddArguments(t *testing.T) {
+	operands := []string{
+		`[$x]`, `{a => $x}`, `[[[a], $x]]`, `-1`, `2`, `1.5`, `'a'`, `'%d'`, `''`, `undef`, `default`, `true`, `[]`, `{}`,
+		`/a/`, `Enum[a]`, `$r`, `$secret`, `[$secret]`, `Timespan(1)`, `SemVer('1.0.0')`, `Binary('aGk=')`,
+	}
+	env := testEnv()
+	for _, name := range slices.Concat(builtin.Names(), builtin.Constructible()) {
+		for _, first := range operands {
+			for _, rest := range append([]string{``, `'a', {}`, `'0', '1'`}, operands...) {
+				code := name + "(" + first + ", " + rest + ")"
+				dry, dryErr := runIn(t.Context(), env, "$x = $later; "+code)
+				if shown := fmt.Sprint(dryErr) + value.Text(dry); strings.Contains(shown, "hunter2") && name != "unwrap" {
+					t.Errorf("%s shows a secret: %s", code, shown)
+				}
+				if _, open := value.Find[value.Unknown](dry); dryErr != nil || open || !strings.Contains(code, "$x") {
+					continue
+				}
+				for _, actual := range []string{`undef`, `'a'`, `[1, 2]`} {
+					live, err := runIn(t.Context(), env, "$x = "+actual+"; "+code)
+					if err == nil && string(value.JSON(dry)) != string(value.JSON(live)) {
+						t.Errorf("%s gave %s in a dry run, but %s with $x = %s", code, value.JSON(dry), value.JSON(live), actual)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestUnsupportedFunctionsSayWhatToDo(t *testing.T) {
+	if reason, known := builtin.Unsupported("stdlib::fqdn_rotate"); !known || !strings.Contains(reason, "seeded_rand") {
+		t.Errorf("got %q, %v", reason, known)
+	}
+	for _, name := range append(builtin.Names(), "no_such_function", "epp") {
+		if _, known := builtin.Unsupported(name); known {
+			t.Errorf("%s is called unsupported", name)
+		}
+	}
+}
+
+func FuzzHOCON(f *testing.F) {
+	f.Add("a.b = [1, \"x\"] // c\nc = ${a} { d += ${?e} z }")
+	f.Fuzz(func(t *testing.T, text string) {
+		env := expr.Env{Lookup: func(string) (value.Value, bool) { return value.String(text), true }}
+		if _, err := runIn(t.Context(), env, `parsehocon($text, {}).to_yaml`); err != nil && !strings.Contains(err.Error(), "limit") {
+			t.Fatal(err)
+		}
 	})
 }

@@ -1,8 +1,6 @@
 package expr
 
 import (
-	"fmt"
-
 	"pecdm/runner/expr/internal/types"
 	"pecdm/runner/value"
 )
@@ -13,24 +11,16 @@ type Type struct{ declared *types.Type }
 // ParseType reads a Puppet type. aliases, which may be nil, returns the text
 // of the types/NAME.pp file that defines an alias such as Mymodule::Name.
 func ParseType(text string, aliases func(name string) (string, bool)) (*Type, error) {
-	t, err := ParseTaskType(text, aliases)
-	if err == nil {
-		err = t.declared.Unsupported()
-	}
-	if err != nil {
-		return nil, err
-	}
-	return t, nil
-}
-
-// ParseTaskType is ParseType, except that an unsupported pattern fails only a
-// value that has to match it. A task may be of use without that parameter.
-func ParseTaskType(text string, aliases func(name string) (string, bool)) (*Type, error) {
 	declared, err := types.Parse(text, aliases)
 	if err != nil {
 		return nil, err
 	}
 	return &Type{declared}, nil
+}
+
+// ParseTaskType reads the type of a task's parameter, just as ParseType does.
+func ParseTaskType(text string, aliases func(name string) (string, bool)) (*Type, error) {
+	return ParseType(text, aliases)
 }
 
 // Check says why v does not fit, in words that follow "parameter 'x' ". It
@@ -39,15 +29,7 @@ func (t *Type) Check(v value.Value) error {
 	if t == nil {
 		return nil
 	}
-	err := t.declared.Check(v)
-	if err == nil {
-		return nil
-	}
-	_, hasText := value.Find[value.String](v)
-	if unsupported := t.declared.Unsupported(); hasText && unsupported != nil {
-		return fmt.Errorf("%w; no text can match its %w, so rewrite that in the task's metadata", err, unsupported)
-	}
-	return err
+	return t.declared.Check(v)
 }
 
 func (t *Type) String() string {

@@ -1,10 +1,12 @@
 package expr_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
 	"pecdm/runner/expr"
+	"pecdm/runner/expr/internal/types"
 	"pecdm/runner/value"
 )
 
@@ -119,6 +121,26 @@ func TestBadTypes(t *testing.T) {
 	} {
 		if _, err := expr.ParseType(text, moduleTypes); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+type future struct{}
+
+func (future) TypeName() string { return "Future" }
+
+func TestFutureIsKnownByItsName(t *testing.T) {
+	for text, want := range map[string]bool{`Future`: true, `PlanResult`: true, `Data`: false} {
+		if err := mustParseType(t, text).Check(future{}); (err == nil) != want {
+			t.Errorf("%s: got %v", text, err)
+		}
+	}
+}
+
+func TestUnknownTypesCanBeToldApart(t *testing.T) {
+	for text, want := range map[string]bool{`Array[My::Missing]`: true, `Integer[a]`: false, `My::Misnamed`: false} {
+		if _, err := expr.ParseType(text, moduleTypes); err == nil || errors.Is(err, types.ErrUnknown) != want {
+			t.Errorf("%s: got %v", text, err)
 		}
 	}
 }

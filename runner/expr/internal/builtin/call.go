@@ -55,6 +55,7 @@ type table map[string]function
 var tables = []table{
 	iterationFunctions, controlFunctions, collectionFunctions, lookupFunctions, textFunctions,
 	patternFunctions, formatFunctions, numberFunctions, typeFunctions, objectFunctions,
+	orderFunctions, removalFunctions, sequenceFunctions, escapeFunctions, pathFunctions, digestFunctions, networkFunctions,
 }
 
 func find(name string) (function, bool) {
@@ -85,6 +86,10 @@ func Names() []string {
 // Run calls the function, which must exist.
 func (c *Call) Run() (value.Value, error) {
 	f, _ := find(c.Name)
+	return c.run(f)
+}
+
+func (c *Call) run(f function) (value.Value, error) {
 	err := present(c.Args...)
 	if f.deep {
 		err = c.known(c.Args...)
@@ -150,6 +155,9 @@ func (c *Call) text(i int) string {
 	text, _ := c.arg(i).(value.String)
 	return string(text)
 }
+
+// flag reads an optional Boolean.
+func (c *Call) flag(i int) bool { return c.arg(i) == value.Boolean(true) }
 
 func (c *Call) integer(i int) int {
 	number, _ := c.arg(i).(value.Integer)

@@ -6,28 +6,27 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"pecdm/runner/expr/internal/rich"
 	"pecdm/runner/value"
 )
 
-const sized = "Array|Hash|String|ResultSet"
+const sized = "Array|Hash|String|ResultSet|Binary"
 
 var collectionFunctions = table{
-	"length": {takes: sized, run: length},
-	"size":   {takes: sized, run: length},
-	"empty":  {takes: sized + "|Undef|Integer|Float|Sensitive", run: empty},
-	"count":  {takes: "Array|ResultSet Any?", deep: true, run: count},
-	"keys":   {takes: "Hash", run: func(c *Call) (value.Value, error) { return c.madeItems(keysOf(c.hash(0))) }},
-	"values": {takes: "Hash", run: func(c *Call) (value.Value, error) {
-		return c.madeItems(collect(pairsOf(c.hash(0)), func(pair value.Value) value.Value { return pair.(value.Array)[1] }))
-	}},
+	"length":  {takes: sized, run: length},
+	"size":    {takes: sized, run: length},
+	"empty":   {takes: sized + "|Undef|Integer|Float|Sensitive", run: empty},
+	"count":   {takes: "Array|ResultSet Any?", deep: true, run: count},
+	"keys":    {takes: "Hash", run: func(c *Call) (value.Value, error) { return c.madeItems(keysOf(c.hash(0))) }},
+	"values":  {takes: "Hash", run: func(c *Call) (value.Value, error) { return c.madeItems(valuesOf(c.hash(0))) }},
 	"flatten": {takes: "Any*", run: flattenArguments},
 	"join":    {takes: "Array String?", deep: true, run: join},
-	"unique":  {takes: "Array|String|ResultSet", lambda: optional, run: unique},
-	"sort":    {takes: "Array|String", lambda: optional, run: sortItems},
+	"unique":  {takes: iterable, lambda: optional, run: unique},
 	"reverse": {takes: "Array|String", run: reverse},
-	"min":     {takes: "Any Any*", lambda: optional, run: func(c *Call) (value.Value, error) { return c.extreme(slices.MinFunc) }},
-	"max":     {takes: "Any Any*", lambda: optional, run: func(c *Call) (value.Value, error) { return c.extreme(slices.MaxFunc) }},
-	"concat":  {takes: "Array Any*", run: func(c *Call) (value.Value, error) { return c.concat(c.lists()...) }},
+	"concat": {takes: "Array Any*", run: func(c *Call) (value.Value, error) {
+		// Puppet hands this function an empty String for an argument that is undef.
+		return c.concat(lists(collect(c.Args, func(arg value.Value) value.Value { return cmp.Or[value.Value](arg, value.String("")) }))...)
+	}},
 	"union": {takes: "Array Array*", run: func(c *Call) (value.Value, error) {
 		all, err := c.concat(c.lists()...)
 		if err != nil {
@@ -35,29 +34,32 @@ var collectionFunctions = table{
 		}
 		return c.distinct(all)
 	}},
-	"difference":   {takes: "Array Array", deep: true, run: func(c *Call) (value.Value, error) { return c.madeItems(sift(c.array(0), c.array(1), false)) }},
-	"intersection": {takes: "Array Array", deep: true, run: func(c *Call) (value.Value, error) { return c.distinct(sift(c.array(0), c.array(1), true)) }},
-	"merge":        {takes: "Hash|Undef*", run: func(c *Call) (value.Value, error) { return c.mergeAll((*value.Hash).Merge) }},
-	"deep_merge":   {takes: "Hash|Undef*", deep: true, run: func(c *Call) (value.Value, error) { return c.mergeAll(deepMerge) }},
-	"delete":       {takes: "Array|Hash Any", run: func(c *Call) (value.Value, error) { return c.Binary("-", c.Args[0], c.Args[1]) }},
-	"delete_undef_values": {takes: "Array|Hash", run: func(c *Call) (value.Value, error) {
-		c.Lambda = &Lambda{Params: 2, Run: func(args ...value.Value) (value.Value, error) {
-			return value.Boolean(args[1] != nil), present(args[1])
-		}}
-		return filter(c)
+	"difference": {takes: "Array Array", deep: true, run: func(c *Call) (value.Value, error) {
+		return c.madeItems(sift(c.array(0), c.array(1), false))
 	}},
-	"range": {takes: "Integer Integer Integer?", run: numberRange},
-	"zip": {takes: "Array Array", run: func(c *Call) (value.Value, error) {
-		pairs := make(value.Array, len(c.array(0)))
-		for i, item := range c.array(0) {
-			pairs[i] = value.Array{item, at(c.array(1), i)}
+	"intersection": {takes: "Array Array", deep: true, run: func(c *Call) (value.Value, error) {
+		return c.distinct(sift(c.array(0), c.array(1), true))
+	}},
+	"merge":      {takes: "Any*", lambda: optional, run: merge},
+	"deep_merge": {takes: "Any*", deep: true, run: func(c *Call) (value.Value, error) { return c.mergeAll(deepMerge) }},
+	"zip":        {takes: "Array Array Boolean|String?", run: zip},
+	"any2array": {takes: "Any*", run: func(c *Call) (value.Value, error) {
+		switch {
+		case len(c.Args) != 1:
+			return c.Args, nil
+		case c.hash(0) != nil:
+			return c.concat(lists(pairsOf(c.hash(0)))...)
+		case c.Args[0] == nil || c.Args[0] == value.String(""):
+			return value.Array{}, nil
 		}
-		return c.madeItems(pairs)
+		return c.lists()[0], nil
 	}},
+	"join_keys_to_values": {takes: "Hash String", deep: true, run: joinKeysToValues},
 }
 
 func length(c *Call) (value.Value, error) {
-	size := utf8.RuneCountInString(c.text(0)) + c.hash(0).Len() + len(c.array(0))
+	bytes, _ := c.Args[0].(rich.Binary)
+	size := utf8.RuneCountInString(c.text(0)) + c.hash(0).Len() + len(c.array(0)) + len(bytes)
 	return value.Integer(size), c.charge(len(c.text(0)) / itemWeight)
 }
 
@@ -65,6 +67,8 @@ func empty(c *Call) (value.Value, error) {
 	switch v := c.Args[0].(type) {
 	case value.Sensitive:
 		return value.Boolean(v.Secret == nil || v.Secret == value.String("")), present(v.Secret)
+	case rich.Binary:
+		return value.Boolean(v == ""), nil
 	case value.Integer, value.Float:
 		return value.Boolean(false), nil
 	}
@@ -73,7 +77,7 @@ func empty(c *Call) (value.Value, error) {
 
 // count counts one value, or else everything but undef and empty strings.
 func count(c *Call) (value.Value, error) {
-	if c.arg(1) != nil {
+	if value.Truthy(c.arg(1)) {
 		return value.Integer(len(sift(c.array(0), c.Args[1:], true))), nil
 	}
 	return value.Integer(len(sift(c.array(0), value.Array{nil, value.String("")}, false))), nil
@@ -112,8 +116,37 @@ func (m *Meter) joinText(items value.Array, separator string) (string, error) {
 }
 
 func join(c *Call) (value.Value, error) {
-	text, err := c.joinText(flatten(nil, c.array(0)), c.text(1))
+	text, err := c.joinText(collect(flatten(nil, c.array(0)), asRubyString), c.text(1))
 	return value.String(text), err
+}
+
+func joinKeysToValues(c *Call) (value.Value, error) {
+	lines := value.Array{}
+	for key, item := range c.hash(0).Pairs() {
+		for _, part := range lists(value.Array{item})[0] {
+			line, err := c.madeText(rubyText(key) + c.text(1) + rubyText(part))
+			if err != nil {
+				return nil, err
+			}
+			lines = append(lines, line)
+		}
+	}
+	return c.madeItems(lines)
+}
+
+func zip(c *Call) (value.Value, error) {
+	pairs := make(value.Array, len(c.array(0)))
+	for i, item := range c.array(0) {
+		pairs[i] = value.Array{item, at(c.array(1), i)}
+	}
+	flat, err := wordToBoolean(c.arg(2))
+	if err != nil {
+		return nil, err
+	}
+	if value.Truthy(flat) {
+		return flattenArguments(&Call{Meter: c.Meter, Name: c.Name, Args: pairs})
+	}
+	return c.madeItems(pairs)
 }
 
 // rearrange applies change to a copy of an Array, or to a String's characters.
@@ -132,7 +165,38 @@ func (c *Call) rearrange(change func(value.Array) (value.Array, error)) (value.V
 	return c.madeItems(items)
 }
 
-func unique(c *Call) (value.Value, error) { return c.rearrange(c.distinct) }
+// unique turns a Hash into one from lists of keys to the values that they share.
+func unique(c *Call) (value.Value, error) {
+	if c.hash(0) == nil {
+		return c.rearrange(c.distinct)
+	}
+	if err := c.known(c.Args[0]); err != nil {
+		return nil, err
+	}
+	byValue := &Lambda{Params: 2, Run: func(args ...value.Value) (value.Value, error) {
+		if c.Lambda == nil {
+			return args[1], nil
+		}
+		return c.Lambda.Run(args[1])
+	}}
+	grouped, err := groupBy(&Call{Meter: c.Meter, Name: c.Name, Args: c.Args, Lambda: byValue})
+	if err != nil {
+		return nil, err
+	}
+	inverted := value.NewHash()
+	for _, pairs := range lists(valuesOf(grouped.(*value.Hash))) {
+		group, err := c.hashFromList(pairs)
+		if err != nil {
+			return nil, err
+		}
+		items, err := (&Call{Meter: c.Meter}).distinct(valuesOf(group))
+		if err != nil {
+			return nil, err
+		}
+		inverted.Put(keysOf(group), items)
+	}
+	return inverted, nil
+}
 
 func (c *Call) distinct(items value.Array) (value.Array, error) {
 	kept, seen := value.Array{}, map[string]bool{}
@@ -159,59 +223,48 @@ func reverse(c *Call) (value.Value, error) {
 	})
 }
 
-// comparison orders by the lambda if there is one. Since sorting cannot be
-// stopped, it keeps its first error in failure.
-func (c *Call) comparison(failure *error) func(a, b value.Value) int {
-	return func(a, b value.Value) (sign int) {
-		if *failure == nil && c.Lambda != nil {
-			a, *failure = c.Lambda.Run(a, b)
-			b = value.Integer(0)
-		}
-		if *failure == nil {
-			*failure = c.known(a, b)
-		}
-		if *failure == nil {
-			sign, *failure = order(a, b, false)
-		}
-		return sign
-	}
-}
-
-func sortItems(c *Call) (value.Value, error) {
-	return c.rearrange(func(items value.Array) (_ value.Array, err error) {
-		slices.SortStableFunc(items, c.comparison(&err))
-		return items, err
-	})
-}
-
-func (c *Call) extreme(choose func(value.Array, func(a, b value.Value) int) value.Value) (_ value.Value, err error) {
-	items := c.Args
-	if list, ok := c.Args[0].(value.Array); ok && len(c.Args) == 1 {
-		items = list
-	}
-	if len(items) == 0 {
-		return nil, nil
-	}
-	chosen := choose(items, c.comparison(&err))
-	return chosen, err
-}
-
 // lists gives each argument as an Array.
-func (c *Call) lists() []value.Array {
-	lists := make([]value.Array, len(c.Args))
-	for i, arg := range c.Args {
-		if list, ok := arg.(value.Array); ok {
-			lists[i] = list
+func (c *Call) lists() []value.Array { return lists(c.Args) }
+
+func lists(items value.Array) []value.Array {
+	wrapped := make([]value.Array, len(items))
+	for i, item := range items {
+		if list, ok := item.(value.Array); ok {
+			wrapped[i] = list
 		} else {
-			lists[i] = value.Array{arg}
+			wrapped[i] = value.Array{item}
 		}
 	}
-	return lists
+	return wrapped
+}
+
+// merge with a lambda lays each Hash that the lambda gives over those before it.
+func merge(c *Call) (value.Value, error) {
+	if c.Lambda == nil {
+		return c.mergeAll((*value.Hash).Merge)
+	}
+	if err := c.checkArguments(iterable); err != nil {
+		return nil, err
+	}
+	merged := value.NewHash()
+	lambda := &Lambda{Params: c.Lambda.Params - 1, Run: func(args ...value.Value) (value.Value, error) {
+		return c.Lambda.Run(append(value.Array{merged}, args...)...)
+	}}
+	err := (&Call{Meter: c.Meter, Name: c.Name, Args: c.Args, Lambda: lambda}).iterate(func(_, answer value.Value) (bool, error) {
+		if more, ok := answer.(*value.Hash); ok {
+			merged = merged.Merge(more)
+		}
+		return true, cmp.Or(present(answer), c.AllowItems(merged.Len()))
+	})
+	return merged, err
 }
 
 func (c *Call) mergeAll(merge func(under, over *value.Hash) *value.Hash) (value.Value, error) {
 	merged := value.NewHash()
-	for i := range c.Args {
+	for i, arg := range c.Args {
+		if !isOneOf(arg, "Hash|Undef") && arg != value.String("") {
+			return nil, c.fail("expects Hash or Undef as argument %d, got %s", i+1, value.TypeName(arg))
+		}
 		merged = merge(merged, c.hash(i))
 		if err := c.AllowItems(merged.Len()); err != nil {
 			return nil, err
@@ -231,12 +284,4 @@ func deepMerge(under, over *value.Hash) *value.Hash {
 		}
 	}
 	return merged
-}
-
-func numberRange(c *Call) (value.Value, error) {
-	numbers, err := c.count(c.Args[0].(value.Integer), c.Args[1].(value.Integer))
-	if err != nil || c.arg(2) == nil {
-		return numbers, err
-	}
-	return step(&Call{Meter: c.Meter, Name: c.Name, Args: value.Array{numbers, c.Args[2]}})
 }

@@ -1,150 +1,130 @@
 package builtin
 
 import (
-	"cmp"
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
+	"pecdm/runner/expr/internal/rich"
 	"pecdm/runner/expr/internal/types"
 	"pecdm/runner/value"
 )
 
 var typeFunctions = table{
-	"new": {takes: "Type Any Any*", run: construct},
-	"convert_to": {takes: "Any Type Any*", run: func(c *Call) (value.Value, error) {
+	"new": {takes: "Type|String Any*", lambda: optional, run: construct},
+	"convert_to": {takes: "Any Type Any*", lambda: optional, run: func(c *Call) (value.Value, error) {
 		c.Args = append(value.Array{c.Args[1], c.Args[0]}, c.Args[2:]...)
 		return construct(c)
 	}},
-	"type": {takes: "Any String?", run: func(c *Call) (value.Value, error) { return types.Of(c.Args[0]), nil }},
+	"type":    {takes: "Any String?", deep: true, run: typeOf},
+	"type_of": {takes: "Any", deep: true, run: typeOf},
 	"is_a": {takes: "Any Type", deep: true, run: func(c *Call) (value.Value, error) {
-		return value.Boolean(c.Args[1].(*types.Type).Admits(c.Args[0])), nil
+		match, err := instance(c.Args[1].(*types.Type), c.Args[0])
+		return value.Boolean(match.OK), err
 	}},
-	"str2bool":  {takes: "String|Boolean", run: func(c *Call) (value.Value, error) { return toBoolean(c.Args[0]) }},
-	"any2array": {takes: "Any", run: func(c *Call) (value.Value, error) { return c.Unfold(c.Args[0]) }},
-	"assert_type": {takes: "Type Any", lambda: optional, deep: true, run: func(c *Call) (value.Value, error) {
-		switch err := c.Args[0].(*types.Type).Check(c.Args[1]); {
-		case err == nil:
-			return c.Args[1], nil
-		case c.Lambda == nil:
-			return nil, c.fail("%v", err)
-		}
-		return c.Lambda.Run(c.Args[0], types.Of(c.Args[1]))
-	}},
+	"assert_type": {takes: "Type|String Any", lambda: optional, deep: true, run: assertType},
 	"unwrap": {takes: "Any", lambda: optional, run: func(c *Call) (value.Value, error) {
 		v := c.Args[0]
 		if sensitive, ok := v.(value.Sensitive); ok {
 			v = sensitive.Secret
 		}
-		if c.Lambda != nil {
-			return c.Lambda.Run(v)
-		}
-		return v, nil
+		return c.finish(v)
 	}},
+	"rewrap_sensitive_data": {takes: "Any", lambda: optional, deep: true, run: rewrap},
 }
 
-// Constructible lists the core types that convert can make.
-func Constructible() []string {
-	return strings.Fields("Array Boolean Error Float Hash Integer Numeric Regexp Result ResultSet Sensitive String Struct Tuple")
+// finish hands a function's result to its lambda, if it has one.
+func (c *Call) finish(v value.Value) (value.Value, error) {
+	if c.Lambda != nil {
+		return c.Lambda.Run(v)
+	}
+	return v, nil
 }
 
-// construct is Type(value).
-func construct(c *Call) (value.Value, error) {
-	t := c.Args[0].(*types.Type)
-	c.Name, c.Args = t.Name(), c.Args[1:]
-	made, err := c.convert()
+// asType accepts a type, or a String that holds one.
+func (m *Meter) asType(v value.Value) (*types.Type, error) {
+	const parseCost = 100
+	text, isText := v.(value.String)
+	if t, ok := v.(*types.Type); ok {
+		return t, nil
+	}
+	if !isText {
+		return nil, inconvertible(v, "Type")
+	}
+	if err := m.charge(parseCost * len(text)); err != nil {
+		return nil, err
+	}
+	return types.Parse(string(text), nil)
+}
+
+func typeOf(c *Call) (value.Value, error) {
+	detail, known := map[string]types.Detail{
+		"": types.Detailed, "detailed": types.Detailed, "reduced": types.Reduced, "generalized": types.Generalized,
+	}[c.text(1)]
+	if !known {
+		return nil, c.fail("needs 'detailed', 'reduced' or 'generalized' as argument 2")
+	}
+	return infer(c.Args[0], detail)
+}
+
+// infer says less about a value that is too large to describe in full.
+func infer(v value.Value, detail types.Detail) (value.Value, error) {
+	t, err := types.Of(v, detail)
+	if err != nil {
+		return types.Of(v, types.Generalized)
+	}
+	return t, nil
+}
+
+func assertType(c *Call) (value.Value, error) {
+	wanted, err := c.asType(c.Args[0])
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(c.Bounded(made), c.Step()); err != nil {
+	switch match, err := instance(wanted, c.Args[1]); {
+	case err != nil || match.OK:
+		return c.Args[1], err
+	case c.Lambda == nil:
+		return nil, c.fail("%v", wanted.Check(c.Args[1]))
+	}
+	actual, err := infer(c.Args[1], types.Detailed)
+	if err != nil {
 		return nil, err
 	}
-	if err := t.Check(made); err != nil {
-		return nil, fmt.Errorf("the conversion %w", err)
-	}
-	return made, nil
+	return c.Lambda.Run(wanted, actual)
 }
 
-func (c *Call) convert() (value.Value, error) {
-	switch v := c.Args[0]; c.Name {
-	case "Sensitive":
-		if _, already := v.(value.Sensitive); already {
-			return v, nil
-		}
-		return value.Sensitive{Secret: v}, nil
-	case "String":
-		return c.toString()
-	case "Integer":
-		return toInteger(v, c.integer(1))
-	case "Float":
-		return toFloat(v)
-	case "Numeric":
-		if number, ok := numeric(v); ok {
-			return number, nil
-		}
-	case "Boolean":
-		return toBoolean(v)
-	case "Regexp":
-		return c.regexp(v)
-	case "Array", "Tuple":
-		if c.arg(1) == value.Boolean(true) {
-			return c.lists()[0], nil
-		}
-		return c.items(v)
-	case "Hash", "Struct":
-		if list, ok := v.(value.Array); ok {
-			return c.hashFromList(list)
-		}
-		return v, nil
-	case "Result":
-		if err := cmp.Or(c.known(c.Args...), c.checkArguments("Target Hash")); err != nil {
-			return nil, err
-		}
-		return &value.Result{Target: v.(*value.Target), Action: "action", Value: c.hash(1)}, nil
-	case "ResultSet":
-		return c.toResultSet()
-	case "Error":
-		if err := cmp.Or(c.known(c.Args...), c.checkArguments("String|Hash String? Hash? String?")); err != nil {
-			return nil, err
-		}
-		if data := c.hash(0); data != nil {
-			return value.ErrorFromData(data), nil
-		}
-		return &value.Error{Msg: c.text(0), Kind: c.text(1), Details: c.hash(2), IssueCode: c.text(3)}, nil
+func sensitive(v value.Value) value.Value {
+	if _, already := v.(value.Sensitive); already {
+		return v
 	}
-	return nil, inconvertible(c.Args[0], c.Name)
+	return value.Sensitive{Secret: v}
 }
 
-func (c *Call) toString() (value.Value, error) {
-	if err := cmp.Or(c.known(c.Args...), c.checkArguments("Any String?")); err != nil {
-		return nil, err
+// openSecrets unwraps the secrets in Arrays and Hashes. Those of a Result stay shut.
+func openSecrets(v value.Value) (opened value.Value, hadSecret bool) {
+	var open func(value.Value) value.Value
+	open = func(part value.Value) value.Value {
+		if hidden, ok := part.(value.Sensitive); ok {
+			hadSecret = true
+			return value.Transform(hidden.Secret, open)
+		}
+		return part
 	}
-	switch {
-	case c.arg(1) != nil:
-		return c.format(c.text(1), c.Args[:1])
-	case isOneOf(c.Args[0], "Array|Hash"):
-		return c.madeText(types.Source(c.Args[0]))
-	}
-	return c.madeText(value.Text(c.Args[0]))
+	opened = value.Transform(v, open)
+	return opened, hadSecret
 }
 
-func (c *Call) toResultSet() (value.Value, error) {
-	if err := cmp.Or(c.known(c.Args...), c.checkArguments("Array")); err != nil {
-		return nil, err
+// rewrap opens the secrets in a value, and makes the whole a Sensitive if there were any.
+func rewrap(c *Call) (value.Value, error) {
+	opened, hadSecret := openSecrets(c.Args[0])
+	made, err := c.finish(opened)
+	if hadSecret {
+		made = sensitive(made)
 	}
-	set := value.ResultSet{}
-	for _, item := range c.Args[0].(value.Array) {
-		if err := c.known(item); err != nil {
-			return nil, err
-		}
-		result, ok := item.(*value.Result)
-		if !ok {
-			return nil, fmt.Errorf("a ResultSet is made of Results, not of %s", value.TypeName(item))
-		}
-		set = append(set, result)
-	}
-	return set, nil
+	return made, err
 }
 
 func inconvertible(v value.Value, to string) error {
@@ -153,6 +133,8 @@ func inconvertible(v value.Value, to string) error {
 	}
 	return fmt.Errorf("cannot convert %s to %s", value.TypeName(v), to)
 }
+
+var spacedSign = regexp.MustCompile(`^([-+])\s+`)
 
 // toInteger reads text in the given radix, or if that is 0, by its prefix.
 func toInteger(v value.Value, radix int) (value.Integer, error) {
@@ -164,15 +146,18 @@ func toInteger(v value.Value, radix int) (value.Integer, error) {
 			return value.Integer(v), nil
 		}
 		return 0, errOverflow
+	case rich.Timestamp, rich.Timespan:
+		seconds, _, _ := rich.Seconds(v)
+		return seconds, nil
 	case value.Boolean:
 		if v {
 			return 1, nil
 		}
 		return 0, nil
 	case value.String:
-		digits := strings.TrimSpace(string(v))
-		if radix == 16 {
-			digits = strings.TrimPrefix(strings.ToLower(digits), "0x")
+		digits := strings.ToLower(spacedSign.ReplaceAllString(strings.TrimSpace(string(v)), "$1"))
+		if prefix := map[int]string{2: "0b", 16: "0x"}[radix]; prefix != "" && strings.HasPrefix(strings.TrimLeft(digits, "+-"), prefix) {
+			digits = strings.Replace(digits, prefix, "", 1)
 		}
 		if number, err := strconv.ParseInt(digits, radix, 64); err == nil {
 			return value.Integer(number), nil
@@ -181,13 +166,30 @@ func toInteger(v value.Value, radix int) (value.Integer, error) {
 	return 0, inconvertible(v, "Integer")
 }
 
-func toFloat(v value.Value) (value.Float, error) {
+func toNumeric(v value.Value) (value.Value, error) {
+	if _, seconds, ok := rich.Seconds(v); ok {
+		return seconds, nil
+	}
 	if _, ok := v.(value.Boolean); ok {
-		whole, err := toInteger(v, 0)
-		return value.Float(whole), err
+		return toInteger(v, 0)
 	}
 	number, ok := numeric(v)
 	if !ok {
+		return nil, inconvertible(v, "Numeric")
+	}
+	return number, nil
+}
+
+var leadingZeros = regexp.MustCompile(`^\s*([-+]?)\s*0+(\d)`)
+
+func toFloat(v value.Value) (value.Float, error) {
+	given := v
+	if text, ok := v.(value.String); ok {
+		// Unlike an Integer, a Float is never octal.
+		given = value.String(leadingZeros.ReplaceAllString(string(text), "$1$2"))
+	}
+	number, err := toNumeric(given)
+	if err != nil {
 		return 0, inconvertible(v, "Float")
 	}
 	fraction, _ := asFloat(number)

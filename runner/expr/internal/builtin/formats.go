@@ -1,37 +1,30 @@
 package builtin
 
 import (
-	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"encoding/base64"
-	"encoding/json"
-	"fmt"
-	"regexp"
-	"strconv"
+	"maps"
+	"slices"
 	"strings"
 
 	"pecdm/runner/document"
-	"pecdm/runner/expr/internal/types"
+	"pecdm/runner/expr/internal/hocon"
+	"pecdm/runner/expr/internal/psych"
+	"pecdm/runner/expr/internal/rich"
 	"pecdm/runner/value"
 )
 
 var formatFunctions = table{
-	"sprintf": {takes: "String Any*", deep: true, run: func(c *Call) (value.Value, error) { return c.format(c.text(0), c.Args[1:]) }},
-	"to_json": {takes: "Any", deep: true, run: func(c *Call) (value.Value, error) { return c.madeText(string(value.JSON(c.Args[0]))) }},
-	"to_json_pretty": {takes: "Any", deep: true, run: func(c *Call) (value.Value, error) {
-		var indented bytes.Buffer
-		compact := value.JSON(c.Args[0])
-		// Indenting a deep value multiplies its size.
-		if err := c.AllowItems(bytes.Count(compact, []byte(","))); err != nil {
-			return nil, err
-		}
-		if err := json.Indent(&indented, compact, "", "  "); err != nil {
-			return nil, err
-		}
-		return c.madeText(indented.String() + "\n")
-	}},
-	"parsejson": parser(func(data []byte) (value.Value, error) { return document.JSON("the text given to parsejson", data) }),
+	"sprintf":        {takes: "String Any*", deep: true, run: sprintf},
+	"strftime":       {takes: "Timestamp|Timespan|String String? String?", run: strftime},
+	"to_json":        writer("Any", func(_ *Call, data value.Value) (string, error) { return string(value.JSON(data)), nil }),
+	"to_json_pretty": writer("Any Boolean? Hash?", prettyJSON),
+	"to_yaml":        writer("Any Hash?", toYAML),
+	"to_toml":        writer("Hash", toTOML),
+	"to_ruby":        literalWriter(notation{undef: "nil", yes: "true", no: "false", arrow: " => "}),
+	"to_python":      literalWriter(notation{undef: "None", yes: "True", no: "False", arrow: ": "}),
+	"parsehocon":     parser(func(data []byte) (value.Value, error) { return hocon.Parse(string(data)) }),
+	"parsejson":      parser(func(data []byte) (value.Value, error) { return document.JSON("the text given to parsejson", data) }),
 	"parseyaml": parser(func(data []byte) (value.Value, error) {
 		const name = "the text given to parseyaml"
 		root, err := document.YAML(name, data)
@@ -40,10 +33,73 @@ var formatFunctions = table{
 		}
 		return document.Value(name, root)
 	}),
-	"sha256": {takes: "String", deep: true, run: func(c *Call) (value.Value, error) {
-		return value.String(fmt.Sprintf("%x", sha256.Sum256([]byte(c.text(0))))), nil
-	}},
 	"base64": {takes: "String String String?", run: base64Text},
+}
+
+// writer makes a function that writes its first argument in a format. If that
+// holds a secret, so does the text, which is then a Sensitive.
+func writer(takes string, write func(c *Call, data value.Value) (string, error)) function {
+	return function{takes: takes, deep: true, run: func(c *Call) (value.Value, error) {
+		opened, hadSecret := openSecrets(c.Args[0])
+		text, err := write(c, value.Plain(opened))
+		if err != nil {
+			return nil, err
+		}
+		made, err := c.madeText(text)
+		if hadSecret {
+			made = sensitive(made)
+		}
+		return made, err
+	}}
+}
+
+func literalWriter(n notation) function {
+	return writer("Any", func(_ *Call, data value.Value) (string, error) { return n.write(data), nil })
+}
+
+// options checks the Hash at position i against kinds, which gives the type of each option.
+func (c *Call) options(i int, kinds map[string]string) (*value.Hash, error) {
+	for name, given := range c.hash(i).All() {
+		kind, known := kinds[name]
+		if !known {
+			return nil, c.fail("has no option '%s'; it has %s", name, strings.Join(slices.Sorted(maps.Keys(kinds)), ", "))
+		}
+		if given != nil && !isOneOf(given, kind) {
+			return nil, c.fail("expects %s for the option '%s', got %s", kind, name, given.TypeName())
+		}
+	}
+	return c.hash(i), nil
+}
+
+func toYAML(c *Call, data value.Value) (string, error) {
+	options, err := c.options(1, map[string]string{"indentation": "Integer", "line_width": "Integer"})
+	if err != nil {
+		return "", err
+	}
+	indentation, _ := options.Get("indentation").(value.Integer)
+	width, _ := options.Get("line_width").(value.Integer)
+	// What is cut off at the limit is too long for madeText.
+	return psych.Dump(data, psych.Options{Indentation: int(indentation), LineWidth: int(width), Limit: maxText}), nil
+}
+
+func strftime(c *Call) (value.Value, error) {
+	var text string
+	err := c.AllowItems(len(c.text(1)))
+	if err != nil {
+		return nil, err
+	}
+	if c.arg(1) == nil && rich.IsTime(c.Args[0]) {
+		return nil, c.fail("needs a format as argument 2")
+	}
+	switch v := c.Args[0].(type) {
+	case rich.Timestamp:
+		text, err = v.Format(c.text(1), c.text(2))
+	case rich.Timespan:
+		text, err = v.Format(c.text(1))
+	default:
+		err = c.fail("with only a format reads the clock, which cannot be done here; give it a Timestamp first")
+	}
+	return value.String(text), cmp.Or(err, c.AllowText(len(text)))
 }
 
 // parser makes a function whose second argument stands in for malformed text.
@@ -53,7 +109,7 @@ func parser(parse func([]byte) (value.Value, error)) function {
 			return nil, err
 		}
 		parsed, err := parse([]byte(c.text(0)))
-		if err != nil && len(c.Args) == 2 {
+		if (err != nil || parsed == nil) && len(c.Args) == 2 {
 			parsed, err = c.Args[1], nil
 		}
 		if err != nil {
@@ -89,64 +145,4 @@ func base64Text(c *Call) (value.Value, error) {
 		return c.madeText(lines.String() + encoded)
 	}
 	return nil, c.fail("needs 'encode' or 'decode' as argument 1")
-}
-
-// directive matches %{name}, or %[position$][<name>][flags][width][.precision]verb.
-var directive = regexp.MustCompile(`^%(?:\{(\w+)\}|(?:([1-9]\d?)\$)?(?:<(\w+)>)?([-+ 0#]*\d{0,4}(?:\.\d{1,4})?)([%spdiufeEgGxXobc]))`)
-
-// format is Ruby's sprintf.
-func (c *Call) format(template string, args value.Array) (value.Value, error) {
-	var pieces value.Array
-	named, _ := at(args, 0).(*value.Hash)
-	for next := 0; strings.Contains(template, "%"); {
-		start := strings.Index(template, "%")
-		parts := directive.FindStringSubmatch(template[start:])
-		if parts == nil {
-			return nil, c.fail("has a malformed %% in its format; write %%%% for a percent sign")
-		}
-		pieces, template = append(pieces, value.String(template[:start])), template[start+len(parts[0]):]
-		if parts[5] == "%" {
-			pieces = append(pieces, value.String("%"))
-			continue
-		}
-		position, _ := strconv.Atoi(parts[2]) // 0 when none is given
-		name := parts[1] + parts[3]
-		if position == 0 && name == "" {
-			next++
-			position = next
-		}
-		arg, found := at(args, position-1), position <= len(args)
-		if name != "" {
-			arg, found = named.Lookup(value.String(name))
-		}
-		if !found {
-			return nil, c.fail("has no value for %s", parts[0])
-		}
-		piece, err := formatOne(parts[4], cmp.Or(parts[5], "s"), arg)
-		if err := cmp.Or(err, c.Step(), c.AllowText(len(piece))); err != nil {
-			return nil, err
-		}
-		pieces = append(pieces, value.String(piece))
-	}
-	text, err := c.joinText(append(pieces, value.String(template)), "")
-	return value.String(text), err
-}
-
-func formatOne(flags, verb string, arg value.Value) (string, error) {
-	switch verb {
-	case "s":
-		return fmt.Sprintf("%"+strings.TrimLeft(flags, "0")+"s", value.Text(arg)), nil
-	case "p":
-		return fmt.Sprintf("%"+flags+"s", types.Source(arg)), nil
-	case "f", "e", "E", "g", "G":
-		if !strings.Contains(flags, ".") {
-			flags += ".6"
-		}
-		number, err := toFloat(arg)
-		return fmt.Sprintf("%"+flags+verb, float64(number)), err
-	case "i", "u":
-		verb = "d"
-	}
-	number, err := toInteger(arg, 0)
-	return fmt.Sprintf("%"+flags+verb, int64(number)), err
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"pecdm/runner/expr/internal/rich"
 	"pecdm/runner/expr/internal/types"
 	"pecdm/runner/value"
 )
@@ -28,6 +29,9 @@ func (m *Meter) Index(v value.Value, keys value.Array) (value.Value, error) {
 		return v.With(keys)
 	case value.Array:
 		return itemOrSlice(v, keys)
+	case rich.Binary:
+		from, to, err := span(len(v), keys)
+		return v[from:to], err
 	case value.ResultSet:
 		return resultOrRange(v, keys)
 	case value.String:

@@ -1,16 +1,18 @@
 package builtin
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"pecdm/runner/expr/internal/rich"
 	"pecdm/runner/expr/internal/types"
 	"pecdm/runner/value"
 )
 
-const iterable = "Array|Hash|ResultSet|String|Integer|Type"
+const iterable = "Array|Hash|ResultSet|String|Integer|Type|Binary"
 
 var iterationFunctions = table{
 	"each":         {takes: iterable, lambda: required, run: each},
@@ -32,6 +34,14 @@ func keysOf(hash *value.Hash) value.Array {
 		keys = append(keys, key)
 	}
 	return keys
+}
+
+func valuesOf(hash *value.Hash) value.Array {
+	items := make(value.Array, 0, hash.Len())
+	for _, item := range hash.Pairs() {
+		items = append(items, item)
+	}
+	return items
 }
 
 func pairsOf(hash *value.Hash) value.Array {
@@ -62,6 +72,15 @@ func (m *Meter) items(v value.Value) (value.Array, error) {
 		if low, high, ok := v.Range(); ok {
 			return m.count(low, high)
 		}
+		if v.Name() == "Enum" {
+			words := slices.Sorted(slices.Values(v.Words()))
+			return value.Strings(slices.Compact(words)), m.AllowItems(len(words))
+		}
+	case rich.Binary:
+		if err := m.AllowItems(len(v)); err != nil {
+			return nil, err
+		}
+		return collect([]byte(v), func(b byte) value.Value { return value.Integer(b) }), nil
 	}
 	return nil, errors.New("cannot iterate over " + value.TypeName(v) + "; a range is written Integer[1, 5]")
 }
@@ -140,6 +159,15 @@ func filter(c *Call) (value.Value, error) {
 	return accepted, err
 }
 
+// keep is filter with a test of ours, which is given each index or key and its item.
+func (c *Call) keep(test func(key, item value.Value) (bool, error)) (value.Value, error) {
+	lambda := &Lambda{Params: 2, Run: func(args ...value.Value) (value.Value, error) {
+		kept, err := test(args[0], args[1])
+		return value.Boolean(kept), cmp.Or(err, c.Step())
+	}}
+	return filter(&Call{Meter: c.Meter, Name: c.Name, Args: c.Args[:1], Lambda: lambda})
+}
+
 func partition(c *Call) (value.Value, error) {
 	accepted, rejected, err := c.divide()
 	return value.Array{accepted, rejected}, err
@@ -206,7 +234,9 @@ func slice(c *Call) (value.Value, error) {
 		args := value.Array{chunk}
 		if c.Lambda.Params == c.integer(1) && c.Lambda.Params > 1 {
 			args = make(value.Array, c.Lambda.Params)
-			copy(args, chunk)
+			for i := copy(args, chunk); i < len(args) && c.hash(0) != nil; i++ {
+				args[i] = value.Array{}
+			}
 		}
 		if _, err := c.Lambda.Run(args...); err != nil {
 			return c.Args[0], unlessBreak(err)

@@ -1,7 +1,10 @@
 package builtin
 
 import (
+	"cmp"
+	"errors"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -14,7 +17,8 @@ var lookupFunctions = table{
 	"first": {takes: "Array|ResultSet", run: func(c *Call) (value.Value, error) { return at(c.array(0), 0), nil }},
 	"last":  {takes: "Array|ResultSet", run: func(c *Call) (value.Value, error) { return at(c.array(0), len(c.array(0))-1), nil }},
 	"dig":   {takes: "Any Any*", run: func(c *Call) (value.Value, error) { return c.dig(c.Args[0], c.Args[1:]) }},
-	"get":   {takes: "Any String Any?", run: get},
+	"get":   {takes: "Any String Any?", lambda: optional, run: get},
+	"dig44": {takes: "Array|Hash Array Any?", run: lenientDig},
 	"index": {takes: "Array|Hash|String|ResultSet Any?", lambda: optional, run: index},
 	"has_key": {takes: "Hash String|Integer", run: func(c *Call) (value.Value, error) {
 		_, found := c.hash(0).Lookup(c.Args[1])
@@ -31,6 +35,18 @@ var lookupFunctions = table{
 		}
 		return nil, c.fail("found no argument that is neither undef nor empty")
 	}},
+	"pick_default": {takes: "Any Any*", run: func(c *Call) (value.Value, error) {
+		for _, arg := range c.Args {
+			if arg != nil && arg != value.String("") {
+				return arg, nil
+			}
+		}
+		return value.String(""), nil
+	}},
+	"values_at": {takes: "Array Array|String|Integer", run: valuesAt},
+	"nested_values": {takes: "Hash", deep: true, run: func(c *Call) (value.Value, error) {
+		return c.madeItems(nestedValues(value.Array{}, c.hash(0)))
+	}},
 }
 
 func at(items value.Array, i int) value.Value {
@@ -40,13 +56,25 @@ func at(items value.Array, i int) value.Value {
 	return items[i]
 }
 
+// deadEnd is a path that leads into something with no such part. The lambda of get is given its Error.
+type deadEnd struct{ described *value.Error }
+
+func (d deadEnd) Error() string { return d.described.Msg }
+
+func (c *Call) deadEnd(issue string, walked value.Array, problem string) error {
+	details := value.NewHash().Set("walked_path", slices.Clone(walked))
+	return deadEnd{&value.Error{Kind: "SLICE_ERROR", IssueCode: issue, Msg: c.Name + " " + problem, Details: details}}
+}
+
 func (c *Call) dig(v value.Value, path value.Array) (value.Value, error) {
-	for _, key := range path {
-		if v == nil || key == nil {
+	for i, key := range path {
+		switch {
+		case v == nil || key == nil:
 			return nil, nil
-		}
-		if !isOneOf(v, "Array|Hash|Result|ResultSet|Unknown") {
-			return nil, c.fail("reached %s, which has nothing inside it", v.TypeName())
+		case !isOneOf(v, "Array|Hash|Result|ResultSet|Unknown"):
+			return nil, c.deadEnd("EXPECTED_COLLECTION", path[:i], "reached "+v.TypeName()+", which has nothing inside it")
+		case isOneOf(v, "Array") && !isOneOf(key, "Integer"):
+			return nil, c.deadEnd("EXPECTED_INTEGER_INDEX", path[:i+1], "reached an Array, which needs an Integer, not "+key.TypeName())
 		}
 		var err error
 		if v, err = c.Index(v, value.Array{key}); err != nil {
@@ -54,6 +82,69 @@ func (c *Call) dig(v value.Value, path value.Array) (value.Value, error) {
 		}
 	}
 	return v, nil
+}
+
+// lenientDig gives its default wherever the path ends early.
+func lenientDig(c *Call) (value.Value, error) {
+	if err := c.known(c.Args[1]); err != nil {
+		return nil, err
+	}
+	v := c.Args[0]
+	for _, key := range c.array(1) {
+		if position, err := toInteger(key, 0); err == nil && isOneOf(v, "Array") {
+			key = position
+		}
+		next, err := c.dig(v, value.Array{key})
+		if _, ended := errors.AsType[deadEnd](err); err != nil && !ended {
+			return nil, err
+		}
+		v = next
+	}
+	return cmp.Or(v, c.arg(2)), nil
+}
+
+func nestedValues(into value.Array, hash *value.Hash) value.Array {
+	for _, item := range hash.Pairs() {
+		if nested, ok := item.(*value.Hash); ok {
+			into = nestedValues(into, nested)
+		} else {
+			into = append(into, item)
+		}
+	}
+	return into
+}
+
+var indexRange = regexp.MustCompile(`^(\d{1,9})(?:(\.\.\.?|-)(\d{1,9}))?$`)
+
+// valuesAt takes indexes, and ranges of them such as '2-4'.
+func valuesAt(c *Call) (value.Value, error) {
+	if err := c.known(c.Args[1]); err != nil {
+		return nil, err
+	}
+	chosen := value.Array{}
+	for _, place := range flatten(nil, c.Args[1:]) {
+		parts := indexRange.FindStringSubmatch(value.Text(place))
+		if parts == nil {
+			return nil, c.fail("takes indexes from 0 up, and ranges such as '2-4'")
+		}
+		from, _ := strconv.Atoi(parts[1]) // the pattern has checked both
+		to, _ := strconv.Atoi(cmp.Or(parts[3], parts[1]))
+		if from > to || to >= len(c.array(0)) {
+			return nil, c.fail("cannot take %s from an Array of size %d", parts[0], len(c.array(0)))
+		}
+		if parts[2] != "..." {
+			to++
+		}
+		chosen = append(chosen, c.array(0)[from:to]...)
+		if err := cmp.Or(c.AllowItems(len(chosen)), present(c.array(0)[from:to]...)); err != nil {
+			return nil, err
+		}
+	}
+	return withoutUndef(chosen), nil
+}
+
+func withoutUndef(items value.Array) value.Array {
+	return slices.DeleteFunc(slices.Clone(items), func(item value.Value) bool { return item == nil })
 }
 
 var pathSegment = regexp.MustCompile(`^(?:"([^"]+)"|'([^']+)'|([^.'"]+))(?:\.|$)`)
@@ -77,6 +168,9 @@ func get(c *Call) (value.Value, error) {
 		rest = rest[len(parts[0]):]
 	}
 	found, err := c.dig(c.Args[0], path)
+	if ended, ok := errors.AsType[deadEnd](err); ok && c.Lambda != nil {
+		return c.Lambda.Run(ended.described)
+	}
 	if found == nil {
 		found = c.arg(2)
 	}
@@ -117,7 +211,11 @@ func (c *Call) indexInText(text string) (value.Value, error) {
 	case value.String:
 		offset = strings.Index(text, string(wanted))
 	case *pattern.Regexp:
-		if span := wanted.FindStringIndex(text); span != nil {
+		span, err := wanted.Find(text)
+		if err != nil {
+			return nil, err
+		}
+		if span != nil {
 			offset = span[0]
 		}
 	}

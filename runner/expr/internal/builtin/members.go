@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"pecdm/runner/expr/internal/rich"
 	"pecdm/runner/value"
 )
 
@@ -74,6 +75,20 @@ var errorAttributes = attributes[*value.Error]{
 	"details":    func(e *value.Error) value.Value { return orEmpty(e.Details) },
 }
 
+var applyAttributes = attributes[*value.Result]{
+	"report": func(r *value.Result) value.Value { return r.Value.Get("report") },
+	"catalog": func(r *value.Result) value.Value {
+		hidden, _ := r.Value.Get("_sensitive").(value.Sensitive)
+		fields, _ := hidden.Secret.(*value.Hash)
+		return fields.Get("catalog")
+	},
+}
+
+var deferredAttributes = attributes[*rich.Deferred]{
+	"name":      func(d *rich.Deferred) value.Value { return value.String(d.Name) },
+	"arguments": func(d *rich.Deferred) value.Value { return d.Arguments },
+}
+
 func (a attributes[T]) of(object T, name string) (value.Value, bool) {
 	if read, ok := a[name]; ok {
 		return read(object), true
@@ -81,10 +96,17 @@ func (a attributes[T]) of(object T, name string) (value.Value, bool) {
 	return nil, false
 }
 
-// Attribute reads a member of a Result, ResultSet, Target or Error.
+// Attribute reads a member of an object, such as a Result or a Target.
 func Attribute(v value.Value, name string) (value.Value, bool) {
 	switch v := v.(type) {
+	case rich.URI:
+		return uriAttributes.of(v.Parts(), name)
+	case *rich.Deferred:
+		return deferredAttributes.of(v, name)
 	case *value.Result:
+		if member, ok := applyAttributes.of(v, name); ok && v.Action == "apply" {
+			return member, true
+		}
 		return resultAttributes.of(v, name)
 	case value.ResultSet:
 		return setAttributes.of(v, name)
@@ -103,6 +125,10 @@ func AttributeNames() map[string][]string {
 		"ResultSet": slices.Collect(maps.Keys(setAttributes)),
 		"Target":    slices.Collect(maps.Keys(targetAttributes)),
 		"Error":     slices.Collect(maps.Keys(errorAttributes)),
+
+		"ApplyResult": slices.Collect(maps.Keys(applyAttributes)),
+		"Deferred":    slices.Collect(maps.Keys(deferredAttributes)),
+		"URI":         slices.Collect(maps.Keys(uriAttributes)),
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"pecdm/runner/expr/internal/pattern"
+	"pecdm/runner/expr/internal/rich"
 	"pecdm/runner/expr/internal/types"
 	"pecdm/runner/value"
 )
@@ -125,6 +126,10 @@ func (s *scale) add(v value.Value, depth int) {
 		s.weight += v.Weight()
 	case *pattern.Regexp:
 		s.weight += len(v.Source)
+	case rich.Binary:
+		s.weight += len(v)
+	case rich.Value:
+		s.weight += len(v.String())
 	case value.Unknown:
 		if s.unknown == nil {
 			s.unknown = v

@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -8,7 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"pecdm/runner/expr/internal/rich"
 	"pecdm/runner/expr/internal/syntax"
+	"pecdm/runner/expr/internal/types"
 	"pecdm/runner/value"
 )
 
@@ -21,6 +24,9 @@ var (
 func (m *Meter) Binary(operator string, a, b value.Value) (value.Value, error) {
 	if err := present(a, b); err != nil {
 		return nil, err
+	}
+	if isOneOf(a, "Type") && isOneOf(b, "Type") {
+		return m.compareTypes(operator, a.(*types.Type), b.(*types.Type))
 	}
 	switch operator {
 	case "==", "!=":
@@ -40,8 +46,35 @@ func (m *Meter) Binary(operator string, a, b value.Value) (value.Value, error) {
 		return m.arrayOperator(operator, a, b)
 	case *value.Hash:
 		return m.hashOperator(operator, a, b)
+	case rich.URI:
+		if operator == "+" && isOneOf(b, "String|URI") {
+			return m.resolveURI(a, value.Text(b))
+		}
+	case rich.Binary:
+		if more, ok := b.(rich.Binary); ok && operator == "+" {
+			return a + more, m.AllowText(len(a) + len(more))
+		}
+	}
+	if rich.IsTime(a) || rich.IsTime(b) {
+		return rich.Arithmetic(operator, a, b)
 	}
 	return arithmetic(operator, a, b)
+}
+
+// compareTypes takes the narrower of two types for the smaller.
+func (m *Meter) compareTypes(operator string, a, b *types.Type) (value.Value, error) {
+	if err := m.charge(stepCost + a.Weight()*b.Weight()/(itemWeight*itemWeight)); err != nil {
+		return nil, err
+	}
+	wider, widerErr := a.Covers(b)
+	narrower, narrowerErr := b.Covers(a)
+	answer, applies := map[string]bool{
+		"==": wider && narrower, "!=": !wider || !narrower, "<": narrower && !wider, "<=": narrower, ">": wider && !narrower, ">=": wider,
+	}[operator]
+	if !applies {
+		return nil, inapplicable(operator, a, b)
+	}
+	return value.Boolean(answer), cmp.Or(widerErr, narrowerErr)
 }
 
 func inapplicable(operator string, a, b value.Value) error {
@@ -243,6 +276,9 @@ func Negate(v value.Value) (value.Value, error) {
 	if err := present(v); err != nil {
 		return nil, err
 	}
+	if span, ok := v.(rich.Timespan); ok {
+		return -span, nil
+	}
 	if _, ok := numeric(v); !ok {
 		return nil, fmt.Errorf("'-' cannot be applied to %s", value.TypeName(v))
 	}
@@ -256,6 +292,9 @@ func (m *Meter) Unfold(v value.Value) (value.Array, error) {
 	}
 	if err := present(v); err != nil {
 		return nil, err
+	}
+	if set, ok := v.(value.ResultSet); ok {
+		v = resultsOf(set)
 	}
 	items := asList(v)
 	return items, m.AllowItems(len(items))

@@ -2,11 +2,14 @@ package builtin
 
 import (
 	"cmp"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/language"
 
 	"pecdm/runner/value"
 )
@@ -14,7 +17,7 @@ import (
 const whitespace = " \t\n\v\f\r\x00"
 
 var textFunctions = table{
-	"upcase":     eachString(strings.ToUpper),
+	"upcase":     eachString(func(s string) string { return cases.Upper(language.Und).String(s) }),
 	"downcase":   eachString(strings.ToLower),
 	"capitalize": eachString(capitalize),
 	"camelcase":  eachString(camelcase),
@@ -27,24 +30,17 @@ var textFunctions = table{
 	"suffix":     affix(func(item, text string) string { return item + text }),
 	"start_with": anyAffix(strings.HasPrefix),
 	"end_with":   anyAffix(strings.HasSuffix),
-	"basename": {takes: "String String?", deep: true, run: func(c *Call) (value.Value, error) {
-		return value.String(strings.TrimSuffix(path.Base(c.text(0)), c.text(1))), nil
-	}},
-	"dirname": {takes: "String", deep: true, run: func(c *Call) (value.Value, error) {
-		return c.madeText(path.Dir(path.Clean(c.text(0))))
-	}},
-	"shellquote":   {takes: "Any*", deep: true, run: shellquote},
-	"shell_escape": {takes: "Any", deep: true, run: shellquote},
-	"shell_join":   {takes: "Array", deep: true, run: shellquote},
+	"swapcase":   eachString(func(s string) string { return strings.Map(swapCase, s) }),
+	"dos2unix":   eachString(func(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }),
+	"unix2dos":   eachString(func(s string) string { return lineEnd.ReplaceAllString(s, "\r\n") }),
+	"squeeze":    {takes: "String|Array String?", deep: true, run: squeeze},
+	"scanf":      {takes: "String String", lambda: optional, run: scanf},
+	"ensure":     {takes: "Boolean|String String?", run: ensure},
 	"versioncmp": {takes: "String String Boolean?", run: func(c *Call) (value.Value, error) {
 		if err := c.AllowItems(len(c.text(0)) + len(c.text(1))); err != nil {
 			return nil, err
 		}
 		return value.Integer(compareVersions(c.text(0), c.text(1), value.Truthy(c.arg(2)))), nil
-	}},
-	"compare": {takes: "Any Any Boolean?", deep: true, run: func(c *Call) (value.Value, error) {
-		sign, err := order(c.Args[0], c.Args[1], c.arg(2) != value.Boolean(false))
-		return value.Integer(sign), err
 	}},
 }
 
@@ -76,18 +72,28 @@ func eachString(change func(string) string) function {
 	}}
 }
 
+// affix changes the items of an Array, or the keys of a Hash.
 func affix(attach func(item, text string) string) function {
-	return function{takes: "Array String?", deep: true, run: func(c *Call) (value.Value, error) {
-		if err := c.AllowText(len(value.Text(c.Args[0])) + len(c.array(0))*len(c.text(1))); err != nil {
+	return function{takes: "Array|Hash String?", deep: true, run: func(c *Call) (value.Value, error) {
+		if err := c.AllowText(len(value.Text(c.Args[0])) + (len(c.array(0))+c.hash(0).Len())*len(c.text(1))); err != nil {
 			return nil, err
 		}
-		return collect(c.array(0), func(item value.Value) value.Value { return value.String(attach(value.Text(item), c.text(1))) }), nil
+		change := func(item value.Value) value.Value { return value.String(attach(rubyText(item), c.text(1))) }
+		if c.hash(0) == nil {
+			return collect(c.array(0), change), nil
+		}
+		changed := value.NewHash()
+		for key, item := range c.hash(0).Pairs() {
+			changed.Put(change(key), item)
+		}
+		return changed, nil
 	}}
 }
 
 func anyAffix(has func(text, part string) bool) function {
 	return function{takes: "String String|Array", deep: true, run: func(c *Call) (value.Value, error) {
-		return value.Boolean(slices.ContainsFunc(c.lists()[1], func(part value.Value) bool { return has(c.text(0), value.Text(part)) })), nil
+		fits := func(part value.Value) bool { return has(c.text(0), value.Text(part)) }
+		return value.Boolean(slices.ContainsFunc(c.lists()[1], fits)), nil
 	}}
 }
 
@@ -114,23 +120,60 @@ func chop(s string) string {
 	return s[:len(s)-width]
 }
 
-var plainShellWord = regexp.MustCompile(`^[a-zA-Z0-9@%_+=:,./-]+$`)
+var lineEnd = regexp.MustCompile(`\r*\n`)
 
-// shellquote chooses its quotes as Puppet's does.
-func shellquote(c *Call) (value.Value, error) {
-	escape := strings.NewReplacer(`"`, `\"`, "`", "\\`", `$`, `\$`, `\`, `\\`)
-	words := collect(flatten(nil, c.Args), func(arg value.Value) value.Value {
-		switch word := value.Text(arg); {
-		case plainShellWord.MatchString(word):
-			return value.String(word)
-		case strings.ContainsAny(word, "!\"`$\\") && !strings.Contains(word, "'"):
-			return value.String("'" + word + "'")
-		default:
-			return value.String(`"` + escape.Replace(word) + `"`)
+func swapCase(r rune) rune {
+	if unicode.IsUpper(r) {
+		return unicode.ToLower(r)
+	}
+	return unicode.ToUpper(r)
+}
+
+// squeeze shortens each run of one character, or only of those in a set such as 'a-z'.
+func squeeze(c *Call) (value.Value, error) {
+	set := "(?m:.)"
+	if c.text(1) != "" {
+		set = "[" + strings.NewReplacer("[", `\[`, "]", `\]`, `\`, `\\`).Replace(c.text(1)) + "]"
+	}
+	re, err := c.regexp(value.String(set))
+	if err != nil {
+		return nil, err
+	}
+	return c.overStrings(c.Args[0], func(text string) (value.Value, error) {
+		var kept []rune
+		for _, r := range text {
+			if len(kept) > 0 && kept[len(kept)-1] == r {
+				listed, err := search(re, value.String(r))
+				if err := cmp.Or(err, c.Step()); err != nil {
+					return nil, err
+				}
+				if listed.OK {
+					continue
+				}
+			}
+			kept = append(kept, r)
 		}
+		return value.String(kept), nil
 	})
-	text, err := c.joinText(words, " ")
-	return value.String(text), err
+}
+
+// ensure words present or absent as a kind of resource wants it.
+func ensure(c *Call) (value.Value, error) {
+	wanted := c.flag(0) || c.text(0) == "present"
+	if isOneOf(c.Args[0], "String") && !wanted && c.text(0) != "absent" {
+		return nil, c.fail("needs true, false, 'present' or 'absent' as argument 1")
+	}
+	words, known := map[string][2]value.String{
+		"": {"present", "absent"}, "package": {"installed", "absent"}, "service": {"running", "stopped"}, "file": {"file", "absent"},
+		"directory": {"directory", "absent"}, "link": {"link", "absent"}, "mounted": {"mounted", "absent"},
+	}[c.text(1)]
+	switch {
+	case !known:
+		return nil, c.fail("knows the kinds directory, file, link, mounted, package and service")
+	case wanted:
+		return words[0], nil
+	}
+	return words[1], nil
 }
 
 var (

@@ -1,5 +1,5 @@
-// Package pattern compiles Ruby's regular expressions with Go's engine, which
-// matches in linear time.
+// Package pattern runs Ruby's regular expressions: on Go's engine, which takes
+// linear time, or else on one that backtracks under a time limit.
 package pattern
 
 import (
@@ -8,16 +8,26 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"strings"
+	"time"
+	"unicode/utf8"
 )
 
-const maxLength = 16 << 10
+const (
+	maxLength = 16 << 10
+	timeLimit = 2 * time.Second
+)
 
 // Regexp is a regular expression as a plan value.
 type Regexp struct {
-	*regexp.Regexp
 	Source string
-	// Unsupported says why it matches nothing. Only Declare sets it.
-	Unsupported error
+	engine engine
+}
+
+type engine interface {
+	// searcher returns a function that finds the first match in text from a
+	// byte offset on. A match is a start and an end for each group, or nil.
+	searcher(text string) func(from int) ([]int, error)
+	group(name string) int
 }
 
 func (*Regexp) TypeName() string { return "Regexp" }
@@ -30,128 +40,62 @@ func Compile(source string) (*Regexp, error) {
 	if len(source) > maxLength {
 		return nil, fmt.Errorf("a regular expression is longer than the limit of %d KiB", maxLength>>10)
 	}
-	translated, err := translate(source)
-	if err != nil {
-		return nil, fmt.Errorf("regular expression /%s/: %w", source, err)
+	chosen, err := newLinear(source)
+	if errors.Is(err, errNeedsBacktracking) {
+		chosen, err = newBacktracking(source)
 	}
-	compiled, err := regexp.Compile("(?m)" + translated)
 	if invalid, ok := errors.AsType[*syntax.Error](err); ok {
 		return nil, fmt.Errorf("regular expression /%s/: %s", source, invalid.Code)
 	}
-	return &Regexp{Regexp: compiled, Source: source}, err
-}
-
-// Declare is Compile for an expression that may never be needed. One that only
-// Ruby's engine could run is no error, but matches nothing.
-func Declare(source string) (*Regexp, error) {
-	compiled, err := Compile(source)
-	if errors.Is(err, errUnsupported) {
-		return &Regexp{Regexp: nothing, Source: source, Unsupported: err}, nil
+	if err != nil {
+		return nil, fmt.Errorf("regular expression /%s/: %w", source, err)
 	}
-	return compiled, err
+	return &Regexp{Source: source, engine: chosen}, nil
 }
 
-var errUnsupported = errors.New("not supported")
+// Group is the number of a named group, or -1.
+func (r *Regexp) Group(name string) int { return r.engine.group(name) }
 
-var (
-	nothing     = regexp.MustCompile(`[^\s\S]`)
-	flagGroup   = regexp.MustCompile(`^\(\?([imx]*)(-[imx]+)?([:)])`)
-	lookAround  = regexp.MustCompile(`^\(\?(<?[=!]|>)`)
-	posixClass  = regexp.MustCompile(`^\[:\^?[a-z]+:\]`)
-	codePoint   = regexp.MustCompile(`^\\u(?:([0-9a-fA-F]{4})|\{([0-9a-fA-F]+)\})`)
-	upperBounds = regexp.MustCompile(`^\{,[0-9]+\}`)
-)
-
-type translator struct {
-	rest     string
-	out      strings.Builder
-	inClass  bool
-	extended bool
+// Find gives the byte offsets of the first match and its groups, or nil.
+func (r *Regexp) Find(text string) ([]int, error) {
+	found, err := r.engine.searcher(text)(0)
+	if err != nil {
+		// The engine's own message would quote the text, which may be a secret.
+		return nil, r.tooCostly()
+	}
+	return found, nil
 }
 
-func translate(source string) (string, error) {
-	t := translator{rest: source}
-	for t.rest != "" {
-		var err error
-		switch c := t.rest[0]; {
-		case c == '\\' && len(t.rest) > 1:
-			err = t.escape()
-		case t.inClass:
-			t.inClass = c != ']'
-			t.keep(max(1, len(posixClass.FindString(t.rest))))
-		case c == '[':
-			t.inClass = true
-			t.keep(1)
-		case c == '(':
-			err = t.group()
-		case c == '{' && upperBounds.MatchString(t.rest):
-			t.replace(1, "{0")
-		case t.extended && c == '#':
-			_, t.rest, _ = strings.Cut(t.rest, "\n")
-		case t.extended && (c == ' ' || c == '\t' || c == '\n'):
-			t.replace(1, "")
-		default:
-			t.keep(1)
-		}
+// FindAll hands each match to visit, until that returns an error.
+func (r *Regexp) FindAll(text string, visit func(match []int) error) error {
+	search := r.engine.searcher(text)
+	for from := 0; from <= len(text); {
+		found, err := search(from)
 		if err != nil {
-			return "", err
+			return r.tooCostly()
+		}
+		if found == nil {
+			return nil
+		}
+		if err := visit(found); err != nil {
+			return err
+		}
+		from = found[1]
+		if found[0] == found[1] {
+			_, width := utf8.DecodeRuneInString(text[from:])
+			from += max(width, 1)
 		}
 	}
-	return t.out.String(), nil
-}
-
-func (t *translator) keep(width int) { t.replace(width, t.rest[:width]) }
-
-func (t *translator) replace(width int, with string) {
-	t.out.WriteString(with)
-	t.rest = t.rest[width:]
-}
-
-func (t *translator) class(members string) {
-	if !t.inClass {
-		members = "[" + members + "]"
-	}
-	t.replace(2, members)
-}
-
-func (t *translator) escape() error {
-	switch c := t.rest[1]; {
-	case c == 'h':
-		t.class("[:xdigit:]")
-	case c == 'H':
-		t.class("[:^xdigit:]")
-	case c == 'e':
-		t.replace(2, `\x1b`)
-	case c == 'Z':
-		t.replace(2, `(?:\n?\z)`)
-	case c == 'R':
-		t.replace(2, `(?:\r\n|[\n\r])`)
-	case c == 'k' || (c >= '1' && c <= '9' && !t.inClass):
-		return fmt.Errorf("back-references are %w", errUnsupported)
-	case codePoint.MatchString(t.rest):
-		parts := codePoint.FindStringSubmatch(t.rest)
-		t.replace(len(parts[0]), `\x{`+parts[1]+parts[2]+`}`)
-	default:
-		t.keep(2)
-	}
 	return nil
 }
 
-func (t *translator) group() error {
-	if lookAround.MatchString(t.rest) {
-		return fmt.Errorf("look-ahead, look-behind and atomic groups are %w", errUnsupported)
-	}
-	parts := flagGroup.FindStringSubmatch(t.rest)
-	if parts == nil {
-		t.keep(1)
-		return nil
-	}
-	t.extended = (t.extended || strings.Contains(parts[1], "x")) && !strings.Contains(parts[2], "x")
-	flags := strings.TrimSuffix(strings.NewReplacer("m", "s", "x", "").Replace(parts[1]+parts[2]), "-")
-	if flags == "" && parts[3] == ")" {
-		t.replace(len(parts[0]), "")
-	} else {
-		t.replace(len(parts[0]), "(?"+flags+parts[3])
-	}
-	return nil
+func (r *Regexp) tooCostly() error {
+	return fmt.Errorf("regular expression %s backtracks beyond the limit of %v or of its memory; "+
+		"simplify it, or write it without look-around and back-references", r, timeLimit)
+}
+
+// Escape quotes text as Ruby's Regexp.escape does.
+func Escape(text string) string {
+	return strings.NewReplacer("-", `\-`, "#", `\#`, " ", `\ `, "\n", `\n`, "\r", `\r`, "\t", `\t`, "\f", `\f`, "\v", `\v`).
+		Replace(regexp.QuoteMeta(text))
 }

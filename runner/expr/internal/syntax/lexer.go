@@ -34,14 +34,12 @@ type token struct {
 // parser reads one token ahead. After its first error it sees only the end
 // of the code, so that every rule returns without further checks.
 type parser struct {
-	// declaring is set while reading a type, whose patterns may never be needed.
-	declaring bool
-	src       string
-	pos       int
-	line      int
-	tok       token
-	depth     int
-	err       *Error
+	src   string
+	pos   int
+	line  int
+	tok   token
+	depth int
+	err   *Error
 	// heredocEnd is where the code resumes after this line, if a heredoc
 	// started on it.
 	heredocEnd int
@@ -211,11 +209,7 @@ func Number(text string) (value.Value, bool) {
 func (p *parser) regexp() *Node {
 	line := p.line
 	text := p.take(len(regexpForm.FindString(p.rest())))
-	compile := pattern.Compile
-	if p.declaring {
-		compile = pattern.Declare
-	}
-	compiled, err := compile(text[1 : len(text)-1])
+	compiled, err := pattern.Compile(text[1 : len(text)-1])
 	if err != nil {
 		return p.failAt(line, "%v", err)
 	}

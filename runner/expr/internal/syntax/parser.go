@@ -13,9 +13,9 @@ const maxDepth = 500
 // Parse reads a series of statements.
 func Parse(code string) (*Node, *Error) { return parse(parser{src: code, line: 1}) }
 
-// ParseType is Parse for a declared type, which may hold unsupported patterns.
+// ParseType is Parse for a declared type.
 func ParseType(code string) (*Node, *Error) {
-	return parse(parser{src: code, line: 1, declaring: true})
+	return parse(parser{src: code, line: 1})
 }
 
 func parse(p parser) (*Node, *Error) {
@@ -38,7 +38,7 @@ func ParseString(text string) (*Node, *Error) {
 
 // ParseAlias reads a file that holds "type Name = ...".
 func ParseAlias(code string) (name string, definition *Node, err *Error) {
-	p := parser{src: code, line: 1, declaring: true}
+	p := parser{src: code, line: 1}
 	p.next()
 	p.expect("type")
 	if p.tok.kind != typeToken {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"unicode/utf8"
 
+	"pecdm/runner/expr/internal/rich"
 	"pecdm/runner/suggest"
 	"pecdm/runner/value"
 )
@@ -14,7 +15,11 @@ const shownLength = 60
 
 // Check says why v is not of type t, in words that follow a parameter's name.
 func (t *Type) Check(v value.Value) error {
-	if t.Admits(v) {
+	ok, err := t.Test(v)
+	if err != nil {
+		return fmt.Errorf("cannot be checked: %w", err)
+	}
+	if ok {
 		return nil
 	}
 	return errors.New(t.explain(v))
@@ -87,7 +92,7 @@ func (t *Type) holdsSensitive(seen map[*Type]bool) bool {
 
 func describe(v value.Value) string {
 	switch v := v.(type) {
-	case nil, value.Integer, value.Float, value.Boolean:
+	case nil, value.Integer, value.Float, value.Boolean, rich.SemVer, rich.Timestamp, rich.Timespan:
 		return Source(v)
 	case value.String:
 		if len(v) <= shownLength {
@@ -109,5 +114,5 @@ func outline(v value.Value) string {
 	case *value.Hash:
 		return fmt.Sprintf("Hash of size %d", v.Len())
 	}
-	return value.TypeName(v)
+	return kindOf(v)
 }

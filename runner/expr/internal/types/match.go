@@ -6,27 +6,52 @@ import (
 	"unicode/utf8"
 
 	"pecdm/runner/expr/internal/pattern"
+	"pecdm/runner/expr/internal/rich"
 	"pecdm/runner/value"
 )
 
-// Admits reports whether v is of type t. An Unknown fits anything.
+// Test reports whether v is of type t. An Unknown fits anything. It fails only
+// if a pattern in t runs into its time limit.
+func (t *Type) Test(v value.Value) (bool, error) {
+	var m matcher
+	ok := m.admits(t, v)
+	return ok && m.err == nil, m.err
+}
+
+// Admits is Test for a caller that goes on to Check a value that it refuses.
 func (t *Type) Admits(v value.Value) bool {
+	ok, _ := t.Test(v)
+	return ok
+}
+
+// matcher keeps the first failure of a regular expression, and runs no more after it.
+type matcher struct{ err error }
+
+func (m *matcher) matches(p *pattern.Regexp, text string) bool {
+	var found []int
+	if m.err == nil {
+		found, m.err = p.Find(text)
+	}
+	return found != nil
+}
+
+func (m *matcher) admits(t *Type, v value.Value) bool {
 	if _, unknown := v.(value.Unknown); unknown {
 		return true
 	}
 	switch t = t.resolved(); t.name {
 	case "Variant":
-		return slices.ContainsFunc(t.members, func(member *Type) bool { return member.Admits(v) })
+		return slices.ContainsFunc(t.members, func(member *Type) bool { return m.admits(member, v) })
 	case "Optional":
-		return v == nil || t.member(0).Admits(v)
+		return v == nil || m.admits(t.member(0), v)
 	case "NotUndef":
-		return v != nil && t.member(0).Admits(v)
+		return v != nil && m.admits(t.member(0), v)
 	}
-	if !t.admitsKind(v) || !t.admitsOutline(v) {
+	if !t.admitsKind(v) || !m.admitsOutline(t, v) {
 		return false
 	}
 	for part := range t.parts(v) {
-		if !part.typ.Admits(part.value) {
+		if !m.admits(part.typ, part.value) {
 			return false
 		}
 	}
@@ -54,9 +79,9 @@ var kindsOf = map[string][]string{
 	"Tuple":      {"Array"},
 	"Struct":     {"Hash"},
 	"Collection": {"Array", "Hash"},
-	"Iterable":   {"Array", "Hash", "String", "Integer", "ResultSet"},
+	"Iterable":   {"Array", "Hash", "String", "Integer", "ResultSet", "Type"},
 	"ScalarData": {"String", "Integer", "Float", "Boolean"},
-	"Scalar":     {"String", "Integer", "Float", "Boolean", "Regexp"},
+	"Scalar":     {"String", "Integer", "Float", "Boolean", "Regexp", "SemVer", "Timespan", "Timestamp"},
 	"Data":       {"String", "Integer", "Float", "Boolean", "Undef", "Array", "Hash"},
 }
 
@@ -72,18 +97,28 @@ func (t *Type) admitsKind(v value.Value) bool {
 	case "NotUndef":
 		return v != nil && t.member(0).admitsKind(v)
 	}
-	return t.name == value.TypeName(v) || slices.Contains(kindsOf[t.name], value.TypeName(v))
+	return t.name == kindOf(v) || slices.Contains(kindsOf[t.name], kindOf(v))
+}
+
+// kindOf names the core type of v. As in Bolt, an ApplyResult is not a Result.
+func kindOf(v value.Value) string {
+	if result, ok := v.(*value.Result); ok && result.Action == "apply" {
+		return "ApplyResult"
+	}
+	return value.TypeName(v)
 }
 
 // admitsOutline checks all of a value of the right kind but its parts.
-func (t *Type) admitsOutline(v value.Value) bool {
+func (m *matcher) admitsOutline(t *Type, v value.Value) bool {
 	switch v := v.(type) {
-	case value.Integer, value.Float:
+	case value.Integer, value.Float, rich.Timestamp, rich.Timespan:
 		return t.within(v)
+	case rich.SemVer:
+		return len(t.ranges) == 0 || slices.ContainsFunc(t.ranges, func(r *rich.SemVerRange) bool { return r.Includes(v) })
 	case value.Boolean:
 		return t.name != "Boolean" || len(t.args) == 0 || t.args[0] == v
 	case value.String:
-		return t.admitsText(string(v))
+		return m.admitsText(t, string(v))
 	case value.Array:
 		if t.name == "Tuple" && len(t.members) > 0 && len(t.args) == len(t.members) {
 			return len(v) == len(t.members)
@@ -95,35 +130,34 @@ func (t *Type) admitsOutline(v value.Value) bool {
 	case *pattern.Regexp:
 		return len(t.patterns) == 0 || t.patterns[0].Source == v.Source
 	case *value.Error:
-		return t.name != "Error" || (t.argAdmits(0, v.Kind) && t.argAdmits(1, v.IssueCode))
+		return t.name != "Error" || (m.argAdmits(t, 0, v.Kind) && m.argAdmits(t, 1, v.IssueCode))
 	case *Type:
-		return t.name != "Type" || t.member(0).admitsKind(kind(v.Name()))
+		if t.name == "Iterable" {
+			_, _, isRange := v.Range()
+			return isRange || v.Name() == "Enum"
+		}
+		return t.name != "Type" || m.covers(t.member(0), v, map[[2]*Type]bool{})
 	}
 	return true
 }
-
-// kind stands for any value of the type that it names.
-type kind string
-
-func (k kind) TypeName() string { return string(k) }
 
 func (t *Type) within(number value.Value) bool {
 	return !below(number, t.low) && !below(t.high, number)
 }
 
-func (t *Type) admitsText(text string) bool {
+func (m *matcher) admitsText(t *Type, text string) bool {
 	switch {
 	case len(t.words) > 0:
 		return slices.ContainsFunc(t.words, func(word string) bool {
 			return word == text || (t.anyCase && strings.EqualFold(word, text))
 		})
 	case len(t.patterns) > 0:
-		return slices.ContainsFunc(t.patterns, func(p *pattern.Regexp) bool { return p.MatchString(text) })
+		return slices.ContainsFunc(t.patterns, func(p *pattern.Regexp) bool { return m.matches(p, text) })
 	}
 	return len(t.args) == 0 || t.within(value.Integer(utf8.RuneCountInString(text)))
 }
 
-func (t *Type) argAdmits(i int, text string) bool {
+func (m *matcher) argAdmits(t *Type, i int, text string) bool {
 	if i >= len(t.args) {
 		return true
 	}
@@ -131,9 +165,9 @@ func (t *Type) argAdmits(i int, text string) bool {
 	case value.String:
 		return string(arg) == text
 	case *pattern.Regexp:
-		return arg.MatchString(text)
+		return m.matches(arg, text)
 	case *Type:
-		return arg.Admits(value.String(text))
+		return m.admits(arg, value.String(text))
 	}
 	return true
 }
@@ -144,12 +178,17 @@ func (t *Type) strayKeys(hash *value.Hash) (missing, extra []string) {
 		return nil, nil
 	}
 	for i, f := range t.fields {
-		optional := f.wrapper == "Optional" || (f.wrapper == "" && t.members[i].Admits(nil))
-		if !optional && !hash.Has(f.name) {
+		if !t.mayLack(i) && !hash.Has(f.name) {
 			missing = append(missing, f.name)
 		}
 	}
 	return missing, hash.Without(t.fieldNames()...).Keys()
+}
+
+// mayLack reports whether the field at position i of a Struct may be left out.
+func (t *Type) mayLack(i int) bool {
+	wrapper := t.fields[i].wrapper
+	return wrapper == "Optional" || (wrapper == "" && t.members[i].Admits(nil))
 }
 
 func (t *Type) fieldNames() []string {
@@ -190,6 +229,9 @@ func (t *Type) parts(v value.Value) func(yield func(part) bool) {
 				}
 			}
 		case *value.Hash:
+			if t.name == "Iterable" {
+				keys, items = anyType, anyType
+			}
 			t.entries(v, keys, items, yield)
 		}
 	}

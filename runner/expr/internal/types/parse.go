@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"pecdm/runner/expr/internal/pattern"
 	"pecdm/runner/expr/internal/syntax"
 	"pecdm/runner/suggest"
 	"pecdm/runner/value"
@@ -16,8 +15,11 @@ import (
 // maxAliases bounds the aliases that one type may draw in.
 const maxAliases = 500
 
+// ErrUnknown is in the error for a name that is neither a core type nor an alias.
+var ErrUnknown = errors.New("unknown type")
+
 // Parse reads a type. files, which may be nil, returns the text of the file
-// that defines an alias. The caller must heed Unsupported.
+// that defines an alias.
 func Parse(text string, files func(name string) (string, bool)) (*Type, error) {
 	root, mistake := syntax.ParseType(text)
 	if mistake != nil {
@@ -31,7 +33,7 @@ func Parse(text string, files func(name string) (string, bool)) (*Type, error) {
 	for _, name := range slices.Sorted(maps.Keys(r.aliases)) {
 		budget := maxSize
 		if !r.aliases[name].bottomsOut(&budget) {
-			return nil, fmt.Errorf("type alias %s is defined by itself, or has more than %d alternatives", name, maxSize)
+			return nil, fmt.Errorf("type alias %s is defined by itself, or has more than %d alternatives", r.aliases[name], maxSize)
 		}
 	}
 	return t, nil
@@ -106,44 +108,9 @@ func (r resolver) constant(n *syntax.Node) (value.Value, error) {
 		return hash, nil
 	}
 	if base, ok := parts[0].(*Type); ok {
-		if base.name == "Pattern" {
-			declarePatterns(parts[1:])
-		}
 		return base.With(parts[1:])
 	}
 	return nil, errNotAType
-}
-
-// declarePatterns treats an unsupported pattern in quotes like one in slashes.
-func declarePatterns(args []value.Value) {
-	for i, arg := range args {
-		if source, ok := arg.(value.String); ok {
-			if declared, err := pattern.Declare(string(source)); err == nil && declared.Unsupported != nil {
-				args[i] = declared
-			}
-		}
-	}
-}
-
-// Unsupported says why a pattern somewhere in t matches nothing, if one does.
-func (t *Type) Unsupported() error { return t.unsupported(map[*Type]bool{}) }
-
-func (t *Type) unsupported(seen map[*Type]bool) error {
-	if t = t.resolved(); seen[t] {
-		return nil
-	}
-	seen[t] = true
-	for _, arg := range t.args {
-		if declared, ok := arg.(*pattern.Regexp); ok && declared.Unsupported != nil {
-			return declared.Unsupported
-		}
-	}
-	for _, member := range t.members {
-		if err := member.unsupported(seen); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (r resolver) named(name string) (*Type, error) {
@@ -152,7 +119,7 @@ func (r resolver) named(name string) (*Type, error) {
 			return &Type{name: core}, nil
 		}
 	}
-	if t, seen := r.aliases[name]; seen {
+	if t, seen := r.aliases[strings.ToLower(name)]; seen {
 		return t, nil
 	}
 	if len(r.aliases) >= maxAliases {
@@ -164,7 +131,7 @@ func (r resolver) named(name string) (*Type, error) {
 	}
 	// The alias is known before its definition is read, so it may recur.
 	t := &Type{name: name, alias: &Type{name: "Any"}}
-	r.aliases[name] = t
+	r.aliases[strings.ToLower(name)] = t
 	if t.alias, err = r.typeOf(definition); err != nil {
 		return nil, fmt.Errorf("in type alias %s: %w", name, err)
 	}
@@ -183,7 +150,7 @@ func (r resolver) definition(name string) (*syntax.Node, error) {
 	}
 	if !found {
 		known := slices.AppendSeq(slices.Clone(coreNames), maps.Keys(builtinAliases))
-		return nil, fmt.Errorf("unknown type '%s'%s", name, suggest.Hint(name, known))
+		return nil, fmt.Errorf("%w '%s'%s", ErrUnknown, name, suggest.Hint(name, known))
 	}
 	defined, definition, mistake := syntax.ParseAlias(strings.TrimPrefix(code, "\ufeff"))
 	if mistake != nil {

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"pecdm/runner/expr/internal/pattern"
+	"pecdm/runner/expr/internal/rich"
 	"pecdm/runner/expr/internal/syntax"
 	"pecdm/runner/value"
 )
@@ -28,7 +28,7 @@ type Type struct {
 	args []value.Value
 	// alias is what name stands for, unless name is a core type.
 	alias *Type
-	// low and high bound a number, or the size of a String or collection.
+	// low and high bound a number or a time, or the size of a String or collection.
 	low, high value.Value
 	// members are the types inside this one; for a Struct, one for each field.
 	members  []*Type
@@ -36,6 +36,7 @@ type Type struct {
 	words    []string
 	anyCase  bool
 	patterns []*pattern.Regexp
+	ranges   []*rich.SemVerRange
 	size     int
 }
 
@@ -49,13 +50,10 @@ var coreNames = []string{
 	"Any", "ApplyResult", "Array", "Boolean", "Collection", "Data", "Default", "Enum", "Error", "Float", "Hash",
 	"Integer", "Iterable", "NotUndef", "Numeric", "Optional", "Pattern", "Regexp", "Result", "ResultSet", "RichData",
 	"Scalar", "ScalarData", "Sensitive", "String", "Struct", "Target", "Tuple", "Type", "Undef", "Variant",
+	"Binary", "Deferred", "Future", "SemVer", "SemVerRange", "Timespan", "Timestamp", "URI",
 	// No value in a plan has one of these types, but a Variant may name them.
-	"Binary", "Callable", "ContainerResult", "Deferred", "Future", "ResourceInstance", "SemVer", "SemVerRange",
-	"Timespan", "Timestamp", "URI",
+	"Callable", "ContainerResult", "Iterator", "ResourceInstance",
 }
-
-// Of returns the type of v, without parameters.
-func Of(v value.Value) *Type { return &Type{name: value.TypeName(v)} }
 
 func (*Type) TypeName() string { return "Type" }
 
@@ -79,6 +77,12 @@ func (t *Type) Words() []string {
 	}
 	return t.words
 }
+
+// Members lists the types inside t, such as the alternatives of a Variant.
+func (t *Type) Members() []*Type { return t.resolved().members }
+
+// Patterns lists the regular expressions of a Pattern or Regexp.
+func (t *Type) Patterns() []*pattern.Regexp { return t.resolved().patterns }
 
 // Weight is about the most bytes that t takes to write out.
 func (t *Type) Weight() int { return t.size * partLength }
@@ -106,30 +110,11 @@ func (t *Type) String() string {
 }
 
 // Source is v as it would be written in code.
-func Source(v value.Value) string {
-	var parts []string
-	switch v := v.(type) {
-	case nil:
-		return "undef"
-	case value.String:
-		return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(string(v)) + "'"
-	case value.Array:
-		for _, item := range v {
-			parts = append(parts, Source(item))
-		}
-		return "[" + strings.Join(parts, ", ") + "]"
-	case *value.Hash:
-		for key, item := range v.Pairs() {
-			parts = append(parts, Source(key)+" => "+Source(item))
-		}
-		return "{" + strings.Join(parts, ", ") + "}"
-	}
-	return value.Text(v)
-}
+func Source(v value.Value) string { return rich.Code(v, value.Text) }
 
 // With returns t with parameters, as in Integer[1, 10].
 func (t *Type) With(args []value.Value) (*Type, error) {
-	if t.alias != nil || t.args != nil {
+	if t.alias != nil || t.args != nil || t.words != nil {
 		return nil, fmt.Errorf("type %s takes no further parameters", t)
 	}
 	built := &Type{name: t.name, args: args}
@@ -141,7 +126,7 @@ func (t *Type) With(args []value.Value) (*Type, error) {
 		switch arg := arg.(type) {
 		case *Type:
 			built.size += arg.size
-		case value.String, *pattern.Regexp:
+		case value.String, *pattern.Regexp, rich.Value:
 			built.size += len(value.Text(arg)) / partLength
 		}
 	})
@@ -171,12 +156,18 @@ func (t *Type) configure(args []value.Value) error {
 		if len(t.takeMembers(args, len(args))) > 0 {
 			return errors.New("takes only types, as in Variant[String, Integer]")
 		}
-	case "Optional", "NotUndef", "Sensitive", "Type", "Iterable":
+	case "Optional", "NotUndef", "Sensitive", "Type", "Iterable", "Iterator":
 		if word, ok := args[0].(value.String); ok && len(args) == 1 {
 			t.members = []*Type{{name: "Enum", args: args, words: []string{string(word)}}}
 		} else if len(t.takeMembers(args, 1)) > 0 {
 			return fmt.Errorf("takes one type, as in %s[String]", t.name)
 		}
+	case "Timestamp", "Timespan":
+		return t.setTimes(args)
+	case "SemVer":
+		return t.setRanges(args)
+	case "Callable":
+		// No value is one, so its parameters have nothing to check.
 	case "Enum":
 		return t.setWords(args)
 	case "Pattern", "Regexp":
@@ -231,8 +222,48 @@ func (t *Type) setBounds(args []value.Value) error {
 	return nil
 }
 
-// below reports whether a and b are both numbers, and a is the smaller.
+func (t *Type) setTimes(args []value.Value) error {
+	if len(args) > 2 {
+		return errors.New("takes at most a minimum and a maximum")
+	}
+	construct := rich.Arguments.Timestamp
+	if t.name == "Timespan" {
+		construct = rich.Arguments.Timespan
+	}
+	var bounds [2]value.Value
+	for i, arg := range args {
+		if arg == (syntax.Default{}) {
+			continue
+		}
+		bound, err := construct(rich.Arguments{arg})
+		if err != nil {
+			return fmt.Errorf("has a bad minimum or maximum: %w", err)
+		}
+		bounds[i] = bound
+	}
+	t.low, t.high = bounds[0], bounds[1]
+	if below(t.high, t.low) {
+		return errors.New("has a minimum above its maximum")
+	}
+	return nil
+}
+
+func (t *Type) setRanges(args []value.Value) error {
+	for _, arg := range args {
+		made, err := rich.Arguments{arg}.SemVerRange()
+		if err != nil {
+			return fmt.Errorf("takes ranges: %w", err)
+		}
+		t.ranges = append(t.ranges, made.(*rich.SemVerRange))
+	}
+	return nil
+}
+
+// below reports whether a and b are both numbers or times, and a is the smaller.
 func below(a, b value.Value) bool {
+	if sign, ok := rich.Compare(a, b); ok {
+		return sign < 0
+	}
 	if x, ok := a.(value.Integer); ok {
 		if y, ok := b.(value.Integer); ok {
 			return x < y
@@ -272,6 +303,11 @@ func (t *Type) setPatterns(args []value.Value) error {
 		switch arg := arg.(type) {
 		case *pattern.Regexp:
 			t.patterns = append(t.patterns, arg)
+		case *Type:
+			if len(arg.Patterns()) == 0 {
+				return fmt.Errorf("takes regular expressions, not the type %s", arg)
+			}
+			t.patterns = append(t.patterns, arg.Patterns()...)
 		case value.String:
 			compiled, err := pattern.Compile(string(arg))
 			if err != nil {
