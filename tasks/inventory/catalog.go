@@ -7,21 +7,16 @@ import (
 	"pecdm/runner/value"
 )
 
-// catalog is every name in the inventory. It does not change after Load.
+// catalog is every name that is known so far. It never changes: a plugin that lists more leads to a new one.
 type catalog struct {
-	groups  map[string]*group
-	targets map[string]*membership
+	all    *group
+	groups map[string]*group
+	// targets has each target's entries, lowest precedence first.
+	targets map[string][]*entry
 	aliases map[string]string
 	// groupOrder and aliasOrder are as written.
 	groupOrder []*group
 	aliasOrder []string
-}
-
-// membership is all that the inventory says of one target, lowest
-// precedence first.
-type membership struct {
-	groups  []*group
-	entries []*entry
 }
 
 func (g *group) walk(visit func(*group)) {
@@ -31,17 +26,16 @@ func (g *group) walk(visit func(*group)) {
 	}
 }
 
-func (i *Inventory) indexNames() error {
-	c := &i.names
-	c.groups, c.targets, c.aliases = map[string]*group{}, map[string]*membership{}, map[string]string{}
+func (i *Inventory) index(all *group) (*catalog, error) {
+	c := &catalog{all: all, groups: map[string]*group{}, targets: map[string][]*entry{}, aliases: map[string]string{}}
 	var problems []error
-	i.all.walk(func(g *group) {
+	all.walk(func(g *group) {
 		if c.groups[g.name] != nil {
 			problems = append(problems, g.problem("there is already a group called '%s'", g.name))
 		}
 		c.groups[g.name], c.groupOrder = g, append(c.groupOrder, g)
 		for _, e := range g.entries {
-			c.targets[e.name] = &membership{}
+			c.targets[e.name] = []*entry{}
 		}
 	})
 	for _, g := range c.groupOrder {
@@ -50,19 +44,15 @@ func (i *Inventory) indexNames() error {
 		}
 	}
 	for _, g := range c.groupOrder {
-		problems = append(problems, i.lookUpMentions(g))
+		problems = append(problems, i.lookUpMentions(c, g))
 		for _, e := range g.entries {
 			if c.groups[e.name] != nil {
 				problems = append(problems, e.problem("target '%s' has the name of a group; to nest a group, define it under 'groups'", e.safeName))
 			}
 		}
 	}
-	i.all.gatherMembers()
-	for _, name := range i.all.members {
-		c.targets[name] = &membership{}
-	}
-	c.rank(i.all)
-	return errors.Join(problems...)
+	c.rank(all, 0)
+	return c, errors.Join(problems...)
 }
 
 func (c *catalog) addAliases(e *entry) error {
@@ -83,14 +73,14 @@ func (c *catalog) addAliases(e *entry) error {
 
 // lookUpMentions gives g an entry for each string among its targets: a known
 // target or alias, else a URI. As in Bolt, they follow those written as maps.
-func (i *Inventory) lookUpMentions(g *group) error {
+func (i *Inventory) lookUpMentions(c *catalog, g *group) error {
 	var problems []error
 	for _, mention := range g.mentions {
 		name := value.Text(mention.scalar)
-		if owner, ok := i.names.aliases[name]; ok {
+		if owner, ok := c.aliases[name]; ok {
 			name = owner
 		}
-		if i.names.targets[name] != nil {
+		if c.targets[name] != nil {
 			g.entries = append(g.entries, &entry{place: mention.place, name: name})
 		} else if e, err := i.newEntry(mention.place, "", name); err != nil {
 			problems = append(problems, err)
@@ -101,29 +91,20 @@ func (i *Inventory) lookUpMentions(g *group) error {
 	return errors.Join(problems...)
 }
 
-func (g *group) gatherMembers() {
+// rank numbers groups from the lowest precedence up: outer before inner, and
+// later siblings before earlier ones. It returns the next number.
+func (c *catalog) rank(g *group, next int) int {
+	g.rank = next
+	next++
 	for _, e := range g.entries {
-		g.members = append(g.members, e.name)
-	}
-	for _, inner := range g.groups {
-		inner.gatherMembers()
-		g.members = append(g.members, inner.members...)
-	}
-	g.members = distinct(g.members)
-}
-
-// rank visits groups from the lowest precedence up: outer before inner, and
-// later siblings before earlier ones.
-func (c *catalog) rank(g *group) {
-	for _, name := range g.members {
-		c.targets[name].groups = append(c.targets[name].groups, g)
-	}
-	for _, e := range g.entries {
-		c.targets[e.name].entries = append(c.targets[e.name].entries, e)
+		e.group = g
+		c.targets[e.name] = append(c.targets[e.name], e)
 	}
 	for _, inner := range slices.Backward(g.groups) {
-		c.rank(inner)
+		inner.parent = g
+		next = c.rank(inner, next)
 	}
+	return next
 }
 
 // distinct keeps the first of each name.

@@ -2,20 +2,22 @@ package inventory
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 )
 
 // lookUp tries word as a group, a target, an alias and a glob over all three.
 // Anything else is returned as it is, to be read as a URI.
-func (c *catalog) lookUp(word string, braces bool) ([]string, error) {
-	if g := c.groups[word]; g != nil {
-		return g.members, nil
+func (v View) lookUp(word string, braces bool) ([]string, error) {
+	if g := v.catalog().groups[word]; g != nil {
+		return v.members(g), nil
 	}
-	if owner, ok := c.aliases[word]; ok {
+	if owner := v.ownerOf(word); owner != "" {
 		return []string{owner}, nil
 	}
-	if c.targets[word] != nil || !strings.ContainsAny(word, "*?[]{}") {
+	if v.Knows(word) || !strings.ContainsAny(word, "*?[]{}") {
 		return []string{word}, nil
 	}
 	// A password or an IPv6 address may hold what looks like a glob.
@@ -27,7 +29,7 @@ func (c *catalog) lookUp(word string, braces bool) ([]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the pattern '%s' is malformed; check its brackets and braces", uri.safe)
 	}
-	names, matched := c.matching(glob)
+	names, matched := v.matching(glob)
 	switch {
 	case len(names) > 0:
 		return names, nil
@@ -39,20 +41,21 @@ func (c *catalog) lookUp(word string, braces bool) ([]string, error) {
 	return nil, fmt.Errorf("no group, target or alias in the inventory matches '%s'", uri.safe)
 }
 
-func (c *catalog) matching(glob *regexp.Regexp) (names []string, matchedGroup bool) {
+func (v View) matching(glob *regexp.Regexp) (names []string, matchedGroup bool) {
+	c := v.catalog()
 	for _, g := range c.groupOrder {
 		if glob.MatchString(g.name) {
-			names, matchedGroup = append(names, g.members...), true
+			names, matchedGroup = append(names, v.members(g)...), true
 		}
 	}
-	for _, name := range c.groups["all"].members {
+	for _, name := range v.members(c.all) {
 		if glob.MatchString(name) {
 			names = append(names, name)
 		}
 	}
-	for _, alias := range c.aliasOrder {
-		if glob.MatchString(alias) {
-			names = append(names, c.aliases[alias])
+	for _, alias := range slices.Concat(c.aliasOrder, slices.Sorted(maps.Keys(v.changes.aliases))) {
+		if owner := v.ownerOf(alias); owner != "" && glob.MatchString(alias) {
+			names = append(names, owner)
 		}
 	}
 	return distinct(names), matchedGroup

@@ -25,8 +25,9 @@ type group struct {
 	// mentions are the targets given as strings, not yet looked up.
 	mentions []*node
 	groups   []*group
-	// members names the targets of this group and those inside it.
-	members []string
+	parent   *group
+	// rank is higher for a group whose data wins.
+	rank int
 }
 
 // entry is one description of a target. A target may have several.
@@ -38,6 +39,7 @@ type entry struct {
 	resourceID string
 	aliases    []string
 	data       *node
+	group      *group
 }
 
 func (i *Inventory) readGroup(ctx context.Context, n *node, top bool) (g *group, err error) {

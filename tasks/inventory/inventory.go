@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -47,17 +48,18 @@ type Inventory struct {
 	// defaults are the config of the defaults files, lowest first.
 	defaults []*node
 	flags    *value.Hash
-	all      *group
-	names    catalog
+	names    atomic.Pointer[catalog]
 
 	// turn guards the caches below, and keeps prompts from overlapping.
-	turn     *semaphore.Weighted
-	targets  map[string]*value.Target
-	resolved map[*node]*node
-	layers   map[*node]layer
-	states   map[string][]resource
-	warned   map[string]bool
-	logins   logins
+	turn    *semaphore.Weighted
+	targets map[string]*value.Target
+	// handedOut has all that was ever among targets.
+	handedOut map[*value.Target]bool
+	resolved  map[*node]*node
+	layers    map[*node]layer
+	states    map[string][]resource
+	warned    map[string]bool
+	logins    logins
 }
 
 // Load reads and checks the inventory. Plugins that decide membership run
@@ -67,13 +69,14 @@ func Load(ctx context.Context, opts Options) (*Inventory, error) {
 		opts.Getenv = os.LookupEnv
 	}
 	i := &Inventory{
-		opts:     opts,
-		turn:     semaphore.NewWeighted(1),
-		targets:  map[string]*value.Target{},
-		resolved: map[*node]*node{},
-		layers:   map[*node]layer{},
-		states:   map[string][]resource{},
-		warned:   map[string]bool{},
+		opts:      opts,
+		turn:      semaphore.NewWeighted(1),
+		targets:   map[string]*value.Target{},
+		handedOut: map[*value.Target]bool{},
+		resolved:  map[*node]*node{},
+		layers:    map[*node]layer{},
+		states:    map[string][]resource{},
+		warned:    map[string]bool{},
 	}
 	defer i.tellPasswords()
 	if err := errors.Join(i.readFlags(), i.readDefaults()); err != nil {
@@ -83,13 +86,27 @@ func Load(ctx context.Context, opts Options) (*Inventory, error) {
 	if err != nil {
 		return nil, err
 	}
-	if i.all, err = i.readGroup(ctx, root, true); err != nil {
+	all, err := i.readGroup(ctx, root, true)
+	if err != nil {
 		return nil, err
 	}
-	if err := i.indexNames(); err != nil {
+	names, err := i.index(all)
+	if err != nil {
 		return nil, err
 	}
+	i.names.Store(names)
 	return i, nil
+}
+
+// takeTurn waits until the caches are free.
+func (i *Inventory) takeTurn(ctx context.Context) (release func(), err error) {
+	if err := i.turn.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	return func() {
+		i.tellPasswords()
+		i.turn.Release(1)
+	}, nil
 }
 
 func (i *Inventory) source() (*node, error) {

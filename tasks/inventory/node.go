@@ -42,7 +42,7 @@ type node struct {
 	scalar value.Value
 	items  []*node
 	fields []field
-	// isReference marks a map with _plugin. Only what a file holds can be one.
+	// isReference marks a map with _plugin, where plugins may run.
 	isReference bool
 }
 
@@ -125,6 +125,21 @@ func fromValue(v value.Value, at place) *node {
 	default:
 		n.kind, n.scalar = scalarKind, v
 	}
+	return n
+}
+
+// withReferences marks the maps in n that name a plugin, and returns n.
+func (n *node) withReferences() *node {
+	if n == nil {
+		return nil
+	}
+	for _, item := range n.items {
+		item.withReferences()
+	}
+	for _, f := range n.fields {
+		f.node.withReferences()
+	}
+	n.isReference = n.get("_plugin") != nil
 	return n
 }
 

@@ -9,6 +9,17 @@ import (
 	"pecdm/runner/value"
 )
 
+// ResolveReferences returns data with each plugin reference in it replaced by its result.
+func (i *Inventory) ResolveReferences(ctx context.Context, data value.Value) (value.Value, error) {
+	release, err := i.takeTurn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	resolved, err := i.resolve(ctx, fromValue(data, place{}).withReferences())
+	return resolved.value(), err
+}
+
 // resolve returns n with each plugin reference replaced by its result,
 // innermost first. No reference runs twice.
 func (i *Inventory) resolve(ctx context.Context, n *node) (*node, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"pecdm/runner/value"
@@ -13,15 +14,20 @@ import (
 // is a TargetSpec, in which a Hash may also stand as a target's entry. If an
 // Unknown is in it, that is the error.
 func (i *Inventory) Resolve(ctx context.Context, spec value.Value) ([]*value.Target, error) {
+	return i.With(&Changes{}).Resolve(ctx, spec)
+}
+
+// Resolve is the Inventory's, with the targets and groups as the plan has left them.
+func (v View) Resolve(ctx context.Context, spec value.Value) ([]*value.Target, error) {
 	if unknown, ok := value.Find[value.Unknown](spec); ok {
 		return nil, unknown
 	}
-	if err := i.turn.Acquire(ctx, 1); err != nil {
+	release, err := v.inventory.takeTurn(ctx)
+	if err != nil {
 		return nil, err
 	}
-	defer i.turn.Release(1)
-	defer i.tellPasswords()
-	s := selection{Inventory: i, seen: map[string]bool{}}
+	defer release()
+	s := selection{View: v, seen: map[string]bool{}}
 	if err := s.addSpec(ctx, spec); err != nil {
 		return nil, err
 	}
@@ -32,16 +38,17 @@ func (i *Inventory) Resolve(ctx context.Context, spec value.Value) ([]*value.Tar
 func Words(list string) []string { return strings.FieldsFunc(list, isSeparator) }
 
 // Lists reports whether the inventory has a target of that name.
-func (i *Inventory) Lists(name string) bool { return i.names.targets[name] != nil }
+func (i *Inventory) Lists(name string) bool { return i.names.Load().targets[name] != nil }
 
 // Defines reports whether a word is one of its groups, targets or aliases.
 func (i *Inventory) Defines(word string) bool {
-	return i.names.groups[word] != nil || i.Lists(word) || i.names.aliases[word] != ""
+	c := i.names.Load()
+	return c.groups[word] != nil || c.targets[word] != nil || c.aliases[word] != ""
 }
 
 // selection gathers the answer of one Resolve.
 type selection struct {
-	*Inventory
+	View
 	chosen []*value.Target
 	seen   map[string]bool
 }
@@ -55,7 +62,7 @@ func (s *selection) add(target *value.Target) {
 func (s *selection) addSpec(ctx context.Context, spec value.Value) error {
 	switch spec := spec.(type) {
 	case *value.Target:
-		s.add(spec)
+		s.add(s.changes.Current(spec))
 	case *value.Hash:
 		return s.addEntry(ctx, spec)
 	case value.String:
@@ -82,11 +89,15 @@ func (s *selection) addSpec(ctx context.Context, spec value.Value) error {
 }
 
 func (s *selection) addEntry(ctx context.Context, hash *value.Hash) error {
-	e, err := s.readEntry(ctx, fromValue(hash, place{}))
+	e, err := s.inventory.readEntry(ctx, fromValue(hash, place{}))
 	if err != nil {
 		return err
 	}
-	target, err := s.build(ctx, e.name, e)
+	d, err := s.describe(ctx, e.name, append(slices.Clone(s.catalog().targets[e.name]), e), s.changes.of(e.name))
+	if err != nil {
+		return err
+	}
+	target, err := s.inventory.compose(d)
 	if err == nil {
 		s.add(target)
 	}
@@ -94,7 +105,7 @@ func (s *selection) addEntry(ctx context.Context, hash *value.Hash) error {
 }
 
 func (s *selection) addWord(ctx context.Context, word string) error {
-	names, err := s.names.lookUp(word, false)
+	names, err := s.lookUp(word, false)
 	if err != nil {
 		return err
 	}
@@ -108,19 +119,30 @@ func (s *selection) addWord(ctx context.Context, word string) error {
 	return nil
 }
 
-// named returns the inventory's target of that name, or else takes it for a URI.
-func (i *Inventory) named(ctx context.Context, name string) (target *value.Target, err error) {
-	if target = i.targets[name]; target != nil {
+// named returns the target of that name, or else takes it for a URI.
+func (v View) named(ctx context.Context, name string) (*value.Target, error) {
+	r := v.changes.of(name)
+	switch {
+	case r.current == nil:
+		return v.inventory.unchanged(ctx, name)
+	case r.catalog == v.catalog():
+		return r.current, nil
+	}
+	return v.rebuild(ctx, r)
+}
+
+// unchanged returns a target as the inventory itself has it.
+func (i *Inventory) unchanged(ctx context.Context, name string) (*value.Target, error) {
+	if target := i.targets[name]; target != nil {
 		return target, nil
 	}
-	var extra *entry
-	if i.names.targets[name] == nil {
-		if extra, err = i.newEntry(place{}, "", name); err != nil {
-			return nil, err
-		}
+	d, err := i.With(&Changes{}).describeNamed(ctx, name, record{})
+	if err != nil {
+		return nil, err
 	}
-	if target, err = i.build(ctx, name, extra); err == nil {
-		i.targets[name] = target
+	target, err := i.compose(d)
+	if err == nil {
+		i.targets[name], i.handedOut[target] = target, true
 	}
 	return target, err
 }
@@ -133,7 +155,7 @@ func (i *Inventory) Expand(ctx context.Context, words []string) ([]string, error
 		names := []string{word}
 		if strings.ContainsAny(word, "{,") {
 			var err error
-			if names, err = i.names.lookUp(word, true); err != nil {
+			if names, err = i.With(&Changes{}).lookUp(word, true); err != nil {
 				return nil, err
 			}
 		}

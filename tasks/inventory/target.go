@@ -11,6 +11,8 @@ import (
 	"pecdm/runner/value"
 )
 
+const localhost = "localhost"
+
 // layer is what one group or entry says, or several laid over each other.
 type layer struct {
 	config, vars, facts *value.Hash
@@ -31,8 +33,13 @@ func deepMerge(under, over *value.Hash) *value.Hash {
 	for key, item := range over.Pairs() {
 		earlier, _ := under.Lookup(key)
 		lower, lowerIsHash := earlier.(*value.Hash)
-		if upper, ok := item.(*value.Hash); ok && lowerIsHash {
+		_, lowerIsUnknown := earlier.(value.Unknown)
+		upper, upperIsHash := item.(*value.Hash)
+		switch {
+		case upperIsHash && lowerIsHash:
 			merged.Put(key, deepMerge(lower, upper))
+		case upperIsHash && lowerIsUnknown:
+			merged.Put(key, earlier)
 		}
 	}
 	return merged
@@ -80,27 +87,55 @@ func (i *Inventory) layerOf(ctx context.Context, data *node) (layer, error) {
 	return l, nil
 }
 
-// build makes the Target called name. extra, if not nil, is an entry from
-// outside the inventory, and wins over those inside.
-func (i *Inventory) build(ctx context.Context, name string, extra *entry) (*value.Target, error) {
-	known := cmp.Or(i.names.targets[name], &membership{groups: []*group{i.all}})
-	entries := slices.Clone(known.entries)
-	if extra != nil {
-		entries = append(entries, extra)
+// description is what a target is made of.
+type description struct {
+	place
+	// identity has the fields that no layer gives.
+	identity       value.Target
+	inherited, own layer
+	// defaults is the config of the defaults files. Like flags, it is nil for a target that came with its settings.
+	defaults, flags *value.Hash
+}
+
+// describeNamed describes the target of that name, or else takes the name for a URI.
+func (v View) describeNamed(ctx context.Context, name string, r record) (description, error) {
+	entries := v.catalog().targets[name]
+	switch {
+	case r.made != nil:
+		entries = []*entry{r.made}
+	case r.given != nil:
+		inherited, err := v.inventory.layerOfGroups(ctx, v.groupsOf(nil, r)[1:])
+		return r.describeGiven(r.given, inherited), err
+	case entries == nil:
+		e, err := v.inventory.newEntry(place{}, "", name)
+		if err != nil {
+			return description{}, err
+		}
+		entries = []*entry{e}
 	}
-	var sources []*node
-	for _, g := range known.groups {
-		sources = append(sources, g.data)
+	return v.describe(ctx, name, entries, r)
+}
+
+// describe gathers what a target's entries, its groups and the plan say of it.
+func (v View) describe(ctx context.Context, name string, entries []*entry, r record) (description, error) {
+	i := v.inventory
+	d := description{identity: value.Target{Name: name}, flags: i.flags}
+	var err error
+	d.inherited, err = i.layerOfGroups(ctx, v.groupsOf(v.catalog().targets[name], r))
+	if err != nil {
+		return d, err
 	}
-	if name == "localhost" {
-		local := value.NewHash().Set("transport", value.String("local"))
-		sources = append(sources, fromValue(value.NewHash().Set("config", local), place{}))
+	if name == localhost {
+		d.own.config = value.NewHash().Set("transport", value.String("local"))
 	}
-	target := &value.Target{Name: name}
-	var at place
+	target := &d.identity
 	var resourceID string
 	for _, e := range entries {
-		sources, at = append(sources, e.data), e.place
+		l, err := i.layerOf(ctx, e.data)
+		if err != nil {
+			return d, err
+		}
+		d.own, d.place = d.own.under(l), e.place
 		target.SafeName = cmp.Or(target.SafeName, e.safeName)
 		target.URI, target.ID = cmp.Or(e.uri, target.URI), cmp.Or(e.id, target.ID)
 		target.Aliases = distinct(append(target.Aliases, e.aliases...))
@@ -109,21 +144,29 @@ func (i *Inventory) build(ctx context.Context, name string, extra *entry) (*valu
 	if target.ID == "" {
 		target.ID, target.Discovered = resourceID, resourceID != ""
 	}
+	d.own = r.replay(d.own)
+	d.defaults, err = i.defaultConfig(ctx)
+	return d, err
+}
+
+func (i *Inventory) layerOfGroups(ctx context.Context, groups []*group) (layer, error) {
 	var merged layer
-	for _, source := range sources {
-		l, err := i.layerOf(ctx, source)
+	for _, g := range groups {
+		l, err := i.layerOf(ctx, g.data)
 		if err != nil {
-			return nil, err
+			return layer{}, err
 		}
 		merged = merged.under(l)
 	}
-	target.Config, target.Vars, target.Facts, target.Features = merged.config, merged.vars, merged.facts, merged.features
-	defaults, err := i.defaultConfig(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := i.connect(target, defaults); err != nil {
-		return nil, at.problem("target '%s' %v", target, err)
+	return merged, nil
+}
+
+// compose makes the Target. It runs no plugin, and needs no turn.
+func (i *Inventory) compose(d description) (*value.Target, error) {
+	target, merged := new(d.identity), d.inherited.under(d.own)
+	target.Config, target.Vars, target.Facts, target.Features = compact(merged.config), merged.vars, merged.facts, merged.features
+	if err := i.connect(target, merged.config, d.defaults, d.flags); err != nil {
+		return nil, d.problem("target '%s' %v", target, err)
 	}
 	i.tellPasswordsOf(target)
 	return target, nil
@@ -144,8 +187,8 @@ func (i *Inventory) defaultConfig(ctx context.Context) (*value.Hash, error) {
 	return merged, nil
 }
 
-// connect fills in the target's transport and its settings.
-func (i *Inventory) connect(target *value.Target, defaults *value.Hash) error {
+// connect fills in the target's transport and its settings. A null in config, which only a plan can leave there, unsets one.
+func (i *Inventory) connect(target *value.Target, config, defaults, flags *value.Hash) error {
 	var uri address
 	if target.URI != "" {
 		var err error
@@ -162,7 +205,7 @@ func (i *Inventory) connect(target *value.Target, defaults *value.Hash) error {
 		return fmt.Errorf("has the unknown transport '%s'%s", transport, suggest.Hint(transport, []string{"ssh", "local"}))
 	}
 	settings := value.NewHash()
-	for key, item := range deepMerge(deepMerge(defaults.Hash(transport), i.flags), target.Config.Hash(transport)).All() {
+	for key, item := range compact(deepMerge(deepMerge(defaults.Hash(transport), flags), config.Hash(transport))).All() {
 		if rules[key] != nil || !usable {
 			settings.Set(key, item)
 		}

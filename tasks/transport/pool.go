@@ -61,7 +61,7 @@ type Pool struct {
 	warned map[string]bool
 }
 
-type nodeKey struct{ transport, name, id, host, port, user string }
+type nodeKey struct{ transport, name, id, settings string }
 
 // NewPool returns a Pool that has dialled nothing yet.
 func NewPool(opts Options) *Pool {
@@ -97,11 +97,10 @@ func describeLocal(opts Options) sshconfig.Local {
 	return local
 }
 
-// Node returns the one Node for a target's name, ID, host, port and user,
-// without dialling. Its other settings are those of the first such target.
+// Node returns the one Node for a target's name, ID and settings, without
+// dialling. A target whose settings a plan has changed so gets a new connection.
 func (p *Pool) Node(t *value.Target) *Node {
-	text := func(name string) string { return value.Text(value.Reveal(t.Settings.Get(name))) }
-	key := nodeKey{t.Transport, t.Name, t.ID, text("host"), text("port"), text("user")}
+	key := nodeKey{t.Transport, t.Name, t.ID, string(value.JSON(value.Reveal(t.Settings)))}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.nodes[key] == nil {

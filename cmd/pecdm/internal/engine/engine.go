@@ -80,6 +80,7 @@ type Engine struct {
 	findMachines func(context.Context) error
 	// written is about the file that Inventory has read.
 	written machines.Written
+	changes inventory.Changes
 }
 
 // New connects to nothing yet.
@@ -113,7 +114,8 @@ func New(ctx context.Context, config Config, decide Decisions) (*Engine, error) 
 		Hold: e.Remote.Hold, Tidy: e.Remote.Tidy, Recognise: e.Remote.Recognise, Listed: e.listed, FindRoot: e.findRoot,
 		FormerSteps: formerSteps(),
 	}
-	others := []expr.Functions{config.Functions, e.Module.Functions(), config.Backups.Functions(), pe.Functions(d, decide.Password)}
+	others := []expr.Functions{e.silentAside(config.Functions), e.targetFunctions(),
+		e.Module.Functions(), config.Backups.Functions(), pe.Functions(d, decide.Password)}
 	for _, more := range others {
 		maps.Copy(e.Functions, more)
 	}

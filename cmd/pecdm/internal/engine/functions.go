@@ -9,11 +9,9 @@ import (
 	"pecdm/runner/value"
 )
 
-// ownFunctions are the plan functions that need the inventory, the deployment or its life cycle.
+// ownFunctions are the plan functions that need the deployment or its life cycle.
 func (e *Engine) ownFunctions(decide Decisions) expr.Functions {
 	return expr.Functions{
-		"get_targets": func(ctx context.Context, args []value.Value) (value.Value, error) { return e.getTargets(ctx, args) },
-		"get_target":  e.getTarget,
 		// A module tags its resources with this, which proves them ours.
 		"pecdm::deployment_id": func(context.Context, []value.Value) (value.Value, error) {
 			return value.String(e.config.Deployment.ID()), nil

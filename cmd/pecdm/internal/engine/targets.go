@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"pecdm/runner"
 	"pecdm/runner/value"
@@ -20,7 +19,12 @@ func (e *Engine) Resolve(ctx context.Context, spec value.Value) ([]*value.Target
 	if err != nil {
 		return nil, err
 	}
-	return loaded.Resolve(ctx, spec)
+	return loaded.With(e.changesIn(ctx)).Resolve(ctx, spec)
+}
+
+// Current returns a target as the plan has left it. It never reads the inventory.
+func (e *Engine) Current(ctx context.Context, target *value.Target) *value.Target {
+	return e.changesIn(ctx).Current(target)
 }
 
 // Identify tells a machine from another of its name, by its host key.
@@ -41,30 +45,4 @@ type Reachable struct{ runner.Machines }
 func (r Reachable) Resolve(ctx context.Context, spec value.Value) ([]*value.Target, error) {
 	targets, err := r.Machines.Resolve(ctx, spec)
 	return targets, errors.Join(err, remote.Supported(targets...))
-}
-
-func (e *Engine) getTargets(ctx context.Context, args []value.Value) (value.Array, error) {
-	if len(args) != 1 {
-		return nil, errors.New("expects one TargetSpec")
-	}
-	if unknown, ok := value.Find[value.Unknown](args[0]); ok {
-		return nil, unknown
-	}
-	targets, err := e.Resolve(ctx, args[0])
-	all := value.Array{}
-	for _, target := range targets {
-		all = append(all, target)
-	}
-	return all, err
-}
-
-func (e *Engine) getTarget(ctx context.Context, args []value.Value) (value.Value, error) {
-	all, err := e.getTargets(ctx, args)
-	if err != nil {
-		return nil, err
-	}
-	if len(all) != 1 {
-		return nil, fmt.Errorf("'%s' is %d targets, not one", value.Text(args[0]), len(all))
-	}
-	return all[0], nil
 }
