@@ -17,6 +17,9 @@ type catalog struct {
 	// groupOrder and aliasOrder are as written.
 	groupOrder []*group
 	aliasOrder []string
+	// lookups are those of all groups, and awaited has the targets that they name.
+	lookups []lookup
+	awaited map[string]bool
 }
 
 func (g *group) walk(visit func(*group)) {
@@ -34,6 +37,7 @@ func (i *Inventory) index(all *group) (*catalog, error) {
 			problems = append(problems, g.problem("there is already a group called '%s'", g.name))
 		}
 		c.groups[g.name], c.groupOrder = g, append(c.groupOrder, g)
+		c.lookups = append(c.lookups, g.lookups...)
 		for _, e := range g.entries {
 			c.targets[e.name] = []*entry{}
 		}
@@ -50,6 +54,10 @@ func (i *Inventory) index(all *group) (*catalog, error) {
 				problems = append(problems, e.problem("target '%s' has the name of a group; to nest a group, define it under 'groups'", e.safeName))
 			}
 		}
+	}
+	c.awaited = map[string]bool{}
+	for _, l := range c.lookups {
+		c.awaited[l.target] = true
 	}
 	c.rank(all, 0)
 	return c, errors.Join(problems...)

@@ -128,6 +128,9 @@ func (v View) keep(r record) (*value.Target, error) {
 
 // AddToGroup makes targets members of a group, and so of all.
 func (v View) AddToGroup(ctx context.Context, targets []*value.Target, name string) error {
+	if err := v.inventory.Discover(ctx, name); err != nil {
+		return err
+	}
 	return v.regroup(ctx, targets, name, func(r *record, g *group) {
 		r.joined = with(with(r.joined, v.catalog().all.name), g.name)
 	})
@@ -137,6 +140,9 @@ func (v View) AddToGroup(ctx context.Context, targets []*value.Target, name stri
 func (v View) RemoveFromGroup(ctx context.Context, target *value.Target, name string) error {
 	if name == v.catalog().all.name {
 		return errors.New("no target can leave the group 'all'")
+	}
+	if err := v.inventory.discover(ctx, func(c *catalog) needs { return c.needsOfGroup(name) }); err != nil {
+		return err
 	}
 	return v.regroup(ctx, []*value.Target{target}, name, func(r *record, outer *group) {
 		outer.walk(func(g *group) { r.joined, r.left = without(r.joined, g.name), with(r.left, g.name) })

@@ -25,7 +25,9 @@ type group struct {
 	// mentions are the targets given as strings, not yet looked up.
 	mentions []*node
 	groups   []*group
-	parent   *group
+	// lookups are the items of its targets and groups whose plugins have not answered.
+	lookups []lookup
+	parent  *group
 	// rank is higher for a group whose data wins.
 	rank int
 }
@@ -43,11 +45,6 @@ type entry struct {
 }
 
 func (i *Inventory) readGroup(ctx context.Context, n *node, top bool) (g *group, err error) {
-	if n != nil && n.isReference {
-		if n, err = i.resolve(ctx, n); err != nil {
-			return nil, err
-		}
-	}
 	if g, err = i.nameGroup(ctx, n, top); err != nil {
 		return nil, err
 	}
@@ -58,7 +55,7 @@ func (i *Inventory) readGroup(ctx context.Context, n *node, top bool) (g *group,
 		return nil, old.problem("'target-lookups' is no longer read; move its entries to 'targets', and write 'plugin' as '_plugin'")
 	}
 	problems := []error{i.checkData(n), i.readTargets(ctx, g)}
-	children, err := i.splice(ctx, n.get("groups"), "groups")
+	children, err := i.splice(ctx, g, "groups")
 	for _, child := range children {
 		inner, err := i.readGroup(ctx, child, false)
 		g.groups, problems = append(g.groups, inner), append(problems, err)
@@ -95,28 +92,35 @@ func (i *Inventory) nameGroup(ctx context.Context, n *node, top bool) (*group, e
 
 func isSeparator(r rune) bool { return r == ',' || unicode.IsSpace(r) }
 
-// splice lists the items under key, with each plugin's results in its place.
-func (i *Inventory) splice(ctx context.Context, list *node, key string) ([]*node, error) {
+// splice lists the items under key, with each plugin's results in its place. Those that wait for a plugin become lookups.
+func (i *Inventory) splice(ctx context.Context, g *group, key string) ([]*node, error) {
+	list := g.data.get(key)
 	if list != nil && (key != "targets" || list.kind != scalarKind) {
 		if err := list.expect(listKind, key); err != nil {
 			return nil, err
 		}
 	}
+	return i.settled(ctx, g, key, list), ctx.Err()
+}
+
+func (i *Inventory) settled(ctx context.Context, g *group, key string, list *node) []*node {
 	var items []*node
 	for _, item := range list.leaves() {
-		if item.isReference {
-			var err error
-			if item, err = i.resolve(ctx, item); err != nil {
-				return nil, err
-			}
+		l := i.lookupOf(g, key, item)
+		switch {
+		case l.references != nil && !i.hasAnswered(ctx, l):
+			g.lookups = append(g.lookups, l)
+		case item.isReference:
+			items = append(items, i.settled(ctx, g, key, i.answers[item].result)...)
+		default:
+			items = append(items, item)
 		}
-		items = append(items, item.leaves()...)
 	}
-	return items, nil
+	return items
 }
 
 func (i *Inventory) readTargets(ctx context.Context, g *group) error {
-	items, err := i.splice(ctx, g.data.get("targets"), "targets")
+	items, err := i.splice(ctx, g, "targets")
 	problems := []error{err}
 	listed := map[string]bool{}
 	for _, item := range items {

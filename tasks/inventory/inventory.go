@@ -27,6 +27,12 @@ type Options struct {
 	ProjectDir string
 	// Flags are transport settings from the command line, by their config key.
 	Flags *value.Hash
+	// Transport is --transport: that of a target for which the inventory names none.
+	Transport string
+	// ProjectFile is the bolt-project.yaml whose 'plugins' has their settings. It need not exist.
+	ProjectFile string
+	// Modules runs the plugins that are tasks.
+	Modules Modules
 	// DefaultsFiles are bolt-defaults.yaml files, highest first. They need not exist.
 	DefaultsFiles []string
 	// Getenv defaults to os.LookupEnv.
@@ -48,6 +54,9 @@ type Inventory struct {
 	// defaults are the config of the defaults files, lowest first.
 	defaults []*node
 	flags    *value.Hash
+	// settings are those under 'plugins', by plugin.
+	settings map[string]*node
+	root     *node
 	names    atomic.Pointer[catalog]
 
 	// turn guards the caches below, and keeps prompts from overlapping.
@@ -56,46 +65,77 @@ type Inventory struct {
 	// handedOut has all that was ever among targets.
 	handedOut map[*value.Target]bool
 	resolved  map[*node]*node
-	layers    map[*node]layer
-	states    map[string][]resource
-	warned    map[string]bool
-	logins    logins
+	answers   map[*node]answer
+	// tried has the outcome of each lookup that has run, by its item.
+	tried map[*node]error
+	// configuring has the plugins whose settings are being resolved.
+	configuring map[string]bool
+	// missed has the items of the lookups that a target is known to have gone without.
+	missed map[*node]bool
+	layers map[*node]layer
+	states map[string][]resource
+	warned map[string]bool
+	logins logins
 }
 
-// Load reads and checks the inventory. Plugins that decide membership run
-// now; the others wait until a target that needs them is resolved.
+// Load reads and checks the inventory. Of the plugins that decide membership, those that
+// only read are asked now. All others wait until a target that may need them is resolved.
 func Load(ctx context.Context, opts Options) (*Inventory, error) {
 	if opts.Getenv == nil {
 		opts.Getenv = os.LookupEnv
 	}
 	i := &Inventory{
-		opts:      opts,
-		turn:      semaphore.NewWeighted(1),
-		targets:   map[string]*value.Target{},
-		handedOut: map[*value.Target]bool{},
-		resolved:  map[*node]*node{},
-		layers:    map[*node]layer{},
-		states:    map[string][]resource{},
-		warned:    map[string]bool{},
+		opts:        opts,
+		turn:        semaphore.NewWeighted(1),
+		targets:     map[string]*value.Target{},
+		handedOut:   map[*value.Target]bool{},
+		resolved:    map[*node]*node{},
+		answers:     map[*node]answer{},
+		tried:       map[*node]error{},
+		configuring: map[string]bool{},
+		missed:      map[*node]bool{},
+		settings:    map[string]*node{},
+		layers:      map[*node]layer{},
+		states:      map[string][]resource{},
+		warned:      map[string]bool{},
 	}
 	defer i.tellPasswords()
-	if err := errors.Join(i.readFlags(), i.readDefaults()); err != nil {
+	if err := errors.Join(i.readFlags(), i.readProject(), i.readDefaults()); err != nil {
 		return nil, err
 	}
-	root, err := i.source()
+	var err error
+	i.root, err = i.source()
 	if err != nil {
 		return nil, err
+	}
+	if err := i.readNames(ctx); err != nil {
+		return nil, err
+	}
+	return i, nil
+}
+
+// readNames makes the catalog, from the file and the plugins that have answered so far.
+func (i *Inventory) readNames(ctx context.Context) error {
+	root := i.root
+	// Every target needs a plugin that stands for the whole file.
+	for root != nil && root.isReference {
+		var err error
+		root, err = i.answer(ctx, root)
+		if err != nil {
+			return err
+		}
 	}
 	all, err := i.readGroup(ctx, root, true)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	names, err := i.index(all)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	i.names.Store(names)
-	return i, nil
+	clear(i.targets)
+	return nil
 }
 
 // takeTurn waits until the caches are free.
@@ -112,7 +152,7 @@ func (i *Inventory) takeTurn(ctx context.Context) (release func(), err error) {
 func (i *Inventory) source() (*node, error) {
 	switch {
 	case i.opts.Text != "":
-		return parse("BOLT_INVENTORY", []byte(i.opts.Text))
+		return parse(place{file: "BOLT_INVENTORY"}, []byte(i.opts.Text))
 	case i.opts.File != "":
 		return readFile(i.opts.File)
 	case i.opts.ProjectDir == "":
@@ -132,7 +172,7 @@ func readFile(path string) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parse(path, data)
+	return parse(place{file: path}, data)
 }
 
 func readOptional(path string) (*node, error) {
@@ -152,6 +192,9 @@ func (i *Inventory) readDefaults() error {
 		if err := root.expect(mapKind, "the file"); err != nil {
 			return err
 		}
+		if err := i.addSettings(root.get("plugins")); err != nil {
+			return err
+		}
 		if config := root.get("inventory-config"); config != nil {
 			if err := i.checkConfig(config); err != nil {
 				return err
@@ -166,6 +209,11 @@ func (i *Inventory) readFlags() error {
 	flags := fromValue(i.opts.Flags, place{file: "command line"})
 	if err := i.checkSettings("ssh", flags); err != nil {
 		return err
+	}
+	if i.opts.Transport != "" {
+		if err := isOneOf(transports...)("transport", fromValue(value.String(i.opts.Transport), place{file: "command line"})); err != nil {
+			return err
+		}
 	}
 	i.flags = compact(flags.hash())
 	// Unlike one in a file, a path that was typed starts from where it was typed.

@@ -244,7 +244,7 @@ func TestMistakes(t *testing.T) {
 		"config:\n  ssh:\n    host-key-check: never":           ":3: host-key-check must be true or false",
 		"config:\n  ssh:\n    private-key: {a: b}":             ":3: private-key must be a path",
 		"config:\n  local:\n    run-as-command: sudo":          ":3: run-as-command must be a list",
-		"targets:\n- _plugin: puppetdb":                        ":2: plugin 'puppetdb' is not supported",
+		"_plugin: puppetdb":                                    ":1: plugin 'puppetdb' is not supported",
 	} {
 		_, err := inventory.Load(t.Context(), inventory.Options{Text: text})
 		wantError(t, err, "BOLT_INVENTORY"+want)

@@ -15,6 +15,8 @@ import (
 type place struct {
 	file string
 	line int
+	// from is the reference whose plugin gave this, if one did.
+	from *node
 }
 
 func (p place) problem(format string, args ...any) document.Problem {
@@ -54,18 +56,18 @@ type field struct {
 
 func (f field) name() string { return value.Text(f.key) }
 
-func parse(file string, data []byte) (*node, error) {
-	root, err := document.YAML(file, data)
+func parse(at place, data []byte) (*node, error) {
+	root, err := document.YAML(at.file, data)
 	if err != nil || root == nil {
 		return nil, err
 	}
-	return converter{file, map[*yaml.Node]*node{}}.convert(root)
+	return converter{at, map[*yaml.Node]*node{}}.convert(root)
 }
 
 // converter gives an anchor and its aliases one node, so that a plugin
 // inside runs once.
 type converter struct {
-	file string
+	place
 	done map[*yaml.Node]*node
 }
 
@@ -76,7 +78,7 @@ func (c converter) convert(source *yaml.Node) (*node, error) {
 	if n, ok := c.done[source]; ok {
 		return n, nil
 	}
-	n := &node{place: place{c.file, source.Line}}
+	n := &node{place: place{c.file, source.Line, c.from}}
 	switch source.Kind {
 	case yaml.SequenceNode:
 		n.kind = listKind
@@ -97,7 +99,7 @@ func (c converter) convert(source *yaml.Node) (*node, error) {
 			if err != nil {
 				return nil, err
 			}
-			n.fields = append(n.fields, field{place{c.file, entry.Key.Line}, document.Scalar(entry.Key), item})
+			n.fields = append(n.fields, field{place{c.file, entry.Key.Line, c.from}, document.Scalar(entry.Key), item})
 		}
 		n.kind, n.isReference = mapKind, n.get("_plugin") != nil
 	default:

@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"pecdm/runner/document"
-	"pecdm/runner/suggest"
 	"pecdm/runner/value"
 )
 
@@ -22,13 +21,29 @@ func (i *Inventory) ResolveReferences(ctx context.Context, data value.Value) (va
 
 // resolve returns n with each plugin reference replaced by its result,
 // innermost first. No reference runs twice.
-func (i *Inventory) resolve(ctx context.Context, n *node) (*node, error) {
+func (i *Inventory) resolve(ctx context.Context, n *node) (done *node, err error) {
 	if n == nil || n.kind == scalarKind {
 		return n, nil
 	}
 	if done, ok := i.resolved[n]; ok {
 		return done, nil
 	}
+	if n.isReference {
+		done, err = i.answer(ctx, n)
+		if err == nil {
+			done, err = i.resolve(ctx, done)
+		}
+	} else {
+		done, err = i.resolveParts(ctx, n)
+	}
+	if err != nil {
+		return nil, err
+	}
+	i.resolved[n] = done
+	return done, nil
+}
+
+func (i *Inventory) resolveParts(ctx context.Context, n *node) (*node, error) {
 	done := &node{place: n.place, kind: n.kind}
 	for _, item := range n.items {
 		item, err := i.resolve(ctx, item)
@@ -44,15 +59,29 @@ func (i *Inventory) resolve(ctx context.Context, n *node) (*node, error) {
 		}
 		done.fields = append(done.fields, f)
 	}
-	if n.isReference {
-		result, err := i.runPlugin(ctx, done)
-		if err != nil {
-			return nil, err
-		}
-		done = fromValue(result, n.place)
-	}
-	i.resolved[n] = done
 	return done, nil
+}
+
+// answer is what a plugin gave. Its result may hold further references.
+type answer struct {
+	result *node
+	err    error
+}
+
+// answer runs a reference's plugin, unless it has run. One that has failed is not run again either.
+func (i *Inventory) answer(ctx context.Context, reference *node) (*node, error) {
+	if known, ok := i.answers[reference]; ok {
+		return known.result, known.err
+	}
+	options, err := i.resolveParts(ctx, reference)
+	if err != nil {
+		return nil, err
+	}
+	result, err := i.runPlugin(ctx, options)
+	if ctx.Err() == nil || err == nil {
+		i.answers[reference] = answer{result, err}
+	}
+	return result, err
 }
 
 func (i *Inventory) resolveText(ctx context.Context, parent *node, key string) (string, error) {
@@ -63,26 +92,80 @@ func (i *Inventory) resolveText(ctx context.Context, parent *node, key string) (
 	return n.text(key)
 }
 
-func (i *Inventory) runPlugin(ctx context.Context, reference *node) (value.Value, error) {
+// maxNesting ends a chain of plugins, each of which gives a reference to the next.
+const maxNesting = 16
+
+// runPlugin takes a reference whose options are resolved.
+func (i *Inventory) runPlugin(ctx context.Context, reference *node) (*node, error) {
 	name, err := reference.get("_plugin").text("_plugin")
 	if err := errors.Join(err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	takes := func(keys ...string) {
-		i.warnUnknownKeys(reference, append(keys, "_plugin", "_cache"), "the "+name+" plugin")
+	if len(reference.origins()) > maxNesting {
+		return nil, reference.problem("plugins' results lead to more plugins, over %d deep; look for one that names itself", maxNesting)
 	}
+	keys, isBuiltIn := builtInPlugins()[name]
+	if !isBuiltIn {
+		return i.modulePlugin(ctx, name, reference)
+	}
+	settings, err := i.settingsOf(ctx, name, reference)
+	if err != nil {
+		return nil, err
+	}
+	reference = reference.over(settings)
+	i.warnUnknownKeys(reference, append(keys, "_plugin", "_cache"), "the "+name+" plugin")
+	var result value.Value
 	switch name {
+	case "yaml":
+		return i.yaml(reference)
+	case "task":
+		return i.task(ctx, reference)
 	case "env_var":
-		takes("var", "default", "optional", "json")
-		return i.envVar(reference)
+		result, err = i.envVar(reference)
 	case "prompt":
-		takes("message")
-		return i.prompt(reference)
+		result, err = i.prompt(reference)
 	case "terraform":
-		takes("dir", "resource_type", "target_mapping", "state", "backend", "workspace", "backend_config", "env_vars")
-		return i.terraform(ctx, reference)
+		result, err = i.terraform(ctx, reference)
 	}
-	return nil, reference.problem("plugin '%s' is not supported%s", name, suggest.Hint(name, []string{"env_var", "prompt", "terraform"}))
+	return fromValue(result, reference.place), err
+}
+
+// builtInPlugins gives the options of each.
+func builtInPlugins() map[string][]string {
+	return map[string][]string{
+		"env_var":   {"var", "default", "optional", "json"},
+		"prompt":    {"message"},
+		"terraform": {"dir", "resource_type", "target_mapping", "state", "backend", "workspace", "backend_config", "env_vars"},
+		"yaml":      {"filepath"},
+		"task":      {"task", "parameters"},
+	}
+}
+
+// origins lists the references that have led to p, the nearest first.
+func (p place) origins() []*node {
+	var chain []*node
+	for from := p.from; from != nil; from = from.from {
+		chain = append(chain, from)
+	}
+	return chain
+}
+
+func (i *Inventory) yaml(reference *node) (*node, error) {
+	path, err := option(reference, "filepath")
+	if err != nil {
+		return nil, err
+	}
+	path = i.absolute(path, i.opts.ProjectDir)
+	for _, origin := range append(reference.origins(), reference) {
+		if origin.file == path {
+			return nil, reference.problem("the yaml plugin leads in a circle, back to %s", path)
+		}
+	}
+	data, err := document.Read(path)
+	if err != nil {
+		return nil, reference.wrap("the yaml plugin failed", err)
+	}
+	return parse(place{file: path, from: reference}, data)
 }
 
 // option reads text that a plugin cannot do without.

@@ -153,3 +153,76 @@ func TestTerraform(t *testing.T) {
 		wantError(t, err, want)
 	}
 }
+
+func TestAStaticTargetThatTerraformListsToo(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "infra/terraform.tfstate", state)
+	write(t, dir, "infra/torn.tfstate", state[:40])
+	for _, c := range []struct {
+		static, options, host, tier, warning string
+		pulls                                int
+	}{
+		{static: "web0", host: "10.0.0.1", tier: "front"},
+		{static: "{name: web0, uri: old}", host: "10.0.0.1", tier: "front"},
+		{static: "web0", options: "backend: remote", host: "10.0.0.1", tier: "front", pulls: 1},
+		{static: "{name: web0}", options: "backend: remote", host: "10.0.0.1", tier: "front", pulls: 1},
+		{static: "{name: web0, uri: own}", options: "backend: remote", host: "own", warning: "the terraform plugin was not run"},
+		{static: "{name: web0, uri: own}", options: "state: torn.tfstate", host: "own", warning: "the JSON stops short"},
+	} {
+		pulls, warned := 0, ""
+		target := one(t, load(t, inventory.Options{
+			ProjectDir: dir,
+			Text: `groups:
+  - name: web
+    vars: {tier: front}
+    targets: {_plugin: terraform, dir: infra, resource_type: vm, target_mapping: {name: tags.Name, uri: nic.0.ip}, ` + c.options + `}
+  - {name: static, targets: [` + c.static + `]}`,
+			Warn: func(warning string) { warned += warning },
+			PullState: func(context.Context, string) ([]byte, error) {
+				pulls++
+				return []byte(state), nil
+			},
+		}), value.String("static"))
+		isWarned := strings.Contains(warned, c.warning) && (warned == "") == (c.warning == "")
+		if target.Settings.Text("host") != c.host || target.Vars.Text("tier") != c.tier || pulls != c.pulls || !isWarned {
+			t.Errorf("%+v: got %s and %s, after %d pulls and %q", c, value.JSON(target.Settings), value.JSON(target.Vars), pulls, warned)
+		}
+	}
+}
+
+func TestAPluginThatWasInterruptedRunsAgain(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	inv := load(t, inventory.Options{
+		Text: "targets: [{_plugin: prompt, message: a}, {_plugin: prompt, message: b}]",
+		Prompt: func(message string) (string, error) {
+			if message == "b" {
+				cancel()
+			}
+			return message, nil
+		},
+	})
+	_, err := inv.Resolve(ctx, value.String("all"))
+	wantError(t, err, "canceled")
+	if got, err := inv.Resolve(t.Context(), value.String("all")); err != nil || names(got) != "a b" {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func TestAChangedTargetTakesALaterPluginsData(t *testing.T) {
+	view := load(t, inventory.Options{
+		Text:   "{targets: [{name: a, uri: h}], groups: [{name: g, vars: {tier: front}, targets: {_plugin: prompt, message: m}}]}",
+		Prompt: func(string) (string, error) { return "a", nil },
+	}).With(&inventory.Changes{})
+	before, err := view.Resolve(t.Context(), value.String("a"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := view.SetVar(t.Context(), before[0], "own", value.Integer(1)); err != nil {
+		t.Fatal(err)
+	}
+	after, err := view.Resolve(t.Context(), value.String("g"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantJSON(t, after[0].Vars, `{"tier":"front","own":1}`)
+}

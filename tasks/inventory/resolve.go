@@ -27,6 +27,9 @@ func (v View) Resolve(ctx context.Context, spec value.Value) ([]*value.Target, e
 		return nil, err
 	}
 	defer release()
+	if err := v.lookUpFor(ctx, spec); err != nil {
+		return nil, err
+	}
 	s := selection{View: v, seen: map[string]bool{}}
 	if err := s.addSpec(ctx, spec); err != nil {
 		return nil, err
@@ -37,10 +40,10 @@ func (v View) Resolve(ctx context.Context, spec value.Value) ([]*value.Target, e
 // Words splits a list of targets.
 func Words(list string) []string { return strings.FieldsFunc(list, isSeparator) }
 
-// Lists reports whether the inventory has a target of that name.
+// Lists reports whether the inventory has a target of that name. Call Discover first, if a plugin's would count.
 func (i *Inventory) Lists(name string) bool { return i.names.Load().targets[name] != nil }
 
-// Defines reports whether a word is one of its groups, targets or aliases.
+// Defines reports whether a word is one of its groups, targets or aliases, as far as Lists can tell.
 func (i *Inventory) Defines(word string) bool {
 	c := i.names.Load()
 	return c.groups[word] != nil || c.targets[word] != nil || c.aliases[word] != ""
@@ -154,7 +157,10 @@ func (i *Inventory) Expand(ctx context.Context, words []string) ([]string, error
 	for _, word := range splitOutsideBrackets(strings.Join(words, " ")) {
 		names := []string{word}
 		if strings.ContainsAny(word, "{,") {
-			var err error
+			err := i.Discover(ctx, word)
+			if err != nil {
+				return nil, err
+			}
 			if names, err = i.With(&Changes{}).lookUp(word, true); err != nil {
 				return nil, err
 			}

@@ -196,7 +196,7 @@ func (i *Inventory) connect(target *value.Target, config, defaults, flags *value
 			return err
 		}
 	}
-	transport := cmp.Or(target.Config.Text("transport"), defaults.Text("transport"), "ssh")
+	transport := cmp.Or(target.Config.Text("transport"), i.opts.Transport, defaults.Text("transport"), "ssh")
 	if transport != "remote" {
 		transport = cmp.Or(uri.scheme, transport)
 	}

@@ -18,7 +18,6 @@ var ignoredSettings = map[string]string{
 	"plans":                    "'plan show' lists every plan that is not private",
 	"plugin-cache":             "plugins run anew for each command",
 	"plugin-hooks":             "no agent is installed for Puppet code",
-	"plugins":                  "a plugin takes its options only where the inventory uses it",
 	"policies":                 "Puppet code is not applied",
 	"puppetdb":                 "PuppetDB is not queried",
 	"puppetdb-instances":       "PuppetDB is not queried",
@@ -39,6 +38,14 @@ func (p *Project) checkSettings(file string, config *value.Hash) error {
 		return fmt.Errorf("%s: 'format' must be human or json", file)
 	}
 	return nil
+}
+
+// File is the path of bolt-project.yaml, which need not exist. It is empty when there is no project.
+func (p *Project) File() string {
+	if p.Dir == "" {
+		return ""
+	}
+	return filepath.Join(p.Dir, configFile)
 }
 
 // WantsJSON reports whether the project's 'format' is json. It can be asked

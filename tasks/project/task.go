@@ -137,6 +137,8 @@ func (t *Task) useFiles(own []string) {
 func (t *Task) Bind(arguments *value.Hash) (*value.Hash, error) {
 	var problems []error
 	bound := arguments.Merge(nil)
+	// A plugin's task is told the project's folder, and declares no parameter for that.
+	arguments = arguments.Without("_boltdir")
 	if t.Parameters == nil {
 		for name := range arguments.All() {
 			if !validName.MatchString(name) {

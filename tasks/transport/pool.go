@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"pecdm/runner/value"
@@ -100,7 +101,11 @@ func describeLocal(opts Options) sshconfig.Local {
 // Node returns the one Node for a target's name, ID and settings, without
 // dialling. A target whose settings a plan has changed so gets a new connection.
 func (p *Pool) Node(t *value.Target) *Node {
-	key := nodeKey{t.Transport, t.Name, t.ID, string(value.JSON(value.Reveal(t.Settings)))}
+	var settings value.Array
+	for _, name := range slices.Sorted(slices.Values(t.Settings.Keys())) {
+		settings = append(settings, value.String(name), value.Reveal(t.Settings.Get(name)))
+	}
+	key := nodeKey{t.Transport, t.Name, t.ID, string(value.JSON(settings))}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.nodes[key] == nil {

@@ -111,8 +111,8 @@ func New(ctx context.Context, config Config, decide Decisions) (*Engine, error) 
 	}
 	e.Environment = runner.Environment{
 		Actions: map[string]runner.Action{}, Functions: e.ownFunctions(decide), Machines: e, Secrets: config.Secrets, Warn: config.Warn,
-		Hold: e.Remote.Hold, Tidy: e.Remote.Tidy, Recognise: e.Remote.Recognise, Listed: e.listed, FindRoot: e.findRoot,
-		FormerSteps: formerSteps(),
+		Hold: e.Remote.Hold, Tidy: e.Remote.Tidy, Recognise: e.Remote.Recognise, FindRoot: e.findRoot,
+		Listed: func(name string) bool { return e.listed(ctx, name) }, FormerSteps: formerSteps(),
 	}
 	others := []expr.Functions{e.silentAside(config.Functions), e.targetFunctions(),
 		e.Module.Functions(), config.Backups.Functions(), pe.Functions(d, decide.Password)}

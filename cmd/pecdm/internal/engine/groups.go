@@ -46,8 +46,12 @@ func (e *Engine) meansNodes(ctx context.Context, loaded *inventory.Inventory, wo
 	if e.config.Hooks != nil {
 		ours = machines.IsNodeWord(word) || machines.Select(e.Module.Latest(), word) != nil
 	}
-	if !ours || !loaded.Defines(word) || word == "all" {
+	if !ours || word == "all" {
 		return ours
+	}
+	// A plugin that fails may have had the word, and is reported when the inventory is asked for it.
+	if err := loaded.Discover(ctx, word); err != nil || !loaded.Defines(word) {
+		return err == nil
 	}
 	members, err := loaded.Resolve(ctx, value.String(word))
 	isOneNode := len(members) == 1 && slices.Contains(members[0].Names(), word)
@@ -57,6 +61,7 @@ func (e *Engine) meansNodes(ctx context.Context, loaded *inventory.Inventory, wo
 // loadInventory also notes whether pecdm wrote it. A file that the user has named counts as the user's own.
 func (e *Engine) loadInventory(ctx context.Context) (*inventory.Inventory, error) {
 	options := e.config.Inventory
+	options.ProjectFile, options.Modules = e.Project.File(), taskPlugins{e}
 	if options.File == "" && options.Text == "" && options.ProjectDir != "" {
 		e.written = machines.ReadWritten(options.ProjectDir)
 	}
@@ -65,8 +70,8 @@ func (e *Engine) loadInventory(ctx context.Context) (*inventory.Inventory, error
 
 // isListed reports whether the inventory has the node, and not at an address that pecdm wrote and that it no longer has.
 func (e *Engine) isListed(ctx context.Context, loaded *inventory.Inventory, node *value.Target) bool {
-	if !loaded.Lists(node.Name) || e.written.Author == "" {
-		return loaded.Lists(node.Name)
+	if listed := mayList(ctx, loaded, node.Name); !listed || e.written.Author == "" {
+		return listed
 	}
 	listed, err := loaded.Resolve(ctx, value.String(node.Name))
 	return err == nil && listed[0].Settings.Text("host") == node.Settings.Text("host")

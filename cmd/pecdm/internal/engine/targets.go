@@ -6,6 +6,7 @@ import (
 
 	"pecdm/runner"
 	"pecdm/runner/value"
+	"pecdm/tasks/inventory"
 	"pecdm/tasks/remote"
 )
 
@@ -32,9 +33,14 @@ func (e *Engine) Identify(ctx context.Context, target *value.Target) (string, er
 	return e.Remote.Identify(ctx, target)
 }
 
-func (e *Engine) listed(name string) bool {
+func (e *Engine) listed(ctx context.Context, name string) bool {
 	loaded, err := e.Inventory()
-	return err == nil && loaded.Lists(name)
+	return err == nil && mayList(ctx, loaded, name)
+}
+
+// mayList is also true if a plugin that could list the name fails, since no answer is not "absent".
+func mayList(ctx context.Context, loaded *inventory.Inventory, name string) bool {
+	return loaded.Discover(ctx, name) != nil || loaded.Lists(name)
 }
 
 // Reachable refuses the targets that no step can reach. A plan may look at
