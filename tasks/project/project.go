@@ -59,6 +59,8 @@ type Project struct {
 	Dir string
 	// Concurrency is the project's setting, or zero.
 	Concurrency int
+	// Modulepath has the folders in which modules were looked for.
+	Modulepath []string
 
 	workDir string
 	modules map[string]*Module
@@ -87,6 +89,7 @@ func Open(opts Options) (*Project, error) {
 	if dir != "" {
 		modulepath = append(modulepath, filepath.Join(dir, ".modules"))
 	}
+	p.Modulepath = modulepath
 	for _, folder := range modulepath {
 		entries, _ := os.ReadDir(folder) // as in Bolt, a folder on the path need not exist
 		for _, entry := range entries {

@@ -132,6 +132,37 @@ func (t *Task) useFiles(own []string) {
 	}
 }
 
+// Files lists the executables of all implementations and then the files that they bring, as Bolt's JSON has them.
+// One that is missing is left out here, and reported when the task runs.
+func (t *Task) Files() value.Array {
+	files, listed := value.Array{}, map[string]bool{}
+	add := func(m *Module, rel, name string) {
+		tree, _ := t.project.moduleFile(m, m.Content, "", rel).Tree(name)
+		for _, entry := range tree {
+			where := "/" + entry.path
+			if entry.builtin {
+				where = entry.Name
+			}
+			if !entry.Info.IsDir() && !listed[entry.Path] {
+				listed[entry.Path] = true
+				files = append(files, value.NewHash().Set("name", value.String(entry.Path)).Set("path", value.String(where)))
+			}
+		}
+	}
+	for _, impl := range t.implementations {
+		add(t.module, "tasks/"+impl.name, impl.name)
+	}
+	for _, impl := range t.implementations {
+		for _, ref := range impl.files {
+			module, rest, _ := strings.Cut(ref, "/")
+			if m := t.project.modules[module]; m != nil {
+				add(m, rest, path.Clean(ref))
+			}
+		}
+	}
+	return files
+}
+
 // Bind checks a task's arguments, fills in defaults, and wraps those that the
 // task calls sensitive.
 func (t *Task) Bind(arguments *value.Hash) (*value.Hash, error) {

@@ -31,7 +31,18 @@ func (download) Syntax() plan.Syntax {
 	return syntax
 }
 
+// anywhere is an input that no plan can give, since it is not in the step's syntax.
+const anywhere = "_anywhere"
+
+// DownloadInto gives the inputs of a download to an absolute path of the operator's own choosing.
+func DownloadInto(source, folder string) *value.Hash {
+	return value.NewHash().Set(kindDownload, value.String(source)).Set("destination", value.String(folder)).Set(anywhere, value.Boolean(true))
+}
+
 func (download) Validate(call runner.Call) error {
+	if call.Inputs.Has(anywhere) {
+		return nil
+	}
 	destination := call.Inputs.Text("destination")
 	if parts := strings.Split(destination, "/"); path.IsAbs(destination) || slices.Contains(parts, ".") || slices.Contains(parts, "..") {
 		return fmt.Errorf("the destination '%s' must be a folder name under the project's downloads folder, without '.' or '..'", destination)

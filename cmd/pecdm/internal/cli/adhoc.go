@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +14,7 @@ import (
 	"pecdm/cmd/pecdm/internal/engine"
 	"pecdm/runner"
 	"pecdm/runner/value"
+	"pecdm/tasks/remote"
 )
 
 func (inv *invocation) commandRun(ctx context.Context, words []string) error {
@@ -21,15 +25,68 @@ func (inv *invocation) commandRun(ctx context.Context, words []string) error {
 	if err != nil {
 		return err
 	}
+	variables, err := inv.envVars()
+	if err != nil {
+		return err
+	}
+	return inv.adHoc(ctx, runner.KindCommand, value.NewHash().Set(runner.KindCommand, value.String(command)).Set("env_vars", variables))
+}
+
+func (inv *invocation) envVars() (*value.Hash, error) {
 	variables := value.NewHash()
 	for _, assigned := range inv.flags.envVars.Value() {
 		name, text, ok := strings.Cut(assigned, "=")
 		if !ok {
-			return fmt.Errorf("--env-var needs NAME=VALUE, not '%s'", assigned)
+			return nil, fmt.Errorf("--env-var needs NAME=VALUE, not '%s'", assigned)
 		}
 		variables.Set(name, value.String(text))
 	}
-	return inv.adHoc(ctx, runner.KindCommand, value.NewHash().Set(runner.KindCommand, value.String(command)).Set("env_vars", variables))
+	return variables, nil
+}
+
+func (inv *invocation) scriptRun(ctx context.Context, words []string) error {
+	if len(words) == 0 || words[0] == "" {
+		return errors.New("which script? Give its file, as in: pecdm script run ./install.sh --targets web")
+	}
+	variables, err := inv.envVars()
+	if err != nil {
+		return err
+	}
+	return inv.send(ctx, "script", words[0], value.NewHash().Set("arguments", value.Strings(words[1:])).Set("env_vars", variables))
+}
+
+func (inv *invocation) fileUpload(ctx context.Context, words []string) error {
+	if len(words) != 2 || slices.Contains(words, "") {
+		return errors.New("give a source and a destination, as in: pecdm file upload motd /etc/motd --targets web")
+	}
+	return inv.send(ctx, "upload", words[0], value.NewHash().Set("destination", value.String(words[1])))
+}
+
+// send runs a step whose subject is a file. As in Bolt, one in the working folder wins over a module's.
+func (inv *invocation) send(ctx context.Context, kind, source string, inputs *value.Hash) error {
+	e, err := inv.startEngine(ctx)
+	if err != nil {
+		return err
+	}
+	module, _, _ := strings.Cut(source, "/")
+	if _, err := os.Stat(source); err == nil && e.Project.ModuleDir(module) != nil {
+		source = "./" + source
+	}
+	if _, err := e.Project.Source(source, inv.workDir); err != nil {
+		return value.AsError(err, "bolt/file-error")
+	}
+	return inv.adHoc(ctx, kind, inputs.Set(kind, value.String(source)))
+}
+
+func (inv *invocation) fileDownload(ctx context.Context, words []string) error {
+	if len(words) != 2 || slices.Contains(words, "") {
+		return errors.New("give a source and a folder to put it in, as in: pecdm file download /etc/motd copies --targets web")
+	}
+	folder, err := filepath.Abs(inv.absolute(words[1]))
+	if err != nil {
+		return err
+	}
+	return inv.adHoc(ctx, "download", remote.DownloadInto(words[0], folder))
 }
 
 func (inv *invocation) taskRun(ctx context.Context, words []string) error {

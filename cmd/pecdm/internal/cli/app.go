@@ -92,6 +92,9 @@ func (inv *invocation) app() *cli.App {
 				return err
 			}
 			inv.useProjectFormat(c.IsSet("format"))
+			if err := inv.askPasswords(c.Context); err != nil {
+				return err
+			}
 			return action(c.Context, c.Args().Slice())
 		}
 		return c
@@ -160,6 +163,19 @@ func (inv *invocation) app() *cli.App {
 			group("command", "Run a command, with no checkpoint",
 				command("run", "COMMAND|@FILE|-", "Run a command on targets",
 					inv.commandRun, f.adHoc(), f.environment(), f.project(), f.connecting())),
+			group("script", "Run a script, with no checkpoint",
+				command("run", "FILE [ARGUMENT ...] [-- ARGUMENT ...]", "Send a script to targets, and run it there",
+					inv.scriptRun, f.adHoc(), f.environment(), f.project(), f.connecting())),
+			group("file", "Copy a file or a folder, with no checkpoint",
+				command("upload", "SOURCE DESTINATION", "Copy it from here to targets",
+					inv.fileUpload, f.adHoc(), f.project(), f.connecting()),
+				command("download", "SOURCE FOLDER", "Copy it from targets to here, into a folder for each",
+					inv.fileDownload, f.adHoc(), f.project(), f.connecting())),
+			group("inventory", "Show the inventory's targets",
+				command("show", "", "List all targets, or those that --targets chooses",
+					inv.inventoryShow, f.detailing(), f.project(), f.connecting())),
+			group("group", "Show the inventory's groups",
+				command("show", "", "List the groups", inv.groupShow, f.project(), f.inventory())),
 			group("state", "Look at and mend what a deployment has stored, so that nobody edits it by hand",
 				command("show", "", "List Terraform's resources, and the checkpoints", inv.stateShow, f.folder()),
 				command("history", "", "List the backups of Terraform's state", inv.stateHistory, f.folder()),

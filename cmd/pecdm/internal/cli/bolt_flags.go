@@ -25,16 +25,12 @@ func findBoltFlag(name string) (flag boltFlag, found bool) {
 		flag = boltFlag{true, "run the same plan again, which skips the targets that succeeded; " +
 			"for a task or command, name them with --targets"}
 	case "password", "p":
-		flag = boltFlag{true, setting("password") + ", as {_plugin: env_var, var: NAME}"}
+		flag = boltFlag{true, "use --password-prompt, or " + setting("password") + ", as {_plugin: env_var, var: NAME}"}
 	case "sudo-password":
-		flag = boltFlag{true, setting(name) + ", as {_plugin: env_var, var: NAME}"}
-	case "password-prompt", "sudo-password-prompt":
-		flag.instead = setting(name[:len(name)-len("-prompt")]) + ", as {_plugin: prompt, message: Password}"
+		flag = boltFlag{true, "use --sudo-password-prompt, or " + setting(name) + ", as {_plugin: env_var, var: NAME}"}
 	case "tty":
 		flag.instead = "for sudo use --run-as, which gets a terminal when it needs one; else " + setting("tty: true")
-	case "transport":
-		flag = boltFlag{true, "write the target as ssh://HOST or local://NAME, or set config.transport in the inventory"}
-	case "tmpdir", "sudo-executable":
+	case "sudo-executable":
 		flag = boltFlag{true, setting(name)}
 	default:
 		return flag, false
@@ -65,11 +61,7 @@ func fromBolt(f typedFlag) ([]typedFlag, error) {
 
 // insteadOfBoltCommand is "" unless name is a command that only Bolt has.
 func insteadOfBoltCommand(name string) string {
-	const oneStep = "put the step %s in a plan, and run that with 'pecdm plan run FILE'"
 	return map[string]string{
-		"script":    fmt.Sprintf(oneStep, "{script: ./FILE, targets: TARGETS}"),
-		"file":      fmt.Sprintf(oneStep, "{upload: SOURCE, destination: PATH, targets: TARGETS}, or the same with 'download',"),
-		"inventory": "to list targets, run a plan with no steps that returns get_targets('all')",
 		"module": "use 'bolt module install', whose .modules folder pecdm reads; " +
 			"'pecdm plan show' and 'pecdm task show' list what is there",
 		"apply": "run 'puppet apply' with 'pecdm command run', or in a plan's command or script step",

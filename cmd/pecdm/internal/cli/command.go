@@ -49,7 +49,7 @@ func (c command) runsSteps() bool {
 
 // usesProject reports whether it has to do with the user's Bolt project. A fault in one must not stand in the way of a destroy.
 func (c command) usesProject() bool {
-	return slices.Contains([]string{"plan", "task", "command"}, c.group())
+	return slices.Contains([]string{"plan", "task", "command", "script", "file", "inventory", "group"}, c.group())
 }
 
 // needsNoKey reports whether it can do without a shared deployment's secrets.

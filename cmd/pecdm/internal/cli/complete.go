@@ -73,6 +73,8 @@ func (inv *invocation) candidates(ctx context.Context, app *cli.App, before []st
 	switch {
 	case awaited == "format":
 		return inv.formats()
+	case awaited == "transport":
+		return []string{"ssh", "local"}
 	case awaited == "" && strings.HasPrefix(last, "-"):
 		for _, flag := range command.Flags {
 			found = append(found, dashed(flag.Names()[0]))

@@ -85,6 +85,18 @@ task show: |-
   pecdm task show service
 command run: |-
   pecdm command run uptime --targets all
+script run: |-
+  pecdm script run install.sh --targets web
+  pecdm script run install.sh --targets web --env-var TIER=front -- --version 1.2
+file upload: |-
+  pecdm file upload install.sh setup.sh --targets web
+file download: |-
+  pecdm file download /etc/hosts copies --targets web
+inventory show: |-
+  pecdm inventory show
+  pecdm inventory show --targets web --detail
+group show: |-
+  pecdm group show
 state show: |-
   pecdm state show
 state history: |-

@@ -28,6 +28,12 @@ type flags struct {
 	inventoryFile, user, privateKey, runAs string
 	hostKeyCheck, noHostKeyCheck           bool
 	connectTimeout                         int
+	transport, tmpdir                      string
+	detail                                 bool
+
+	passwordPrompt, sudoPasswordPrompt bool
+	// password and sudoPassword are what was typed at those prompts.
+	password, sudoPassword string
 }
 
 func toggle(name, usage string, to *bool, aliases ...string) cli.Flag {
@@ -77,7 +83,7 @@ func (f *flags) noop() []cli.Flag {
 }
 
 func (f *flags) environment() []cli.Flag {
-	return []cli.Flag{list("env-var", "set `NAME=VALUE` for the command", &f.envVars)}
+	return []cli.Flag{list("env-var", "set `NAME=VALUE` for the command or script", &f.envVars)}
 }
 
 func (f *flags) deciding() []cli.Flag {
@@ -123,27 +129,39 @@ func (f *flags) nodes() []cli.Flag {
 	return []cli.Flag{list("targets", "the same as targets=`LIST`", &f.targets, "t")}
 }
 
+func (f *flags) detailing() []cli.Flag {
+	return []cli.Flag{toggle("detail", "show each target's settings, variables, facts and groups", &f.detail)}
+}
+
+func (f *flags) inventory() []cli.Flag {
+	return []cli.Flag{text("inventoryfile", "read the inventory from `FILE`", &f.inventoryFile, "i")}
+}
+
 func (f *flags) connecting() []cli.Flag {
-	return []cli.Flag{
+	return append(f.inventory(),
 		list("targets", "groups, names, globs or URIs, as `LIST|@FILE|-`", &f.targets, "t"),
-		text("inventoryfile", "read the inventory from `FILE`", &f.inventoryFile, "i"),
+		text("transport", "use `ssh|local` where the inventory names no transport", &f.transport),
 		text("user", "log in as `USER`", &f.user, "u"),
+		toggle("password-prompt", "ask for the password to log in with", &f.passwordPrompt),
 		text("private-key", "log in with the key in `FILE`", &f.privateKey),
 		text("run-as", "become `USER` with sudo", &f.runAs),
+		toggle("sudo-password-prompt", "ask for the password that sudo wants", &f.sudoPasswordPrompt),
+		text("tmpdir", "put the files of checks and read-only work in `FOLDER` on the targets", &f.tmpdir),
 		toggle("host-key-check", "insist on known host keys", &f.hostKeyCheck),
 		toggle("no-host-key-check", "accept any host key", &f.noHostKeyCheck),
 		&cli.IntFlag{Name: "connect-timeout", Usage: "give up on a connection after `SECONDS`", DefaultText: "10", Destination: &f.connectTimeout},
-	}
+	)
 }
 
 // transportSettings gives the flags by their keys in an inventory.
 func (f *flags) transportSettings(absolute func(string) string) *value.Hash {
 	settings := value.NewHash()
-	if f.user != "" {
-		settings.Set("user", value.String(f.user))
-	}
-	if f.runAs != "" {
-		settings.Set("run-as", value.String(f.runAs))
+	for _, pair := range [][2]string{
+		{"user", f.user}, {"run-as", f.runAs}, {"tmpdir", f.tmpdir}, {"password", f.password}, {"sudo-password", f.sudoPassword},
+	} {
+		if pair[1] != "" {
+			settings.Set(pair[0], value.String(pair[1]))
+		}
 	}
 	if f.privateKey != "" {
 		settings.Set("private-key", value.String(absolute(f.privateKey)))

@@ -30,7 +30,7 @@ func (inv *invocation) list(key string, names []string, describe describer) {
 		}
 	}
 	inv.console.Table(rows)
-	inv.printResult(value.NewHash().Set(key, listed))
+	inv.printResult(value.NewHash().Set(key, listed).Set("modulepath", value.Strings(inv.manager.Engine.Project.Modulepath)))
 }
 
 func (inv *invocation) planShow(ctx context.Context, words []string) error {
@@ -129,7 +129,7 @@ func (inv *invocation) taskShow(ctx context.Context, words []string) error {
 		inv.console.Print("\nIt supports --noop.")
 	}
 	inv.printResult(value.NewHash().Set("name", value.String(t.Name)).Set("metadata", t.Metadata.Merge(nil)).
-		Set("module_dir", e.Project.ModuleDir(t.Name)))
+		Set("module_dir", e.Project.ModuleDir(t.Name)).Set("files", t.Files()))
 	return nil
 }
 

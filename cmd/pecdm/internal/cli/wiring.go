@@ -80,6 +80,7 @@ func (inv *invocation) engineConfig(ctx context.Context) engine.Config {
 		config.Inventory.File = document.ExpandHome(inv.flags.inventoryFile)
 		config.Inventory.Text = os.Getenv("BOLT_INVENTORY")
 		config.Inventory.Flags = inv.flags.transportSettings(inv.absolute)
+		config.Inventory.Transport = inv.flags.transport
 		config.Inventory.DefaultsFiles = []string{filepath.Join(home, ".puppetlabs/etc/bolt/bolt-defaults.yaml"),
 			"/etc/puppetlabs/bolt/bolt-defaults.yaml"}
 	}
