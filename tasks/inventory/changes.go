@@ -48,7 +48,8 @@ type record struct {
 func (c *Changes) Copy() *Changes {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	copied := &Changes{inventory: c.inventory, records: maps.Clone(c.records), joiners: maps.Clone(c.joiners), aliases: maps.Clone(c.aliases)}
+	copied := &Changes{inventory: c.inventory, records: maps.Clone(c.records),
+		joiners: maps.Clone(c.joiners), aliases: maps.Clone(c.aliases)}
 	for group, names := range copied.joiners {
 		copied.joiners[group] = slices.Clip(names)
 	}

@@ -42,7 +42,6 @@ func (i *Inventory) modulePlugin(ctx context.Context, name string, reference *no
 		return nil, reference.problem("plugin 'puppetdb' is not supported, since PuppetDB is not queried; use the task plugin")
 	case !slices.Contains(installed, name):
 		known := slices.AppendSeq(installed, maps.Keys(builtInPlugins()))
-		slices.Sort(known)
 		return nil, reference.problem("plugin '%s' is not supported until a module of that name, with a bolt_plugin.json, is installed%s",
 			name, suggest.Hint(name, known))
 	}

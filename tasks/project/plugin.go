@@ -127,7 +127,7 @@ func (p *Plugin) CheckSettings(settings *value.Hash) error {
 		switch {
 		case fits, types == nil && p.Resolve.Parameters == nil:
 		case types == nil:
-			problems = append(problems, fmt.Errorf("it has no setting '%s'%s", name, suggest.Hint(name, slices.Compact(slices.Sorted(slices.Values(known))))))
+			problems = append(problems, fmt.Errorf("it has no setting '%s'%s", name, suggest.Hint(name, known)))
 		default:
 			problems = append(problems, fmt.Errorf("its setting '%s' must be %s, not %s", name, types[0], value.TypeName(setting)))
 		}

@@ -36,7 +36,8 @@ const anywhere = "_anywhere"
 
 // DownloadInto gives the inputs of a download to an absolute path of the operator's own choosing.
 func DownloadInto(source, folder string) *value.Hash {
-	return value.NewHash().Set(kindDownload, value.String(source)).Set("destination", value.String(folder)).Set(anywhere, value.Boolean(true))
+	return value.NewHash().Set(kindDownload, value.String(source)).Set("destination", value.String(folder)).
+		Set(anywhere, value.Boolean(true))
 }
 
 func (download) Validate(call runner.Call) error {

@@ -164,7 +164,7 @@ func (inv *invocation) app() *cli.App {
 				command("run", "COMMAND|@FILE|-", "Run a command on targets",
 					inv.commandRun, f.adHoc(), f.environment(), f.project(), f.connecting())),
 			group("script", "Run a script, with no checkpoint",
-				command("run", "FILE [ARGUMENT ...] [-- ARGUMENT ...]", "Send a script to targets, and run it there",
+				command("run", "FILE [ARGUMENT ...]", "Send a script to targets, and run it there",
 					inv.scriptRun, f.adHoc(), f.environment(), f.project(), f.connecting())),
 			group("file", "Copy a file or a folder, with no checkpoint",
 				command("upload", "SOURCE DESTINATION", "Copy it from here to targets",

@@ -95,7 +95,7 @@ func TestNewTargets(t *testing.T) {
 		`make({name => web})`:                     "name of a group",
 		`make({name => a, target_alias => x})`:    "alias of another target",
 		`make({name => a, target_alias => web2})`: "name of a target",
-		`make({nmae => a})`:                       "did you mean 'name'",
+		`make({names => a})`:                      "did you mean 'name'",
 		`make({vars => {}})`:                      "needs a name or a uri",
 		`make('docker2://a')`:                     "unknown transport",
 		`make(1)`:                                 "expects a URI or a Hash",
@@ -109,7 +109,8 @@ func TestNewTargets(t *testing.T) {
 func TestATargetThatTheInventoryLacksKeepsItsSettings(t *testing.T) {
 	r, ctx := newRig(t, site), t.Context()
 	node := func(host string) *value.Target {
-		return &value.Target{Name: "web1", ID: "i-1", Label: "primary", Transport: "ssh", Settings: value.NewHash().Set("host", value.String(host))}
+		settings := value.NewHash().Set("host", value.String(host))
+		return &value.Target{Name: "web1", ID: "i-1", Label: "primary", Transport: "ssh", Settings: settings}
 	}
 	r.variables["node"] = node("10.1.1.1")
 	r.want(ctx, `$node.set_var(a, 1).transport_config`, `{"host":"10.1.1.1"}`)
