@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"pecdm/runner/plan"
+	"pecdm/runner/value"
 )
 
 // cache holds what has been read, so that a run sees one version of each plan
@@ -12,6 +13,10 @@ type cache struct {
 	plans   memo[*plan.Plan]
 	tasks   memo[*Task]
 	digests memo[[]byte]
+
+	data     memo[*value.Hash]
+	mentions memo[mentions]
+	archives memo[[]byte]
 }
 
 // memo calls a function once for each key.

@@ -62,6 +62,9 @@ type Project struct {
 	// Modulepath has the folders in which modules were looked for.
 	Modulepath []string
 
+	// hieraConfig is the setting 'hiera-config', as it was written.
+	hieraConfig value.Value
+
 	workDir string
 	modules map[string]*Module
 	warn    func(string)
@@ -192,6 +195,7 @@ func (p *Project) configure() ([]string, error) {
 		return nil, fmt.Errorf("%s: 'concurrency' must be a whole number of 1 or more, without quotes", file)
 	}
 	p.Concurrency = int(concurrency)
+	p.hieraConfig = config.Get("hiera-config")
 	entries := []string{"modules"}
 	switch configured := config.Get("modulepath").(type) {
 	case nil:
