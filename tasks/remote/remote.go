@@ -1,5 +1,5 @@
 // Package remote holds the steps that work on a machine: command, script,
-// task, upload, download, resources and wait.
+// task, upload, download, resources and wait, and what apply blocks need.
 package remote
 
 import (
@@ -34,6 +34,8 @@ type Remote struct {
 	// Procedures and Transfers are the tasks that are written in Go, by name.
 	Procedures map[string]Procedure
 	Transfers  map[string]Transfer
+	// Hiera, if set, picks the data for an apply block by the variables of its target.
+	Hiera func(variable func(name string) (value.Value, bool)) (project.Hierarchy, error)
 
 	mu       sync.Mutex
 	machines map[*transport.Node]*machine
@@ -43,7 +45,7 @@ type Remote struct {
 
 // Actions returns the kinds of step.
 func (r *Remote) Actions() []runner.Action {
-	actions := []runner.Action{command{r}, script{r}, task{r}, upload{r}, download{r}, resources{r}, wait{r}}
+	actions := []runner.Action{command{r}, script{r}, task{r}, upload{r}, download{r}, resources{r}, wait{r}, apply{r}, applyPrep{r}}
 	for i, action := range actions {
 		actions[i] = supportedOnly{action}
 	}

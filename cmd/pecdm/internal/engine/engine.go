@@ -96,7 +96,7 @@ func New(ctx context.Context, config Config, decide Decisions) (*Engine, error) 
 	}
 	e := &Engine{Project: found, config: config, findMachines: decide.FindMachines}
 	e.Inventory = sync.OnceValues(func() (*inventory.Inventory, error) { return e.loadInventory(ctx) })
-	e.Remote = &remote.Remote{Project: found, Secrets: config.Secrets, Procedures: pe.Procedures(),
+	e.Remote = &remote.Remote{Project: found, Secrets: config.Secrets, Procedures: pe.Procedures(), Hiera: e.hiera().ForApply,
 		Transfers: config.Backups.Transfers(), Pool: transport.NewPool(config.Transport)}
 	e.Module = &machines.Machines{
 		Deployment: d, Modules: plans.Terraform(), InventoryDir: config.InventoryDir, Warn: config.Warn,
@@ -123,7 +123,9 @@ func New(ctx context.Context, config Config, decide Decisions) (*Engine, error) 
 	language := plan.Language{Functions: e.Functions, Aliases: found.TypeAlias}
 	for _, action := range append(e.Remote.Actions(), e.Terraform) {
 		e.Actions[action.Syntax().Kind] = action
-		language.Steps = append(language.Steps, action.Syntax())
+		if kind := action.Syntax().Kind; kind != remote.KindApply && kind != remote.KindApplyPrep {
+			language.Steps = append(language.Steps, action.Syntax())
+		}
 	}
 	e.Library = project.Plans{Project: found, Language: language}
 	if config.Hooks != nil {
