@@ -72,7 +72,7 @@ func (p *Project) dataParts(m *Module) ([]string, error) {
 	for _, dir := range dirs {
 		part, err := filepath.Rel(m.dir, dir)
 		if err != nil || !filepath.IsLocal(part) {
-			return nil, fmt.Errorf("%s has the datadir %s, which is outside the module; move that data into it", p.show(config), p.show(dir))
+			return nil, fmt.Errorf("%s has the datadir %s, outside the module; move that data into it", p.show(config), p.show(dir))
 		}
 		parts = append(parts, part)
 	}
@@ -107,7 +107,7 @@ func pack(entries []Entry) ([]byte, error) {
 		}
 	}
 	if size > maxArchive {
-		return nil, fmt.Errorf("the modules that Puppet needs are larger than the limit of %d MiB; send large files, such as %s, with an upload",
+		return nil, fmt.Errorf("the modules that Puppet needs pass the limit of %d MiB; upload large files, such as %s, instead",
 			maxArchive>>20, largest.Name)
 	}
 	var packed bytes.Buffer

@@ -18,7 +18,7 @@ const hieraFile = "hiera.yaml"
 type Hierarchy struct {
 	// Levels has the files that each level matched, in the order in which they are searched.
 	Levels [][]DataFile
-	// Unset has the variables that the levels' paths use, but which had no value.
+	// Unset has the variables that the levels' paths use, as they are written there, but which had no value.
 	Unset []string
 }
 

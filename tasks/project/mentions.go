@@ -46,7 +46,7 @@ func (m *mentions) addMatches(pattern *regexp.Regexp, text string) {
 	}
 }
 
-// scan reads the text of a file with that extension.
+// scan reads the text of a file with that extension. Without one, its comments count too.
 func (p *Project) scan(text, extension string) mentions {
 	found := newMentions()
 	isRuby := extension == ".rb"

@@ -17,7 +17,7 @@ import (
 // Mentioned lists the top-scope variables that Puppet code may read: itself, through the modules that it
 // needs, or through Hiera. It goes by the text alone, so it lists too many rather than too few.
 func (p *Project) Mentioned(code string) ([]string, error) {
-	found := p.scan(code, ".pp")
+	found := p.scan(code, "")
 	if err := p.follow(&found); err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func (p *Project) Mentioned(code string) ([]string, error) {
 // Needs is Mentioned for when the values are known, each given as its texts. It lists the modules that the
 // code needs and those of the variables that it may read. Data holds the texts of the target's Hiera data.
 func (p *Project) Needs(code string, variables map[string][]string, data []string) (modules, read []string, err error) {
-	found := p.scan(code, ".pp")
+	found := p.scan(code, "")
 	for texts := data; ; {
 		for _, text := range texts {
 			// A text may be a template, or a module's name as it would be quoted in code.

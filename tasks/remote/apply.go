@@ -55,6 +55,11 @@ func (a apply) Prepare(_ context.Context, call runner.Call) (runner.Work, error)
 		return nil, err
 	}
 	a.Secrets.Learn(b.variables)
+	value.Walk(value.Array{b.target, b.variables}, func(part value.Value) {
+		if target, ok := part.(*value.Target); ok {
+			a.Secrets.Learn(value.Array{target.Vars, target.Facts})
+		}
+	})
 	data, err := b.data()
 	if err != nil {
 		return nil, err

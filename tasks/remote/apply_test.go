@@ -34,7 +34,7 @@ class site::note(String $path, String $greeting) {
 }
 -- manifests/broken.pp --
 class site::broken {
-  fail('on purpose')
+  fail("on\npurpose")
 }
 -- functions/certname.pp --
 function site::certname(TargetSpec $spec) {
@@ -108,7 +108,8 @@ func (s *site) run(kind string, inputs *value.Hash) *value.Hash {
 	for _, action := range s.Actions() {
 		env.Actions[action.Syntax().Kind] = action
 	}
-	results, err := runner.RunAdHoc(s.t.Context(), env, runner.AdHoc{Kind: kind, Inputs: inputs, Targets: []*value.Target{s.target}, Observer: s})
+	step := runner.AdHoc{Kind: kind, Inputs: inputs, Targets: []*value.Target{s.target}, Observer: s}
+	results, err := runner.RunAdHoc(s.t.Context(), env, step)
 	if len(results) != 1 {
 		s.t.Fatalf("got %d results: %v", len(results), err)
 	}
@@ -155,15 +156,18 @@ func TestABlockGetsThePlansValuesAndTheProjectsModules(t *testing.T) {
 	s, dir := localSite(t), t.TempDir()
 	s.target.Vars = textHash("site", "berlin", "tier", "of the target", "role", "of the vars")
 	s.target.Facts = textHash("role", "proxy").Set("os", textHash("name", "Plan9"))
-	login := textHash("host", "db", "user", "ann", "password", "pw-1", "sudo-password", "pw-2").Set("private-key", textHash("key-data", "pw-3"))
-	db := &value.Target{Name: "ssh://ann:pw-1@db", SafeName: "ssh://ann@db", URI: "ssh://ann:pw-1@db", Transport: "ssh", Aliases: []string{"d"},
-		Settings: login, Config: value.NewHash().Set("ssh", login), Vars: textHash("certname", "db.example.com")}
+	login := textHash("host", "db", "user", "ann", "password", "pw-1", "sudo-password", "pw-2").
+		Set("private-key", textHash("key-data", "pw-3"))
+	db := &value.Target{Name: "ssh://ann:pw-1@db", SafeName: "ssh://ann@db", URI: "ssh://ann:pw-1@db", Transport: "ssh",
+		Aliases: []string{"d"}, Settings: login, Config: value.NewHash().Set("ssh", login), Vars: textHash("certname", "db.example.com")}
 	failed := &value.Error{Kind: "my/kind", Msg: "no"}
-	variables := textHash("dir", dir, "tier", "of the plan", "text", `'} ${x} é \`+"\xff", "name", "mine", "hostname", "mine too", "unused", "pw-4").
+	variables := textHash("dir", dir, "tier", "of the plan", "text", `'} ${x} é \`+"\xff", "name", "mine", "hostname", "mine too").
+		Set("unused", value.String("pw-4")).
 		Set("secret", value.Sensitive{Secret: value.String("Quokka-7")}).Set("db", db).Set("failed", failed).Set("nothing", nil).
 		Set("mixed", value.NewHash().Put(value.Integer(1), value.Array{value.Float(2), nil, value.String("array")})).
 		Set("pattern", code("/^a+$/")).Set("type", code("Array[Target]")).
-		Set("set", value.ResultSet{{Target: db, Action: "task", Value: textHash("_output", "hi")}, {Target: s.target, Value: withError(nil, failed)}})
+		Set("set", value.ResultSet{{Target: db, Action: "task", Value: textHash("_output", "hi")},
+			{Target: s.target, Value: withError(nil, failed)}})
 	truths := []string{
 		`$site == 'berlin' and $tier == 'of the plan' and $role == 'proxy'`,
 		`$name == 'mine' and $hostname == 'mine too' and $facts['networking']['hostname'] != 'mine too' and $path == 'my own'`,
@@ -178,17 +182,20 @@ func TestABlockGetsThePlansValuesAndTheProjectsModules(t *testing.T) {
 		`$set =~ ResultSet and $set.count == 2 and !$set.ok and $set.ok_set.targets == [$db] and $set[0]['_output'] == 'hi'`,
 		`$set.map |$r| { $r.status } == ['success', 'failure'] and $set.error_set.first.error.kind == 'my/kind'`,
 		`$set.filter_set |$r| { $r.ok }.names == ['ssh://ann@db'] and $set.find('ssh://ann@db').message == 'hi' and $set.first =~ Result`,
+		`String($db) == "Target({'name' => 'ssh://ann@db'})"`,
 		`$failed =~ Error['my/kind'] and $failed.msg == 'no'`,
 		`epp('web/hello.epp', who => 'you') == "hello you\n" and file('web/logo') == "a logo\n" and lookup('web::colour') == 'green'`,
 		`!find_file(['priv', 'ate/key'].join) and lookup('site::password', undef, undef, 'none') == 'none'`,
-		`inline_template('<%= Dir.glob(Puppet[:statedir] + "/**/other_node*").size %> <%= File.stat(Puppet[:statedir]).mode & 0o77 %>') == '0 0'`,
+		`inline_template('<%= Dir.glob(Puppet[:statedir] + "/../modules/site/*").map { |f| File.basename(f) }.sort.join(" ") %>') == $sent`,
+		`inline_template('<%= File.stat(File.dirname(Puppet[:statedir])).mode & 0o77 %>') == '0'`,
 	}
 	block := `$path = 'my own'
+		$sent = 'functions manifests'
 		class inner { file { "${dir}/text": content => Binary($text, '%r') } }
 		define copy { file { "${dir}/${title}": source => 'puppet:///modules/web/logo' } }
 		include inner
 		copy { 'logo': }
-		file { "${dir}/secret": content => $secret }
+		file { 'secret': path => Deferred('join', [[$dir, 'secret'], '/']), content => $secret }
 		file_line { 'of the machine': path => "${dir}/lines", line => 'one' }
 		notify { "told ${secret.unwrap}": }
 	`
@@ -212,7 +219,7 @@ func TestBlocksFailAsInBolt(t *testing.T) {
 	s := localSite(t)
 	expectText(t, s.apply("\n\nnotify { 'a' }}", nil, false),
 		`"kind":"bolt/apply-error"`, `Apply failed to compile for Web1.example.com: .*Syntax error.*file: plans/deploy.pp, line: 12`)
-	expectText(t, s.apply("include site::broken", nil, true), `on purpose \(file: site/manifests/broken.pp, line: 2`)
+	expectText(t, s.apply("include site::broken", nil, true), `on\\npurpose \(file: site/manifests/broken.pp, line: 2`)
 	expectText(t, s.apply("exec { '/bin/false': }", nil, false),
 		`"kind":"bolt/resource-failure"`, `Resources failed to apply for Web1.example.com: '/bin/false' returned 1`, `"status":"failed"`)
 }
@@ -236,7 +243,8 @@ func TestAnOrdinaryUserAppliesOverSSHWhateverTheAgentIsSetTo(t *testing.T) {
 		check(t, os.WriteFile(server.Path("/srv/"+program), content, 0o755))
 	}
 	s := newSite(t, newRun(t, server, "user", sshtest.Plain).target)
-	agent := `mkdir -p ~/.puppet/etc && printf '[main]\nnoop=true\nenvironment=gone\nnode_terminus=exec\nstrict=error\n' >~/.puppet/etc/puppet.conf`
+	agent := `mkdir -p ~/.puppet/etc && ` +
+		`printf '[main]\nnoop=true\nenvironment=gone\nnode_terminus=exec\nstrict=error\n' >~/.puppet/etc/puppet.conf`
 	found := s.run("command", textHash("command", agent+" && puppet config print noop --environment production && command -v puppet"))
 	if found.Text("stdout") != "true\n/srv/testdata/offline/puppet\n" {
 		t.Fatalf("Puppet would not be offline, or would not read those settings: %s", value.JSON(found))
@@ -255,6 +263,11 @@ func TestAnOrdinaryUserAppliesOverSSHWhateverTheAgentIsSetTo(t *testing.T) {
 	expectFile(t, home+"/note", "from Berlin 80\n")
 	expectFile(t, home+"/note.refreshed", "")
 	expectText(t, s.apply(block, variables, false), `"status":"unchanged"`, `its resources are in sync`)
+
+	// A fact whose program cannot run is not left out in silence.
+	withProgram := newSite(t, s.target)
+	check(t, os.WriteFile(withProgram.Project.Dir+"/modules/private/facts.d/row", []byte("#!/bin/sh\necho row=3\n"), 0o755))
+	expectText(t, withProgram.run(KindApplyPrep, value.NewHash()), `cannot run private/facts.d/row, .* set the target's 'tmpdir'`)
 
 	// Nothing is left of the modules, and nothing of the agent's has been made.
 	for _, root := range []string{home, server.Path("/tmp")} {

@@ -55,7 +55,8 @@ func (r *Remote) puppetJob(call runner.Call, run puppetRun, noop bool) puppetJob
 	// The agent may be set to noop, and that is no reason to skip a step.
 	flag := map[bool]string{true: "--noop", false: "--no-noop"}[noop]
 	build := func(place shell.Place) shell.Job {
-		return shell.Job{Files: run.files, Stdin: run.stdin, Script: "folder=" + quote.All(place.Files) + " noop=" + flag + "\n" + puppetScript}
+		script := "folder=" + quote.All(place.Files) + " noop=" + flag + "\n" + puppetScript
+		return shell.Job{Files: run.files, Stdin: run.stdin, Script: script}
 	}
 	return puppetJob{sent: run.sent,
 		job: &job{onMachine: r.on(call), project: r.Project, object: run.object, readOnly: noop, interpret: run.interpret, build: build}}

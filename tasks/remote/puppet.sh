@@ -39,7 +39,7 @@ if [ -e "$folder/block.pp" ]; then
   mkdir -p "$folder/conf" "$folder/environments/production" || exit
 fi
 
-puppet apply --detailed-exitcodes --color=false --report --reports=none --statedir="$folder" \
+puppet apply --detailed-exitcodes --color=false --report --reports=none --statedir="$folder/state" \
   --lastrunfile="$folder/summary" --lastrunreport="$folder/report" "$noop" "$@" >&2
 status=$?
 cat "$folder/report" 2>/dev/null

@@ -3,6 +3,7 @@ package remote
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -117,7 +118,7 @@ func (r reportReader) passOnWarnings(out shell.Output) {
 		}
 	}
 	for _, text := range logged(out.Stderr, "Warning: ") {
-		r.warn(r.text(text))
+		r.warn(strings.Join(strings.Fields(r.text(text)), " "))
 	}
 }
 
@@ -130,11 +131,15 @@ func (r reportReader) errors(out shell.Output) string {
 	return r.text(strings.Join(found, "\n"))
 }
 
+// logEntry starts a message of Puppet's, which may have several lines.
+var logEntry = regexp.MustCompile(`(?m)^(?:Debug|Info|Notice|Warning|Error|Alert|Emergency|Critical): `)
+
 func logged(log, prefix string) []string {
 	var found []string
-	for line := range strings.Lines(log) {
-		if text, matches := strings.CutPrefix(string(outputText(line)), prefix); matches {
-			found = append(found, strings.TrimSpace(text))
+	starts := append(logEntry.FindAllStringIndex(log, -1), []int{len(log)})
+	for i, at := range starts[:len(starts)-1] {
+		if text, matches := strings.CutPrefix(log[at[0]:starts[i+1][0]], prefix); matches {
+			found = append(found, strings.TrimSpace(string(outputText(text))))
 		}
 	}
 	return found

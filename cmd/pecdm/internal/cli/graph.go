@@ -3,8 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
+	"strings"
 
 	"pecdm/cmd/pecdm/internal/graph"
 	"pecdm/runner/plan"
@@ -35,10 +35,7 @@ func (inv *invocation) planSchema(ctx context.Context, words []string) error {
 	if err != nil {
 		return err
 	}
-	var steps []plan.Syntax
-	for _, kind := range slices.Sorted(maps.Keys(e.Actions)) {
-		steps = append(steps, e.Actions[kind].Syntax())
-	}
+	steps := slices.SortedFunc(slices.Values(e.Steps), func(a, b plan.Syntax) int { return strings.Compare(a.Kind, b.Kind) })
 	schema, err := plan.Schema(steps)
 	if err == nil {
 		inv.printed = true

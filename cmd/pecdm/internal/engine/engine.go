@@ -71,6 +71,8 @@ type Engine struct {
 	Project   *project.Project
 	Remote    *remote.Remote
 	Terraform terraform.Action
+	// Steps are the kinds of step that a YAML plan may have.
+	Steps []plan.Syntax
 	// Module looks after the deployment's Terraform module.
 	Module *machines.Machines
 	// Inventory is read when a target is first named.
@@ -127,6 +129,7 @@ func New(ctx context.Context, config Config, decide Decisions) (*Engine, error) 
 			language.Steps = append(language.Steps, action.Syntax())
 		}
 	}
+	e.Steps = language.Steps
 	e.Library = project.Plans{Project: found, Language: language}
 	if config.Hooks != nil {
 		e.Library = hookLibrary{e.Library, config.Hooks.Plans}

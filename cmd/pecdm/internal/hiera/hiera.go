@@ -44,7 +44,8 @@ func (h Hiera) Lookup(args []value.Value, variable func(name string) (value.Valu
 	if err != nil {
 		return nil, true, err
 	}
-	s := &search{project: h.Project, inPlan: true, variable: variable, overrides: asked.overrides, defaults: asked.defaults}
+	inPlan := func(name string) (value.Value, bool) { return variable(strings.TrimPrefix(name, "::")) }
+	s := &search{project: h.Project, inPlan: true, variable: inPlan, overrides: asked.overrides, defaults: asked.defaults}
 	v, err = s.answer(asked)
 	h.Secrets.Learn(v)
 	_, missing := errors.AsType[NotFound](err)
@@ -83,7 +84,7 @@ func (s *search) answer(asked request) (value.Value, error) {
 func (h Hiera) ForApply(variable func(name string) (value.Value, bool)) (project.Hierarchy, error) {
 	var picked project.Hierarchy
 	s := &search{project: h.Project, variable: func(name string) (value.Value, bool) {
-		v, isSet := variable(name)
+		v, isSet := variable(strings.TrimPrefix(name, "::"))
 		if !isSet && !slices.Contains(picked.Unset, name) {
 			picked.Unset = append(picked.Unset, name)
 		}

@@ -26,7 +26,7 @@ name: site
 -- hiera.yaml --
 version: 5
 hierarchy:
-  - {name: node, paths: ['nodes/%{node}.yaml', 'nodes/%{unset}.yaml']}
+  - {name: node, paths: ['nodes/%{node}.yaml', 'nodes/%{unset}.yaml', 'nodes/%{::top}.yaml']}
   - {name: roles, mapped_paths: [roles, role, 'roles/%{role}.json'], data_hash: json_data}
   - {name: more, glob: 'more/**/*.yaml'}
   - {name: secrets, path: secrets.eyaml, lookup_key: eyaml_lookup_key}
@@ -160,7 +160,8 @@ func TestAPlanGetsTheAnswersThatPuppetGives(t *testing.T) {
 		inPuppet := strings.NewReplacer(`": `, `" => `, "null", "undef").Replace(arguments)
 		code += fmt.Sprintf("with(lookup(%s)) |$v| { notify { inline_template('%d <%%= @v.to_json %%>.'): } }\n", inPuppet, i)
 	}
-	result := apply(code)
+	// A class's own variable has no bearing on a path that names the top scope.
+	result := apply(code + "class inner { $top = 'b' lookup('a') |$key| { 1 } } include inner")
 	statuses := result.Hash("report").Hash("resource_statuses")
 	if !statuses.Has("Notify[secret true [redacted]]") {
 		t.Fatalf("the secret is not Sensitive, or not masked: %s", value.JSON(result))

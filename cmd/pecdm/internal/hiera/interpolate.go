@@ -119,7 +119,7 @@ func (s *search) scope(name string) (value.Value, error) {
 	}
 	v, isSet := s.overrides.Lookup(value.String(root))
 	if !isSet {
-		v, isSet = s.variable(strings.TrimPrefix(root, "::"))
+		v, isSet = s.variable(root)
 	}
 	if !isSet {
 		v = s.defaults.Get(root)

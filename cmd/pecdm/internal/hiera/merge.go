@@ -28,7 +28,7 @@ func readStrategy(merge value.Value) (*strategy, error) {
 	}
 	s := &strategy{name: value.Text(merge)}
 	if !slices.Contains([]string{"first", "unique", "hash", "deep"}, s.name) {
-		return nil, fmt.Errorf("the merge must be first, unique, hash or deep, or a map with one of those as its 'strategy', not '%s'", s.name)
+		return nil, fmt.Errorf("the merge must be first, unique, hash or deep, or a map with such a 'strategy', not '%s'", s.name)
 	}
 	for key, option := range options.Without("strategy").All() {
 		flag, isFlag := option.(value.Boolean)

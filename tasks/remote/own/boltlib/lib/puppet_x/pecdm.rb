@@ -56,7 +56,7 @@ module PuppetX
 
     def self.find_target(name)
       targets[name] || targets.values.find { |target| target.target_alias.include?(name) } ||
-        raise(ArgumentError, "the apply block was not sent a target called '#{name}'; call get_targets before the block, and use its result")
+        raise(ArgumentError, "the apply block was not sent a target called '#{name}'; call get_targets before the block")
     end
   end
 end

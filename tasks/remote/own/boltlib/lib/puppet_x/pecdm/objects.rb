@@ -27,6 +27,11 @@ module PuppetX
       alias to_s name
       alias protocol transport
 
+      # This is what Puppet shows of it.
+      def _pcore_init_hash
+        { 'name' => name }
+      end
+
       def password
         raise ArgumentError, "a target's password is not sent to an apply block"
       end

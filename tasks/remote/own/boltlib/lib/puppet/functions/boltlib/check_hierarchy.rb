@@ -9,7 +9,7 @@ Puppet::Functions.create_function(:'boltlib::check_hierarchy') do
     given = closure_scope.compiler.node.parameters
     PuppetX::Pecdm.sent['unset'].each do |name|
       here = context.interpolate("%{#{name}}")
-      next if here.empty? || here == given[name].to_s
+      next if here.empty? || here == given[name.delete_prefix('::')].to_s
 
       raise Puppet::DataBinding::LookupError,
             "Hiera's hierarchy uses $#{name}, which is set only once the apply block runs; set it in the plan or in the target's vars"

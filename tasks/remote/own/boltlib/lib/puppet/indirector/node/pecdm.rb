@@ -20,6 +20,8 @@ class Puppet::Node::Pecdm < Puppet::Node::Plain
     report_facts(found.facts.values) if sent['only_facts']
 
     Puppet::Type.prepend(OnlyLooking)
+    # Bolt resolves deferred values before it applies anything. Early releases of Puppet 7 lack the setting.
+    Puppet[:preprocess_deferred] = true if Puppet.settings.include?(:preprocess_deferred)
     Puppet.push_context(trusted_information: Puppet::Context::TrustedInformation.new('local', sent['name'], {}))
     facts = Puppet::Node::Facts.new(sent['name'], deep_merge(found.facts.values, PuppetX::Pecdm.facts))
     Puppet::Node.new(sent['name'], environment: request.environment, facts: facts, parameters: facts.values.dup)
