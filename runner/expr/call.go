@@ -14,11 +14,75 @@ import (
 	"pecdm/runner/value"
 )
 
+// origin is where a function comes from. An earlier one hides a later one.
+type origin int
+
+const (
+	ofHost origin = iota
+	ofEnv
+	ofScope
+	ofBuiltin
+	ofModule
+	// refused is for a function that Bolt could run, or that cannot be read.
+	refused
+	undefined
+)
+
+type callee struct {
+	kind       origin
+	definition *Definition
+	// refusal says why it is refused.
+	refusal error
+}
+
+func (env Env) resolve(name string) callee {
+	switch {
+	case env.provides(name):
+		return callee{kind: ofHost}
+	case env.Functions[name] != nil:
+		return callee{kind: ofEnv}
+	case builtin.Exists(name):
+		return callee{kind: ofBuiltin}
+	case slices.Contains(scopedNames(), name):
+		return callee{kind: ofScope}
+	}
+	if reason, known := unsupported(name); known {
+		return callee{kind: refused, refusal: fmt.Errorf("function '%s' is not supported; %s", name, reason)}
+	}
+	d, err := env.Modules.function(name)
+	switch {
+	case err != nil:
+		return callee{kind: refused, refusal: err}
+	case d == nil:
+		return callee{kind: undefined}
+	}
+	return callee{kind: ofModule, definition: d}
+}
+
+// unsupported says what to do in place of a function that Bolt has.
+func unsupported(name string) (reason string, known bool) {
+	switch name {
+	case "include", "contain", "require", "realize", "tag", "create_resources":
+		return "it belongs in an apply block", true
+	case "puppetdb_query", "puppetdb_fact", "puppetdb_command":
+		return "pecdm does not talk to PuppetDB, so run 'puppet query' with run_command, or pass the answer as a parameter", true
+	case "run_container":
+		return "run docker or podman with run_command on localhost", true
+	case "get_resources", "set_resources", "resource":
+		return "targets keep no resources here, so run 'puppet resource' with run_command, and keep the answer with set_var", true
+	}
+	return builtin.Unsupported(name)
+}
+
 // access evaluates $x[...] or $x.f(...).
 func (e *evaluator) access(n *syntax.Node, s *scope) (value.Value, error) {
 	receiver, err := e.eval(n.Args[0], s)
-	if _, unknown := receiver.(value.Unknown); unknown || err != nil {
-		return receiver, err
+	if err != nil {
+		return nil, err
+	}
+	_, unknown := receiver.(value.Unknown)
+	if unknown && !e.frame.isCode && !e.acts(n) {
+		return receiver, nil
 	}
 	args, err := e.list(n.Args[1:], s)
 	if err != nil {
@@ -27,16 +91,29 @@ func (e *evaluator) access(n *syntax.Node, s *scope) (value.Value, error) {
 	if n.Kind == syntax.Index {
 		return e.Index(receiver, args)
 	}
-	if attribute, ok := builtin.Attribute(receiver, n.Name); ok {
+	if attribute, ok := builtin.Attribute(e.current(receiver), n.Name); ok {
 		if len(args) > 0 || n.Lambda != nil {
 			return nil, fmt.Errorf("%s of a %s takes no argument or lambda", n.Name, receiver.TypeName())
 		}
 		return attribute, nil
 	}
-	if _, hosted := e.env.Functions[n.Name]; !hosted && !builtin.Exists(n.Name) {
+	// A member may have the name of a function, which is then not what is meant.
+	if unknown && n.Lambda == nil && isAttribute(n.Name) {
+		return receiver, nil
+	}
+	if e.env.resolve(n.Name).kind == undefined {
 		return nil, noSuchMethod(receiver, n.Name)
 	}
-	return e.call(n, append(value.Array{receiver}, args...), s)
+	return e.call(n, n.Name, append(value.Array{receiver}, args...), s)
+}
+
+func isAttribute(name string) bool {
+	for _, names := range builtin.AttributeNames() {
+		if slices.Contains(names, name) {
+			return true
+		}
+	}
+	return false
 }
 
 func noSuchMethod(receiver value.Value, name string) error {
@@ -59,83 +136,89 @@ func noSuchMethod(receiver value.Value, name string) error {
 	return fmt.Errorf("%s has no method '%s'%s", kind, name, hint)
 }
 
-func (e *evaluator) call(n *syntax.Node, args value.Array, s *scope) (value.Value, error) {
-	if problem := callProblem(n, e.env.Functions); problem != "" {
-		return nil, errors.New(problem)
+// call calls the function of that name, with the lambda that n has.
+func (e *evaluator) call(n *syntax.Node, name string, args value.Array, s *scope) (value.Value, error) {
+	name, args, err := e.completed(n, name, args, s)
+	if err != nil {
+		return nil, err
 	}
-	if host, ok := e.env.Functions[n.Name]; ok {
+	// What these hand on need not be known.
+	switch {
+	case name == "return" && len(args) == 1:
+		return nil, builtin.Return{Value: args[0]}
+	case name == "next" && len(args) == 1:
+		return nil, builtin.Next{Value: args[0]}
+	}
+	callee := e.env.resolve(name)
+	if n.Lambda != nil && (callee.kind == ofEnv || callee.kind == ofModule) {
+		return nil, errors.New(name + " takes no lambda")
+	}
+	switch callee.kind {
+	case ofHost:
+		return e.callHost(n, name, args, s)
+	case ofEnv:
 		if err := e.Bounded(args...); err != nil {
 			return nil, err
 		}
-		return host(e.ctx, args)
+		return e.env.Functions[name](e.ctx, args)
+	case ofScope:
+		return e.callScoped(e.hostCall(n, name, args, s))
+	case ofBuiltin:
+		return e.callBuiltin(n, name, args, s)
+	case ofModule:
+		return e.callFunction(callee.definition, args)
+	case refused:
+		return nil, callee.refusal
 	}
-	call := builtin.Call{Meter: e.Meter, Name: n.Name, Args: args}
-	if n.Lambda != nil {
-		call.Lambda = &builtin.Lambda{
-			Params: len(n.Lambda.Params),
-			Run:    func(args ...value.Value) (value.Value, error) { return e.runLambda(n, args, &scope{outer: s}) },
+	return nil, errors.New(e.env.unknownFunction(&syntax.Node{Kind: syntax.Call, Name: name}))
+}
+
+// newTarget is the function in Env that makes a Target.
+const newTarget = "Target.new"
+
+// completed supplies what the host knows to the few built-in functions that need it.
+func (e *evaluator) completed(n *syntax.Node, name string, args value.Array, s *scope) (string, value.Array, error) {
+	if len(args) == 0 {
+		return name, args, nil
+	}
+	made, _ := args[0].(*types.Type)
+	_, startsWithText := args[0].(value.String)
+	switch {
+	case name == "new" && made != nil && made.Name() == "Target":
+		return newTarget, args[1:], nil
+	case name == "new" && made != nil && made.Name() == "Timestamp" && len(args) == 1:
+		now, err := e.now(e.hostCall(n, name, args, s))
+		return name, value.Array{made, now}, err
+	case name == "strftime" && startsWithText:
+		now, err := e.now(e.hostCall(n, name, args, s))
+		return name, append(value.Array{now}, args...), err
+	case name == "vars", name == "facts":
+		return name, append(value.Array{e.current(args[0])}, args[1:]...), nil
+	}
+	return name, args, nil
+}
+
+func (e *evaluator) callBuiltin(n *syntax.Node, name string, args value.Array, s *scope) (value.Value, error) {
+	call := builtin.Call{Meter: e.Meter, Name: name, Args: args}
+	if n.Lambda == nil {
+		return call.Run()
+	}
+	isLoop := !slices.Contains([]string{"with", "then", "lest", "unwrap", "assert_type", "get", "new", "convert_to"}, name)
+	call.Lambda = &builtin.Lambda{Params: len(n.Lambda.Params), Run: func(args ...value.Value) (value.Value, error) {
+		if isLoop {
+			defer e.inLoop(name, args)()
 		}
-	}
+		return e.runLambda(n, args, &scope{outer: s})
+	}}
 	return call.Run()
 }
 
-func (e *evaluator) runLambda(call *syntax.Node, args value.Array, s *scope) (value.Value, error) {
-	given := len(args)
-	miscounted := func() error {
-		return fmt.Errorf("%s gives its lambda %d value(s), but it has %d parameter(s)", call.Name, given, len(call.Lambda.Params))
+// inLoop notes what a turn of a loop is about, until the returned function is called.
+func (e *evaluator) inLoop(name string, args value.Array) (leave func()) {
+	if name == "reduce" {
+		args = args[1:]
 	}
-	for _, param := range call.Lambda.Params {
-		var v value.Value
-		var err error
-		switch {
-		case param.Rest:
-			v, args = args, nil
-		case len(args) > 0:
-			v, args = args[0], args[1:]
-		case param.Default != nil:
-			v, err = e.eval(param.Default, s)
-		default:
-			err = miscounted()
-		}
-		if err == nil && param.Type != nil {
-			err = e.checkParam(param, v, s)
-		}
-		if err != nil {
-			return nil, err
-		}
-		s.set(param.Name, v)
-	}
-	if len(args) > 0 {
-		return nil, miscounted()
-	}
-	answer, err := e.eval(call.Lambda.Body, s)
-	if next, ok := errors.AsType[builtin.Next](err); ok {
-		return next.Value, nil
-	}
-	return answer, err
-}
-
-func (e *evaluator) checkParam(param syntax.Param, v value.Value, s *scope) error {
-	declared, err := e.eval(param.Type, s)
-	if err != nil {
-		return err
-	}
-	t, ok := declared.(*types.Type)
-	if !ok {
-		return fmt.Errorf("lambda parameter $%s needs a type before it, not %s", param.Name, value.TypeName(declared))
-	}
-	if err := e.Bounded(v); err != nil {
-		return err
-	}
-	// The type of a rest parameter is that of each item.
-	items := value.Array{v}
-	if param.Rest && t.Name() != "Array" {
-		items = v.(value.Array)
-	}
-	for _, item := range items {
-		if err := t.Check(item); err != nil {
-			return fmt.Errorf("lambda parameter $%s %w", param.Name, err)
-		}
-	}
-	return nil
+	outer := e.loops
+	e.loops = append(slices.Clip(outer), args)
+	return func() { e.loops = outer }
 }

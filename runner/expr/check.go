@@ -13,63 +13,187 @@ import (
 	"pecdm/runner/expr/internal/syntax"
 	"pecdm/runner/expr/internal/types"
 	"pecdm/runner/suggest"
+	"pecdm/runner/value"
 )
 
-// Variables lists the variables that e reads and does not set, in the order
-// of their first use.
-func (e *Expr) Variables() []string {
-	var names []string
-	seen := map[string]bool{}
-	for _, use := range e.references().variables {
-		if !seen[use.Name] && !syntax.IsMatchVariable(use.Name) {
-			seen[use.Name], names = true, append(names, use.Name)
-		}
-	}
-	return names
+// Findings are what can be told of code, and of the functions and templates that it uses, without running it.
+type Findings struct {
+	// Refused holds what cannot be run or read. Undefined holds the names that
+	// nothing defines, which matter only if they are reached.
+	Refused, Undefined []document.Problem
+	// Uses are the calls of the host's functions.
+	Uses []Use
 }
 
-// Check finds, before anything runs, each use of a variable that is not among
+// Use is a call as it is written.
+type Use struct {
+	Name, File string
+	Line       int
+	// First is its first argument, if that is text that is spelled out.
+	First string
+}
+
+// Inspect looks at all that d may do.
+func (d *Definition) Inspect(env Env) Findings {
+	in := newInspection(env)
+	in.definition(d)
+	return in.Findings
+}
+
+// Check is CheckIn, for code that has no modules and no host.
+func (e *Expr) Check(variables []string, functions Functions) error {
+	return e.CheckIn(Env{Functions: functions}, variables)
+}
+
+// CheckIn finds, before anything runs, each use of a variable that is not among
 // variables, and each unknown function, method or type. Its error joins a
 // document.Problem for every one.
-func (e *Expr) Check(variables []string, functions Functions) error {
-	used := e.references()
-	var problems []document.Problem
-	reported := map[string]bool{}
-	report := func(n *syntax.Node, describe func() string) {
-		if key := fmt.Sprint(n.Kind, n.Line, " ", n.Name); !reported[key] {
-			reported[key] = true
-			problems = append(problems, document.Problem{File: e.file, Line: n.Line, Msg: describe()})
-		}
+func (e *Expr) CheckIn(env Env, variables []string) error {
+	if e == nil {
+		return nil
 	}
-	for _, use := range used.variables {
-		if !slices.Contains(variables, use.Name) {
-			report(use.Node, func() string { return unknownVariable(use, variables) })
-		}
-	}
-	for _, call := range used.calls {
-		if msg := callProblem(call, functions); msg != "" {
-			report(call, func() string { return msg })
-		}
-		if made := unconstructible(call); made != nil {
-			report(made, func() string {
-				return fmt.Sprintf("making a value of type %s is not supported; these can be made: %s", made.Name, strings.Join(builtin.Constructible(), ", "))
-			})
-		}
-	}
-	for _, name := range used.types {
-		if _, err := types.Named(name.Name); err != nil {
-			report(name, err.Error)
-		}
-	}
+	in := newInspection(env)
+	in.references(e.file, e.references(), variables)
+	// A function may have a branch that is never taken, as any Puppet code may.
+	own := slices.DeleteFunc(in.Undefined, func(p document.Problem) bool { return p.File != e.file })
+	problems := slices.Concat(in.Refused, own)
 	slices.SortStableFunc(problems, func(a, b document.Problem) int { return cmp.Compare(a.Line, b.Line) })
 	joined := make([]error, len(problems))
 	for i, problem := range problems {
-		if e.file == "" {
+		if problem.File == "" {
 			problem.Line = 0
 		}
 		joined[i] = problem
 	}
 	return errors.Join(joined...)
+}
+
+type inspection struct {
+	Findings
+	env      Env
+	visited  map[*Definition]bool
+	reported map[string]bool
+}
+
+func newInspection(env Env) *inspection {
+	return &inspection{env: env, visited: map[*Definition]bool{}, reported: map[string]bool{}}
+}
+
+// isNew reports whether this is the first time that the name is met on its line.
+func (in *inspection) isNew(file string, n *syntax.Node) bool {
+	key := fmt.Sprint(file, " ", n.Kind, " ", n.Line, " ", n.Name)
+	seen := in.reported[key]
+	in.reported[key] = true
+	return !seen
+}
+
+func (in *inspection) definition(d *Definition) {
+	if in.visited[d] {
+		return
+	}
+	in.visited[d] = true
+	var used references
+	used.gatherLambda(d.code, nil, "")
+	// Outside YAML, $1 without a match is only undef. A template without parameters takes whatever it is given.
+	used.variables = slices.DeleteFunc(used.variables, func(use variableUse) bool {
+		return syntax.IsMatchVariable(use.Name) || d.Name == d.File && d.code.Params == nil
+	})
+	in.references(d.File, used, nil)
+}
+
+func (in *inspection) references(file string, used references, variables []string) {
+	for _, use := range used.variables {
+		if !slices.Contains(variables, use.Name) && in.isNew(file, use.Node) {
+			in.Undefined = append(in.Undefined, document.Problem{File: file, Line: use.Line, Msg: unknownVariable(use, variables)})
+		}
+	}
+	for _, call := range used.calls {
+		in.call(file, call)
+	}
+	for _, name := range used.types {
+		_, err := in.env.Modules.parseType(name.Name)
+		switch {
+		case err == nil || !in.isNew(file, name):
+		case errors.Is(err, types.ErrUnknown):
+			in.Undefined = append(in.Undefined, document.Problem{File: file, Line: name.Line, Msg: err.Error()})
+		default:
+			in.refuse(file, name, err)
+		}
+	}
+}
+
+// refuse keeps the place that an error has of its own, such as a mistake in a function's file.
+func (in *inspection) refuse(file string, n *syntax.Node, err error) {
+	problem, isPlaced := errors.AsType[document.Problem](err)
+	if !isPlaced {
+		problem = document.Problem{File: file, Line: n.Line, Msg: err.Error()}
+	}
+	if !slices.Contains(in.Refused, problem) {
+		in.Refused = append(in.Refused, problem)
+	}
+}
+
+func (in *inspection) call(file string, n *syntax.Node) {
+	first := ""
+	if len(n.Args) > 0 {
+		text, _ := n.Args[0].Value.(value.String)
+		first = string(text)
+	}
+	callee := in.env.resolve(n.Name)
+	switch {
+	case n.Lambda != nil && (callee.kind == ofEnv || callee.kind == ofModule):
+		in.refuse(file, n, errors.New(n.Name+" takes no lambda"))
+	case callee.kind == ofHost:
+		in.Uses = append(in.Uses, Use{Name: n.Name, File: file, Line: n.Line, First: first})
+	case callee.kind == ofModule:
+		in.definition(callee.definition)
+	case n.Name == "epp" && first != "":
+		in.template(file, n, first)
+	case callee.kind < refused:
+		in.construction(file, n)
+	case n.Kind == syntax.Method && isAttribute(n.Name):
+	case callee.kind == refused:
+		in.refuse(file, n, callee.refusal)
+	case in.isNew(file, n):
+		in.Undefined = append(in.Undefined, document.Problem{File: file, Line: n.Line, Msg: in.env.unknownFunction(n)})
+	}
+}
+
+func (in *inspection) template(file string, n *syntax.Node, name string) {
+	d, err := in.env.Modules.template(name)
+	_, isFaulty := errors.AsType[document.Problem](err)
+	switch {
+	case err == nil:
+		in.definition(d)
+	case isFaulty:
+		in.refuse(file, n, err)
+	default:
+		in.Undefined = append(in.Undefined, document.Problem{File: file, Line: n.Line, Msg: err.Error()})
+	}
+}
+
+// construction refuses a call that would make a value of a type that has no constructor.
+func (in *inspection) construction(file string, call *syntax.Node) {
+	position := slices.Index([]string{"new", "convert_to"}, call.Name)
+	if position < 0 || position >= len(call.Args) {
+		return
+	}
+	made := call.Args[position]
+	if made.Kind == syntax.Index {
+		made = made.Args[0]
+	}
+	if made.Kind != syntax.TypeName {
+		return
+	}
+	can := builtin.Constructible()
+	if in.env.Functions[newTarget] != nil {
+		can = append(can, "Target")
+	}
+	t, err := in.env.Modules.parseType(made.Name)
+	if err == nil && !slices.Contains(can, t.Name()) {
+		in.refuse(file, made, fmt.Errorf("making a value of type %s is not supported; these can be made: %s", made.Name,
+			strings.Join(can, ", ")))
+	}
 }
 
 func unknownVariable(use variableUse, known []string) string {
@@ -82,156 +206,19 @@ func unknownVariable(use variableUse, known []string) string {
 	return msg
 }
 
-// callProblem is "" if the function or method exists.
-func callProblem(call *syntax.Node, functions Functions) string {
-	if _, hosted := functions[call.Name]; hosted {
-		if call.Lambda != nil {
-			return call.Name + " takes no lambda"
-		}
-		return ""
+func (env Env) unknownFunction(call *syntax.Node) string {
+	known, what := slices.AppendSeq(append(builtin.Names(), scopedNames()...), maps.Keys(env.Functions)), "function"
+	if env.Host != nil {
+		known = append(known, env.Host.Names()...)
 	}
-	if builtin.Exists(call.Name) {
-		return ""
-	}
-	known, what := slices.AppendSeq(builtin.Names(), maps.Keys(functions)), "function"
 	if call.Kind == syntax.Method {
 		what = "method"
 		for _, names := range builtin.AttributeNames() {
 			known = append(known, names...)
 		}
 	}
-	if slices.Contains(known, call.Name) {
-		return ""
-	}
-	if instead, ok := replacements[call.Name]; ok {
-		return fmt.Sprintf("%s '%s' is not supported; %s", what, call.Name, instead)
-	}
 	if call.Kind == syntax.Method && call.Args[0].Kind == syntax.Word {
 		return fmt.Sprintf("unknown method '%s' of the word '%s' (%s)", call.Name, call.Args[0].Name, blockAdvice)
 	}
 	return fmt.Sprintf("unknown or unsupported %s '%s'%s", what, call.Name, suggest.Hint(call.Name, known))
-}
-
-// unconstructible returns the type's name in a call that would make a value of
-// a type that has no constructor, or else nil.
-func unconstructible(call *syntax.Node) *syntax.Node {
-	position := slices.Index([]string{"new", "convert_to"}, call.Name)
-	if position < 0 || position >= len(call.Args) {
-		return nil
-	}
-	made := call.Args[position]
-	if made.Kind == syntax.Index {
-		made = made.Args[0]
-	}
-	if made.Kind != syntax.TypeName {
-		return nil
-	}
-	if t, err := types.Named(made.Name); err == nil && !slices.Contains(builtin.Constructible(), t.Name()) {
-		return made
-	}
-	return nil
-}
-
-// replacements say what to write for functions of Bolt that act on targets.
-var replacements = map[string]string{
-	"run_task":             "write a task step",
-	"run_task_with":        "write a task step whose parameters use $target",
-	"run_command":          "write a command step",
-	"run_script":           "write a script step",
-	"run_plan":             "write a plan step",
-	"upload_file":          "write an upload step",
-	"write_file":           "write an upload step",
-	"download_file":        "write a download step",
-	"apply":                "write a resources step",
-	"apply_prep":           "write a resources step",
-	"include":              "write a resources step",
-	"contain":              "write a resources step",
-	"require":              "write a resources step",
-	"catch_errors":         "set catch_errors on the step",
-	"parallelize":          "steps run side by side when their needs allow",
-	"background":           "steps run side by side when their needs allow",
-	"return":               "the last expression is the value",
-	"set_var":              "set vars in the inventory",
-	"set_feature":          "set features in the inventory",
-	"add_facts":            "set facts in the inventory",
-	"add_to_group":         "list the target in the inventory's group",
-	"set_config":           "set config in the inventory",
-	"ctrl::do_until":       "set retry on the step",
-	"ctrl::sleep":          "set retry, with a delay, on the step that must wait",
-	"lookup":               "Hiera is not read, so pass the value as a parameter",
-	"prompt":               "pass the value as a parameter",
-	"puppetdb_query":       "pass the targets as a parameter",
-	"system::env":          "pass the value as a parameter",
-	"wait_until_available": "write a wait step",
-}
-
-// references is everything outside itself that an expression names.
-type references struct {
-	variables []variableUse
-	calls     []*syntax.Node
-	types     []*syntax.Node
-}
-
-type variableUse struct {
-	*syntax.Node
-	locals *scope
-	advice string
-}
-
-func (e *Expr) references() references {
-	var found references
-	if e != nil {
-		found.gather(e.root, &scope{}, "")
-	}
-	return found
-}
-
-// matched marks a scope in which $0, $1 and so on may be set.
-const matched = "0"
-
-// gather follows the order of evaluation, so a variable is free until set.
-func (r *references) gather(n *syntax.Node, locals *scope, advice string) {
-	args := n.Args
-	switch n.Kind {
-	case syntax.Variable:
-		name := n.Name
-		if syntax.IsMatchVariable(name) {
-			name = matched
-		}
-		if _, bound := locals.find(name); !bound {
-			r.variables = append(r.variables, variableUse{n, locals, advice})
-		}
-	case syntax.TypeName:
-		r.types = append(r.types, n)
-	case syntax.Call, syntax.Method:
-		r.calls = append(r.calls, n)
-	case syntax.Scalar:
-		locals, advice = &scope{}, n.Name
-	case syntax.Assign:
-		r.gather(args[1], locals, advice)
-		args[0].Walk(func(name *syntax.Node) { locals.set(name.Name, nil) })
-		return
-	case syntax.Case, syntax.Selector:
-		locals.set(matched, nil)
-	case syntax.Binary:
-		if n.Name == "=~" || n.Name == "!~" || n.Name == "in" {
-			locals.set(matched, nil)
-		}
-	}
-	for _, arg := range args {
-		r.gather(arg, locals, advice)
-	}
-	if n.Lambda == nil {
-		return
-	}
-	locals = &scope{outer: locals}
-	for _, param := range n.Lambda.Params {
-		for _, part := range []*syntax.Node{param.Type, param.Default} {
-			if part != nil {
-				r.gather(part, locals, advice)
-			}
-		}
-		locals.set(param.Name, nil)
-	}
-	r.gather(n.Lambda.Body, locals, advice)
 }

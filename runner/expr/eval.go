@@ -7,27 +7,40 @@ import (
 
 	"pecdm/runner/expr/internal/builtin"
 	"pecdm/runner/expr/internal/syntax"
-	"pecdm/runner/expr/internal/types"
 	"pecdm/runner/value"
 )
 
-// evaluator is the state of one call of Eval.
+// evaluator is the state of one goroutine in one frame.
 type evaluator struct {
 	*builtin.Meter
-	ctx  context.Context
-	env  Env
-	file string
+	ctx   context.Context
+	env   Env
+	frame *frame
+	// calls and nesting count the Definitions and the expressions that are under way.
+	calls, nesting int
+	// loops are a Call's Loops.
+	loops []value.Array
+	// output is nil outside a template.
+	output *output
 }
 
 func (e *evaluator) eval(n *syntax.Node, s *scope) (value.Value, error) {
 	if err := e.Step(); err != nil {
 		return nil, e.locate(err, n)
 	}
-	v, err := e.evalKind(n, s)
-	if err != nil {
-		return nil, e.locate(err, n)
+	if e.nesting >= maxNesting {
+		return nil, e.locate(fmt.Errorf("expressions and the functions that they call are nested deeper than the limit of %d", maxNesting), n)
 	}
-	return v, nil
+	e.nesting++
+	v, err := e.evalKind(n, s)
+	e.nesting--
+	if err == nil {
+		return v, nil
+	}
+	if unknown, passed := e.passOver(err, n); passed {
+		return unknown, nil
+	}
+	return nil, e.locate(err, n)
 }
 
 func (e *evaluator) evalKind(n *syntax.Node, s *scope) (value.Value, error) {
@@ -35,7 +48,7 @@ func (e *evaluator) evalKind(n *syntax.Node, s *scope) (value.Value, error) {
 	case syntax.Variable:
 		return e.variable(n.Name, s)
 	case syntax.TypeName:
-		return types.Named(n.Name)
+		return e.env.Modules.parseType(n.Name)
 	case syntax.Template:
 		return e.template(n, s)
 	case syntax.Array:
@@ -59,7 +72,7 @@ func (e *evaluator) evalKind(n *syntax.Node, s *scope) (value.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		return e.call(n, args, s)
+		return e.call(n, n.Name, args, s)
 	case syntax.If:
 		return e.conditional(n, s)
 	case syntax.Case, syntax.Selector:
@@ -68,6 +81,8 @@ func (e *evaluator) evalKind(n *syntax.Node, s *scope) (value.Value, error) {
 		return e.block(n, s)
 	case syntax.Scalar:
 		return e.eval(n.Args[0], &scope{})
+	case syntax.Render:
+		return nil, e.print(n, s)
 	}
 	return n.Value, nil
 }
@@ -76,14 +91,19 @@ func (e *evaluator) variable(name string, s *scope) (value.Value, error) {
 	if syntax.IsMatchVariable(name) {
 		return s.group(name), nil
 	}
-	v, found := s.find(name)
-	if !found && e.env.Lookup != nil {
-		v, found = e.env.Lookup(name)
-	}
+	v, found := e.find(name, s)
 	if !found {
 		return nil, fmt.Errorf("unknown variable $%s", name)
 	}
 	return v, nil
+}
+
+func (e *evaluator) find(name string, s *scope) (value.Value, bool) {
+	v, found := s.find(name)
+	if !found && e.env.Lookup != nil {
+		return e.env.Lookup(name)
+	}
+	return v, found
 }
 
 func (e *evaluator) block(n *syntax.Node, s *scope) (last value.Value, err error) {

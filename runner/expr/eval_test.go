@@ -150,7 +150,7 @@ func TestMistakes(t *testing.T) {
 		{`$h['a'] = 1`, "only a variable"},
 		{"@(END)\ntext", "no closing line 'END'"},
 		{`package { 'x': }`, "resource declarations (package"},
-		{`apply($t) { }`, "apply blocks are not supported"},
+		{`apply($t) { file { 'x': }`, "an apply block is never closed"},
 		{`class x { }`, "'class' definitions"},
 		{`$a -> $b`, "relationships"},
 		{`$missing`, "unknown variable $missing"},

@@ -1,12 +1,12 @@
-// Package expr parses, checks and evaluates the values of a YAML plan, which
-// are expressions of the Puppet language, and its parameter types.
+// Package expr parses, checks and evaluates the Puppet language: the values of a
+// YAML plan, whole plans, functions, templates and types. It knows nothing of
+// targets or files. All that reaches outside the code comes from its Env.
 package expr
 
 import (
 	"context"
 	"errors"
 
-	"pecdm/runner/document"
 	"pecdm/runner/expr/internal/builtin"
 	"pecdm/runner/expr/internal/syntax"
 	"pecdm/runner/value"
@@ -19,10 +19,12 @@ type Function func(ctx context.Context, args []value.Value) (value.Value, error)
 // Functions are the host's functions by name. They hide built-in ones.
 type Functions map[string]Function
 
-// Env is what an expression can refer to. Either field may be nil.
+// Env is what code can refer to. Any field may be nil.
 type Env struct {
 	Lookup    func(name string) (value.Value, bool)
 	Functions Functions
+	Modules   *Modules
+	Host      Host
 }
 
 // Expr is a parsed expression. It never changes, so it may be shared. A nil
@@ -51,13 +53,16 @@ func (e *Expr) Eval(ctx context.Context, env Env) (value.Value, error) {
 	if e == nil {
 		return nil, nil
 	}
-	run := evaluator{Meter: builtin.NewMeter(ctx), ctx: ctx, env: env, file: e.file}
+	run := evaluator{Meter: builtin.NewMeter(ctx), ctx: ctx, env: env, frame: &frame{file: e.file}}
 	v, err := run.eval(e.root, &scope{})
+	if early, ok := errors.AsType[builtin.Return](err); ok {
+		v, err = early.Value, nil
+	}
 	if err == nil && !e.passesThrough() {
 		err = run.Bounded(v)
 	}
 	if err != nil {
-		return nil, run.locate(err, e.root)
+		return nil, confined(run.locate(err, e.root))
 	}
 	return v, nil
 }
@@ -90,25 +95,4 @@ func (e *Expr) Members() (map[string]*Expr, bool) {
 		members[value.Text(e.root.Args[i].Value)] = &Expr{root: e.root.Args[i+1], file: e.file}
 	}
 	return members, true
-}
-
-// located is an error and the place in a plan where it arose.
-type located struct {
-	evaluation *evaluator
-	line       int
-	cause      error
-}
-
-func (l *located) Error() string {
-	return document.Problem{File: l.evaluation.file, Line: l.line, Msg: l.cause.Error()}.Error()
-}
-
-func (l *located) Unwrap() error { return l.cause }
-
-// locate keeps the innermost place.
-func (e *evaluator) locate(err error, n *syntax.Node) error {
-	if inner, ok := errors.AsType[*located](err); e.file == "" || (ok && inner.evaluation == e) {
-		return err
-	}
-	return &located{e, n.Line, err}
 }

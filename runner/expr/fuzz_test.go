@@ -15,6 +15,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"pecdm/runner/document"
 	"pecdm/runner/expr"
 	"pecdm/runner/expr/internal/builtin"
 	"pecdm/runner/value"
@@ -135,6 +136,37 @@ func FuzzExpression(f *testing.F) {
 			}
 			if err != nil && v != nil {
 				t.Fatalf("got both %v and %v", v, err)
+			}
+		}
+	})
+}
+
+// FuzzProgram tries each text as a plan, a function and a template.
+func FuzzProgram(f *testing.F) {
+	for _, seed := range []string{
+		"# @summary x\nplan p(Integer[1] $a = 1, $b = $a) { if $a { return [$b].map |$x| >> Any { next $x } } }",
+		"plan p() { apply('a', _noop => true) { File <| |> ~> class { 'x': y => \"${z}}\" } @@a { /}/: b => @(E) } }\n }\n E\n}",
+		"function m::f(String *$r) >> Any { m::f(*$r); getvar('r.0') }",
+		"<%- | $a = 1 | -%>\n<%# c -%>x<%% <% [1].each |$i| { %><%= $i % 2 -%>\n<% } %>%%>",
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		env := expr.Env{Modules: expr.NewModules(files{"functions/m::f": text, "templates/m/t": text})}
+		for _, code := range []string{text, "plan p() { m::f() }", "plan p() { epp('m/t') }"} {
+			d, err := expr.ParsePlan("p.pp", code)
+			if problem, _ := errors.AsType[document.Problem](err); err != nil && (problem.Line < 1 || problem.Line > strings.Count(code, "\n")+1) {
+				t.Fatalf("the mistake is on no line of the file: %v", err)
+			}
+			if err != nil {
+				continue
+			}
+			d.Inspect(env)
+			ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+			_, err = d.Run(ctx, env, nil)
+			cancel()
+			if err != nil && !strings.Contains(err.Error(), ":") && expr.Catchable(err) == nil {
+				t.Fatalf("the error has no place: %v", err)
 			}
 		}
 	})

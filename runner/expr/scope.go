@@ -2,6 +2,7 @@ package expr
 
 import (
 	"fmt"
+	"maps"
 	"strconv"
 
 	"pecdm/runner/expr/internal/builtin"
@@ -31,6 +32,14 @@ func (s *scope) find(name string) (value.Value, bool) {
 		}
 	}
 	return nil, false
+}
+
+// snapshot copies what is visible in s, for another goroutine to read.
+func (s *scope) snapshot() *scope {
+	if s == nil {
+		return nil
+	}
+	return &scope{outer: s.outer.snapshot(), variables: maps.Clone(s.variables), groups: s.groups}
 }
 
 func (s *scope) names() []string {

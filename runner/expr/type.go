@@ -5,6 +5,9 @@ import (
 	"pecdm/runner/value"
 )
 
+// ErrUnknownType is in the error for a type that names something which nothing defines.
+var ErrUnknownType = types.ErrUnknown
+
 // Type is the declared type of a parameter. A nil *Type is Any.
 type Type struct{ declared *types.Type }
 

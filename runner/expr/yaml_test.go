@@ -84,7 +84,7 @@ func TestProblemsAtLoad(t *testing.T) {
 		`a: "${result[\"x\"]}"`:                    {"need single quotes"},
 		`a: $reslt`:                                {"did you mean 'result'?"},
 		`a: $result.frist`:                         {"method 'frist'; did you mean 'first'?"},
-		"a: |\n  run_task('x', $targets)":          {"plan.yaml:2: function 'run_task' is not supported; write a task step"},
+		"a: |\n  puppetdb_query('x')":              {"plan.yaml:2: function 'puppetdb_query' is not supported; pecdm does not talk"},
 		"a: |\n  include apache":                   {"'include' is not supported"},
 		"a: |\n  notice(1) |$x| { 1 }":             {"takes no lambda"},
 		"a: $result =~ Strng":                      {"unknown type 'Strng'; did you mean 'String'?"},

@@ -54,10 +54,18 @@ func (m *Meter) charge(units int) error {
 // Step counts the evaluation of one expression.
 func (m *Meter) Step() error { return m.charge(stepCost) }
 
-// AllowText permits making, or searching, a string of the given size.
-func (m *Meter) AllowText(size int) error {
+// FitsText fails for a string that would be too long.
+func (*Meter) FitsText(size int) error {
 	if size > maxText {
 		return fmt.Errorf("a string would be longer than the limit of %d MiB", maxText>>20)
+	}
+	return nil
+}
+
+// AllowText permits making, or searching, a string of the given size.
+func (m *Meter) AllowText(size int) error {
+	if err := m.FitsText(size); err != nil {
+		return err
 	}
 	return m.charge(size / bytesPerUnit)
 }

@@ -20,6 +20,8 @@ const (
 	typeToken
 	// operandToken is a number, string, regular expression or variable.
 	operandToken
+	// textToken is what a template has outside its tags.
+	textToken
 )
 
 type token struct {
@@ -27,6 +29,8 @@ type token struct {
 	text string
 	node *Node
 	line int
+	// start is its offset in the code.
+	start int
 	// spaced and startsLine tell an index or call from a new expression.
 	spaced, startsLine bool
 }
@@ -43,6 +47,11 @@ type parser struct {
 	// heredocEnd is where the code resumes after this line, if a heredoc
 	// started on it.
 	heredocEnd int
+	// taken is the offset at which the token before tok ends.
+	taken int
+	// program is set for a file of Puppet code, in which nothing can have been meant for a shell.
+	program bool
+	region  region
 }
 
 var (
@@ -51,7 +60,7 @@ var (
 	variableForm = regexp.MustCompile(`^(::)?(\w+::)*\w+`)
 	numberForm   = regexp.MustCompile(`^(0[xX][0-9a-fA-F]+|\d+(\.\d+)?([eE][-+]?\d+)?)`)
 	regexpForm   = regexp.MustCompile(`^/(?:[^/\\]|\\(?s:.))*/`)
-	symbolForm   = regexp.MustCompile(`^(<<\||<\||=>|==|=~|!=|!~|<=|>=|<<|>>|->|~>|\+=|-=|&&|[-+*/%=<>!?.,;:|()\[\]{}@])`)
+	symbolForm   = regexp.MustCompile(`^(<<\||<\||=>|==|=~|!=|!~|<=|>=|<<|>>|->|~>|<~|\+=|-=|&&|[-+*/%=<>!?.,;:|()\[\]{}@])`)
 )
 
 func (p *parser) failAt(line int, format string, args ...any) *Node {
@@ -81,9 +90,18 @@ func (p *parser) takeForm(form *regexp.Regexp) string {
 
 // next moves to the following token, and returns the one it leaves.
 func (p *parser) next() token {
-	left, start := p.tok, p.pos
+	left := p.tok
+	p.taken = p.pos
+	if p.region != notTemplate {
+		tok, found := p.templateToken()
+		if found {
+			p.tok = tok
+			return left
+		}
+	}
+	start := p.pos
 	p.skipSpace()
-	tok := token{line: p.line, spaced: p.pos > start, startsLine: strings.Contains(p.src[start:p.pos], "\n")}
+	tok := token{line: p.line, start: p.pos, spaced: p.pos > start, startsLine: strings.Contains(p.src[start:p.pos], "\n")}
 	if p.pos == len(p.src) {
 		p.tok = token{line: max(left.line, 1)}
 		return left

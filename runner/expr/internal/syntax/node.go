@@ -1,4 +1,4 @@
-// Package syntax parses the expressions of the Puppet language.
+// Package syntax parses the Puppet language: expressions, plans, functions and EPP templates.
 package syntax
 
 import "pecdm/runner/value"
@@ -46,6 +46,8 @@ const (
 	// Scalar is code from one YAML scalar, Args[0], with variables of its
 	// own. Name says what to do if it was not meant as code.
 	Scalar
+	// Render adds the text of Args[0] to a template's output.
+	Render
 )
 
 // Node is one expression.
@@ -56,18 +58,31 @@ type Node struct {
 	Value  value.Value
 	Args   []*Node
 	Lambda *Lambda
+	// Manifest is set for a Call of apply.
+	Manifest *Manifest
 }
 
-// Lambda is a block of code given to a function.
+// Manifest is the text of an apply block, and the line on which it starts.
+type Manifest struct {
+	Source string
+	Line   int
+}
+
+// Lambda is a block of code with parameters.
 type Lambda struct {
 	Params []Param
-	Body   *Node
+	// Returns is the type of its value, or nil.
+	Returns *Node
+	Body    *Node
 }
 
 // Param is one parameter of a Lambda. Type and Default may be nil.
 type Param struct {
 	Name          string
+	Line          int
 	Type, Default *Node
+	// TypeText and DefaultText are those two as they were written.
+	TypeText, DefaultText string
 	// Rest gathers all remaining arguments.
 	Rest bool
 }
@@ -81,13 +96,20 @@ func (n *Node) Walk(visit func(*Node)) {
 	for _, arg := range n.Args {
 		arg.Walk(visit)
 	}
-	if n.Lambda != nil {
-		for _, param := range n.Lambda.Params {
-			param.Type.Walk(visit)
-			param.Default.Walk(visit)
-		}
-		n.Lambda.Body.Walk(visit)
+	n.Lambda.Walk(visit)
+}
+
+// Walk visits everything in l.
+func (l *Lambda) Walk(visit func(*Node)) {
+	if l == nil {
+		return
 	}
+	for _, param := range l.Params {
+		param.Type.Walk(visit)
+		param.Default.Walk(visit)
+	}
+	l.Returns.Walk(visit)
+	l.Body.Walk(visit)
 }
 
 // IsMatchVariable reports whether name is one of $0, $1 and so on.

@@ -74,30 +74,6 @@ func (p *parser) list(closer string) []*Node {
 	return items
 }
 
-func (p *parser) lambda() *Lambda {
-	defer p.restore(p.depth)
-	p.deeper()
-	lambda := &Lambda{}
-	p.separated("|", func() {
-		var param Param
-		if p.tok.kind == typeToken {
-			param.Type = p.postfix(p.primary())
-		}
-		param.Rest = p.accept("*")
-		if n := p.tok.node; n == nil || n.Kind != Variable || IsMatchVariable(n.Name) {
-			p.unexpected("a parameter such as $x")
-			return
-		}
-		param.Name = p.next().node.Name
-		if p.accept("=") {
-			param.Default = p.expression()
-		}
-		lambda.Params = append(lambda.Params, param)
-	})
-	lambda.Body = p.block()
-	return lambda
-}
-
 func (p *parser) block() *Node {
 	p.expect("{")
 	body := p.statements()
@@ -148,10 +124,14 @@ func (p *parser) word() *Node {
 		return &Node{Line: tok.line, Value: Default{}}
 	}
 	name := strings.TrimPrefix(tok.text, "::")
-	if p.opensArguments() {
-		return p.call(&Node{Kind: Call, Line: tok.line, Name: name})
+	if !p.opensArguments() {
+		return &Node{Kind: Word, Line: tok.line, Name: name, Value: value.String(tok.text)}
 	}
-	return &Node{Kind: Word, Line: tok.line, Name: name, Value: value.String(tok.text)}
+	call := p.call(&Node{Kind: Call, Line: tok.line, Name: name})
+	if name == "apply" && p.is("{") {
+		call.Manifest = p.manifest()
+	}
+	return call
 }
 
 func (p *parser) conditional(negated bool) *Node {

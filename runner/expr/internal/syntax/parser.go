@@ -75,9 +75,9 @@ func (p *parser) unexpected(wanted string) *Node {
 	case p.tok.kind == endToken:
 		return p.failAt(line, "expected %s, but the code ends", wanted)
 	case p.is("->"), p.is("~>"):
-		return p.failAt(line, "resource relationships (%s) are not supported", p.tok.text)
+		return p.failAt(line, "resource relationships (%s) belong in an apply block", p.tok.text)
 	case p.is("<|"), p.is("<<|"), p.is("@"):
-		return p.failAt(line, "virtual resources and collectors (%s) are not supported", p.tok.text)
+		return p.failAt(line, "virtual resources and collectors (%s) belong in an apply block", p.tok.text)
 	case p.is("&&"):
 		return p.failAt(line, "unexpected '&&'; Puppet writes it 'and'")
 	case p.is("+="), p.is("-="):
@@ -123,8 +123,10 @@ func (p *parser) needEffect(n *Node) {
 	acts := false
 	n.Walk(func(part *Node) {
 		switch part.Kind {
-		case Assign, Call, Method:
+		case Assign, Call, Method, Render:
 			acts = true
+		case If, Case:
+			acts = acts || p.program
 		case Binary:
 			acts = acts || part.Name == "=~" || part.Name == "!~"
 		}
@@ -141,18 +143,20 @@ func (p *parser) needEffect(n *Node) {
 }
 
 func (p *parser) statement() *Node {
-	n := p.expression()
+	n := p.rendered()
+	if n != nil {
+		return n
+	}
+	n = p.expression()
 	switch {
-	case p.is("{") && n.Kind == Call && n.Name == "apply":
-		return p.failAt(n.Line, "apply blocks are not supported; use a resources step")
-	case p.is("{") && (n.Kind == Word || n.Kind == TypeName):
-		return p.failAt(n.Line, "resource declarations (%s { ... }) are not supported; use a resources step", n.Name)
+	case p.is("{") && (n.Kind == Word && !isStatementCall(n.Name) || n.Kind == TypeName):
+		return p.failAt(n.Line, "resource declarations (%s { ... }) belong in an apply block or a resources step", n.Name)
 	case n.Kind != Word || p.tok.kind == endToken || p.is("}") || p.is(";"):
 		return n
 	}
 	switch n.Name {
 	case "class", "define", "node", "function", "plan", "type":
-		return p.failAt(n.Line, "'%s' definitions are not supported", n.Name)
+		return p.failAt(n.Line, "'%s' definitions belong in a file of their own in a module", n.Name)
 	}
 	if !isStatementCall(n.Name) {
 		return n
@@ -168,7 +172,7 @@ func (p *parser) statement() *Node {
 func isStatementCall(name string) bool {
 	switch name {
 	case "debug", "info", "notice", "warning", "err", "out::message", "out::verbose", "fail", "fail_plan",
-		"include", "require", "contain", "realize", "tag", "return":
+		"include", "require", "contain", "realize", "tag", "return", "next":
 		return true
 	}
 	return false

@@ -114,8 +114,14 @@ func (p *parser) interpolation(c string, style quoting) *Node {
 	return part
 }
 
-// nameVariable makes a variable of the word or number that leads ${a[0]} or ${1.b}.
+// nameVariable makes a variable of the word or number that leads ${a}, ${a[0]} or ${1.b + c}, but not ${a + 1}.
 func nameVariable(n *Node) {
+	if n.Kind == Binary || n.Kind == Selector {
+		if first := n.Args[0]; len(first.Args) > 0 {
+			nameVariable(first)
+		}
+		return
+	}
 	for n.Kind == Index || n.Kind == Method {
 		n = n.Args[0]
 	}
