@@ -42,7 +42,7 @@ func RunAdHoc(ctx context.Context, env Environment, step AdHoc) (value.ResultSet
 	}
 	ended, err := r.do(ctx, asked)
 	if err != nil {
-		return nil, value.AsError(err, "pecdm/step-error")
+		return nil, value.AsError(err, kindStepError)
 	}
 	results, _ := ended.value.(value.ResultSet)
 	return results, ended.err

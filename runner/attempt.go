@@ -138,7 +138,7 @@ func (c *change) attach(ctx context.Context, lastTry bool) verdict {
 	u, intent := c.unit, c.record.Intent
 	edited := intent.Fingerprint != c.work.Fingerprint || c.record.Replaced
 	outdated := edited || c.watchFired(intent.At) != "" || intent.At < u.request.scope.since
-	if !u.checker.exists() {
+	if !u.checker.exists() || u.checker.own != nil && u.request.byCode {
 		outdated = outdated || c.lapse(intent.At) != "" || intent.Manner != "" && intent.Manner != c.work.Manner
 	}
 	if u.run.options.DryRun {
@@ -155,7 +155,7 @@ func (c *change) attach(ctx context.Context, lastTry bool) verdict {
 	switch {
 	case errors.Is(err, ErrLost):
 		return verdict{}
-	case err == nil && (outdated || u.checker.own != nil && !result.Has("_error")):
+	case err == nil && (outdated || u.checker.own != nil && !u.request.byCode && !result.Has("_error")):
 		c.collected = !result.Has("_error")
 		return c.unlessFailing(ctx, c.end(result, false))
 	}
@@ -208,11 +208,12 @@ func (c *change) complete(ctx context.Context, result *value.Hash, err error, re
 }
 
 // end records the open attempt's outcome. A failure that is caught counts as
-// done, except for work that checks itself, which is never replayed.
+// done, except for a step that checks itself, which is never replayed.
 func (c *change) end(result *value.Hash, caught bool) error {
-	if result.Has("_error") && (!caught || c.unit.checker.own != nil) {
+	if result.Has("_error") && (!caught || c.unit.checker.own != nil && !c.unit.request.byCode) {
 		return c.record.Fail()
 	}
+	c.unit.recorded = true
 	return c.record.End(c.toSave(result))
 }
 

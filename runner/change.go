@@ -45,6 +45,9 @@ func (c *change) resolve(ctx context.Context, lastTry bool) verdict {
 	if v := c.repairer.resume(ctx); v.reached() {
 		return c.beyondRepair(ctx, v)
 	}
+	if v := c.asReplayed(ctx); v.reached() {
+		return v
+	}
 	if v := c.asHistory(ctx); v.reached() {
 		return v
 	}
@@ -165,9 +168,12 @@ func (c *change) accept(ctx context.Context, s decision.Situation, found finding
 	adopts := s.Check != decision.NoCheck && (s.Last != decision.Done || c.record.Result.Caught || unrecorded || outdated)
 	_, orphaned := c.record.Orphan()
 	var err error
-	if adopts {
+	switch {
+	case u.checker.own != nil && u.request.byCode:
+		err = c.record.Claim(found.Value)
+	case adopts:
 		err = c.record.Adopt(c.toSave(found.Value))
-	} else if c.record.Done.At != 0 {
+	case c.record.Done.At != 0:
 		err = c.record.Describe()
 	}
 	if err == nil && (!adopts || orphaned) && found.Value == nil {
@@ -186,7 +192,7 @@ func (c *change) accept(ctx context.Context, s decision.Situation, found finding
 	case s.Check == decision.NoCheck && c.assumed:
 		v.outcome, v.reason = Skipped, "taken as done, by --assume-done"
 	case s.Check == decision.NoCheck:
-		v.outcome, v.reason, v.replayed = Skipped, "done earlier; unverified, as it has no check", true
+		v.outcome, v.reason, v.replayed = Skipped, replayedReason, true
 		if !s.Protected {
 			v.ranSince = u.request.scope.trail.since(c.record.Done.At, u.site())
 		}
@@ -199,10 +205,10 @@ func (c *change) accept(ctx context.Context, s decision.Situation, found finding
 	return v
 }
 
-// toSave is nil for work that checks itself and is never history, since its check gives its result afresh.
+// toSave is nil for a step that checks itself and is never history, since its check gives its result afresh.
 func (c *change) toSave(result *value.Hash) *value.Hash {
 	_, converging := c.unit.work.(Converging)
-	if c.unit.checker.own != nil && !converging {
+	if c.unit.checker.own != nil && !converging && !c.unit.request.byCode {
 		return nil
 	}
 	return result

@@ -13,6 +13,9 @@ import (
 // ErrInterrupted ends a run that the operator cut short. The same command resumes it.
 var ErrInterrupted = errors.New("interrupted")
 
+// kindStepError is the kind of an error that has none of its own, such as a mistake in a plan.
+const kindStepError = "pecdm/step-error"
+
 // Stop ends a run for a decision that only the operator can take.
 type Stop struct {
 	Kind    string
@@ -87,7 +90,7 @@ func moreSevere(a, b error) error {
 	switch {
 	case okA && okB:
 		return stopA.merge(stopB)
-	case severity(b) > severity(a):
+	case severity(b) > severity(a), b != nil && errors.Is(a, errHalted):
 		return b
 	}
 	return a
@@ -99,7 +102,7 @@ func failure(kind, format string, args ...any) *value.Hash {
 }
 
 func failureOf(err error) *value.Hash {
-	return value.NewHash().Set("_error", value.AsError(err, "pecdm/step-error").Data())
+	return value.NewHash().Set("_error", value.AsError(err, kindStepError).Data())
 }
 
 // runFailure is Bolt's error for a step that failed on some of its targets.
@@ -117,7 +120,7 @@ func runFailure(label string, results value.ResultSet) *value.Error {
 		Set("action", value.String(failed[0].Action)).
 		Set("object", value.String(failed[0].Object)).
 		Set("result_set", results)
-	return &value.Error{Kind: "bolt/run-failure", Msg: fmt.Sprintf("step '%s' failed on %s", label, strings.Join(where, "; ")),
+	return &value.Error{Kind: kindRunFailure, Msg: fmt.Sprintf("step '%s' failed on %s", label, strings.Join(where, "; ")),
 		Details: details}
 }
 

@@ -22,7 +22,7 @@ func (c *change) asHistory(ctx context.Context) verdict {
 	u, record := c.unit, c.record
 	subject := subjectOf(u.work)
 	settled := record.Attempt == nil && !record.Failed && record.Done.Fingerprint == c.work.Fingerprint
-	if subject == "" || !settled || !u.request.unread && !record.Result.Exists() {
+	if subject == "" || u.request.byCode || !settled || !u.request.unread && !record.Result.Exists() {
 		return verdict{}
 	}
 	later, err := record.Later()

@@ -19,27 +19,34 @@ func (r *run) beginJob(ctx context.Context, arguments *value.Hash) (err error) {
 	if err != nil {
 		return err
 	}
-	identify := func(names []string) map[string]string { return r.identifyAll(ctx, names, targets) }
+	start, err := r.chooseStart(ctx, arguments)
+	if err != nil {
+		return err
+	}
+	err = r.job.Begin(start, func(names []string) map[string]string { return r.identifyAll(ctx, names, targets) })
+	r.readings = r.job.Readings()
+	return err
+}
+
+func (r *run) chooseStart(ctx context.Context, arguments *value.Hash) (ledger.Start, error) {
 	if r.options.Fresh {
-		return r.job.Begin(ledger.Fresh, identify)
+		return ledger.Fresh, nil
 	}
 	predecessor, err := r.job.Predecessor()
 	if err == nil && predecessor != nil {
 		err = r.follow(ctx, predecessor, arguments)
 	}
-	if err != nil {
-		return err
-	}
 	if r.options.Again || r.options.Plan.Repeat {
-		return r.job.Begin(ledger.Again, identify)
+		return ledger.Again, err
 	}
-	return r.job.Begin(ledger.Resume, identify)
+	return ledger.Resume, err
 }
 
 // describeJob parts the arguments that make the job from those that name its targets, which it also
 // returns by name. What is wrong with targets is left for the steps that need them to report.
 func (r *run) describeJob(ctx context.Context, arguments *value.Hash) (ledger.Request, map[string]*value.Target) {
-	job := ledger.Request{Root: r.outline.root, Plans: r.outline, Parameters: value.NewHash(), Former: value.NewHash()}
+	job := ledger.Request{Root: r.outline.root, Plans: r.outline, Parameters: value.NewHash(), Former: value.NewHash(),
+		Repeats: r.options.Plan.Repeat}
 	positions, byName := map[string]int{}, map[string]*value.Target{}
 	for _, parameter := range r.options.Plan.Parameters {
 		name, v := parameter.Name, arguments.Get(parameter.Name)
@@ -98,8 +105,9 @@ func (r *run) follow(ctx context.Context, predecessor *ledger.Predecessor, argum
 	displaced, why := r.job.Displaced(), changed+" since the plan last ran"
 	// With nothing to skip, going on and starting over come to the same.
 	if anySkipped(done) {
-		rehearsed := r.rehearse(done, func(stand *run) ending {
-			return stand.call(ctx, r.options.Plan, arguments, scope{path: r.outline.root})
+		rehearsed := r.rehearse(ctx, done, func(ctx context.Context, stand *run) ending {
+			stand.readings = predecessor.Readings()
+			return stand.callRoot(ctx, arguments, scope{})
 		})
 		objection, err := r.objection(ctx, predecessor, rehearsed)
 		switch {
@@ -131,7 +139,7 @@ func (r *run) stillInPlan(predecessor *ledger.Predecessor) ([]ledger.Done, error
 		return nil, nil
 	}
 	done, err := predecessor.Done()
-	return slices.DeleteFunc(done, func(d ledger.Done) bool { return !r.outline.Has(d.Step) }), err
+	return slices.DeleteFunc(done, func(d ledger.Done) bool { return !r.outline.Has(d.Step) || isPolled(d.Step) }), err
 }
 
 func (r *run) announce(text string) {

@@ -20,7 +20,8 @@ func load(ctx context.Context, u *unit) (*ledger.Record, ledger.Stamp, error) {
 	if err != nil {
 		return nil, work, err
 	}
-	nature := ledger.Nature{Label: in.label, Checked: u.checker.exists(), Untargeted: u.target == nil, Subject: subjectOf(u.work)}
+	nature := ledger.Nature{Label: in.label, Checked: u.checker.exists(), Untargeted: u.target == nil, Subject: subjectOf(u.work),
+		Place: u.call.place, WritesHere: in.inCode && u.writesHere()}
 	record, err := u.run.job.Load(ledger.Unit{Site: u.site(), MachineID: id, Names: u.names(), Nature: nature, Work: work,
 		Protect: in.controls.Protect && u.work != nil, InUse: func(name string) bool { return namesAnother(ctx, u, name) }})
 	if err != nil {
@@ -58,6 +59,14 @@ func isAddressOf(ctx context.Context, u *unit, name string) bool {
 
 // machineID returns what checkpoints know a target's machine by. It may connect.
 func (r *run) machineID(ctx context.Context, target *value.Target) (string, error) {
+	id, err := r.askMachineID(ctx, target)
+	if err != nil {
+		return "", err
+	}
+	return id, r.replay.confirmMachine(target, id)
+}
+
+func (r *run) askMachineID(ctx context.Context, target *value.Target) (string, error) {
 	switch {
 	case target == nil:
 		return "local", nil

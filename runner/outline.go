@@ -23,6 +23,8 @@ type outline struct {
 	plans map[ledger.Path]*outlined
 	// gone holds the roots that have no plan any more.
 	gone map[ledger.Path]bool
+	// through holds the plans and steps whose code has run to its end.
+	through map[ledger.Path]bool
 }
 
 type outlined struct {
@@ -31,7 +33,8 @@ type outlined struct {
 }
 
 func newOutline(env Environment, root ledger.Path, p *plan.Plan) *outline {
-	return &outline{env: env, root: root, plans: map[ledger.Path]*outlined{root: outlineOf(p)}, gone: map[ledger.Path]bool{}}
+	return &outline{env: env, root: root, plans: map[ledger.Path]*outlined{root: outlineOf(p)}, gone: map[ledger.Path]bool{},
+		through: map[ledger.Path]bool{}}
 }
 
 func outlineOf(p *plan.Plan) *outlined {
@@ -56,6 +59,36 @@ func (o *outline) called(step ledger.Path, callee *plan.Plan) {
 func (o *outline) Has(step ledger.Path) bool {
 	_, found := o.find(step)
 	return found
+}
+
+// InCode implements ledger.Plans.
+func (o *outline) InCode(step ledger.Path) bool { return codeAbove(step) != "" }
+
+// RanThrough implements ledger.Plans.
+func (o *outline) RanThrough(step ledger.Path) bool {
+	code := codeAbove(step)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.through[code]
+}
+
+// ranThrough notes that the code of a plan, or of a step's expressions, has run to its end.
+func (o *outline) ranThrough(code ledger.Path) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.through[code] = true
+}
+
+// codeAbove is the path of the outermost plan or step whose code leads to the step. It is empty if there is none.
+func codeAbove(step ledger.Path) ledger.Path {
+	path := step.Root()
+	for _, key := range step.Steps() {
+		if isCallKey(key) {
+			return path
+		}
+		path = path.Child(key)
+	}
+	return ""
 }
 
 // Gone implements ledger.Plans.
@@ -85,7 +118,8 @@ type placed struct {
 	in *plan.Plan
 }
 
-// find lists the steps along a path, as far as their plans are known. One inside a plan that is not is taken to be there.
+// find lists the steps along a path, as far as their plans are known. One inside
+// a plan that is not, or one that is up to code, is taken to be there.
 func (o *outline) find(step ledger.Path) (steps []placed, found bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -93,6 +127,11 @@ func (o *outline) find(step ledger.Path) (steps []placed, found bool) {
 	current := o.rootPlan(path)
 	for i := 0; i < len(keys) && current != nil; i++ {
 		next, isLast := current.steps[keys[i]], i == len(keys)-1
+		byPlan := current.plan.Code != nil && isCallKey(keys[i])
+		byStep := (next != nil || keys[i] == returnKey) && !isLast && isCallKey(keys[i+1])
+		if byPlan || byStep {
+			break
+		}
 		if next == nil || !isLast && next.Kind != plan.KindPlan {
 			return steps, false
 		}

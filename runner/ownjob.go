@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 
-	"pecdm/runner/internal/ledger"
 	"pecdm/runner/plan"
 	"pecdm/runner/value"
 )
@@ -27,8 +26,8 @@ func (r *run) callAsJob(ctx context.Context, name string, p *plan.Plan, argument
 	if err != nil {
 		return ending{err: err}
 	}
-	in.path, in.batches, in.trail = ledger.Root(job.Root), nil, trail{}
-	ended := own.call(ctx, p, arguments, in)
+	in.batches, in.loop, in.trail = nil, "", trail{}
+	ended := own.callRoot(ctx, arguments, in)
 	if !ended.failed() {
 		ended.err = own.finishJob()
 	}

@@ -136,7 +136,7 @@ func explainWait(l ledger.Leftover, err error) error {
 	if halts(err) {
 		return err
 	}
-	described := value.AsError(err, "pecdm/step-error")
+	described := value.AsError(err, kindStepError)
 	described.Msg = "it was not started, since " + describe(l) + ", may still be running: " + described.Msg
 	return described
 }
@@ -200,6 +200,7 @@ func (r *run) tidy(ctx context.Context) {
 		})
 	}
 	tidying.Wait()
+	clear(r.receipts.released)
 	if r.ledger.Removed(removed) == nil {
 		_ = r.ledger.CollectResults()
 	}

@@ -38,7 +38,7 @@ type reached struct {
 }
 
 // rehearse gives play a stand-in for the run.
-func (r *run) rehearse(done []ledger.Done, play func(stand *run) ending) *rehearsal {
+func (r *run) rehearse(ctx context.Context, done []ledger.Done, play func(ctx context.Context, stand *run) ending) *rehearsal {
 	h := &rehearsal{meant: r, saved: map[ledger.Site]ledger.Saved{}, reached: map[ledger.Site]reached{}, unsure: map[ledger.Path]bool{}}
 	for _, d := range done {
 		if !d.Open {
@@ -49,7 +49,11 @@ func (r *run) rehearse(done []ledger.Done, play func(stand *run) ending) *rehear
 	options.DryRun = true
 	stand := newRun(r.env, options, Session{Draining: r.session.Draining})
 	stand.ledger, stand.job, stand.outline, stand.rehearsal = r.ledger, r.job, r.outline, h
-	h.err = play(stand).err
+	stand.readings = r.readings
+	if r.env.Aside != nil {
+		ctx = r.env.Aside(ctx)
+	}
+	h.err = play(ctx, stand).err
 	return h
 }
 
@@ -90,7 +94,7 @@ func (h *rehearsal) standIn(ctx context.Context, u *unit) verdict {
 		return u.runReadOnly(ctx)
 	case !done:
 		return verdict{outcome: WouldRun}
-	case u.checker.own != nil:
+	case u.checker.own != nil && !u.request.byCode:
 		// Its saved result, which may be out of date, serves only if it has become history.
 		found := u.checker.check(ctx)
 		switch {
@@ -110,6 +114,22 @@ func (h *rehearsal) standIn(ctx context.Context, u *unit) verdict {
 	return verdict{outcome: Skipped, value: result}
 }
 
+// standInWithoutFiles is standIn for a call whose file is gone. Its key has all its other inputs.
+func (h *rehearsal) standInWithoutFiles(ctx context.Context, u *unit) verdict {
+	saved, done := h.saved[u.site()]
+	if !done {
+		return verdict{}
+	}
+	h.mu.Lock()
+	h.reached[u.site()] = reached{label: u.request.scope.label, order: u.request.scope.order}
+	h.mu.Unlock()
+	result, err := u.run.ledger.Result(saved)
+	if err != nil {
+		return u.halted(ctx, err)
+	}
+	return verdict{outcome: Skipped, value: result}
+}
+
 // compare names a step that a job has finished and would now get other inputs,
 // or no longer run, and one of which that cannot be told. With loosely, a step
 // that was not reached is let pass, since it is not known what it was run for.
@@ -120,14 +140,15 @@ func (h *rehearsal) compare(done []ledger.Done, loosely bool) (other, unsure str
 		label := cmp.Or(now.label, d.Label, strings.Join(d.Step.Steps(), "/"))
 		switch {
 		case d.Target == "" || !d.Counts:
-		case found && !d.Open && now.work.Fingerprint != d.Fingerprint:
+		// A call's inputs are in its key, so one that is found has the same.
+		case found && !d.Open && d.Place == 0 && now.work.Fingerprint != d.Fingerprint:
 			return label, ""
 		case found:
 			furthest = slices.MaxFunc([][]int{furthest, now.order}, slices.Compare)
 		case !d.Concerns || d.Open:
 		case h.isUnsure(d.Step):
 			unsure = cmp.Or(unsure, label)
-		case !loosely && d.Batch == "":
+		case !loosely && (d.Batch == "" || d.Place != 0):
 			return label, ""
 		}
 	}
@@ -143,6 +164,9 @@ func (h *rehearsal) compare(done []ledger.Done, loosely bool) (other, unsure str
 
 func (h *rehearsal) isUnsure(step ledger.Path) bool {
 	path := step.Root()
+	if h.unsure[path] {
+		return true
+	}
 	for _, key := range step.Steps() {
 		path = path.Child(key)
 		if h.unsure[path] {

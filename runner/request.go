@@ -22,11 +22,17 @@ type request struct {
 	unread bool
 	// once is set when no rerun can follow, so that a lost outcome is a failure, not a question.
 	once bool
+	// byCode is set for a call that a plan's code makes.
+	byCode bool
+	// remember is set for work that only looks, but is not to look again once later work has relied on it.
+	remember bool
 }
 
 // part is what a request asks on one target.
 type part struct {
 	target *value.Target
+	// call is set if the request is byCode, and then takes the place of its scope's path.
+	call callKey
 	// unwanted is set when the step does not apply to this target.
 	unwanted bool
 	inputs   *value.Hash
@@ -53,7 +59,7 @@ func (r *run) do(ctx context.Context, asked *request) (ending, error) {
 				u.verdict = verdict{outcome: Blocked, reason: "an earlier batch did not succeed"}
 			}
 		}
-		r.settleAll(ctx, batch, (*unit).settle)
+		r.settleAll(ctx, batch, (*unit).settleOrReplay)
 		stopped = stopped || slices.ContainsFunc(batch, func(u *unit) bool { return u.verdict.outcome == Failed || u.verdict.halt != nil })
 	}
 	ended := gather(asked, units)
@@ -87,7 +93,7 @@ func (r *run) settleAll(ctx context.Context, units []*unit, settle func(*unit, c
 	var running sync.WaitGroup
 	for _, u := range units {
 		if u.verdict.outcome != "" {
-			r.rehearsal.doubt(u.request.scope.path)
+			r.rehearsal.doubt(u.site().Step)
 			u.finish()
 			continue
 		}

@@ -3,7 +3,8 @@
 // knows nothing of what the steps are.
 //
 // A run begins a job (job.go), and calls its plan (schedule.go, step.go,
-// subplan.go). Each step that works on machines becomes a request, and all
+// subplan.go). A plan in the Puppet language is code, which resumes by replay
+// (branch.go). Each step or call that works on machines becomes a request, and all
 // requests go through run.do (request.go), which makes a unit for each machine
 // (unit.go). A unit that may change something looks, decides and acts (change.go),
 // by what the ledger has on it (load.go, stale.go).
@@ -12,6 +13,8 @@ package runner
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -45,6 +48,28 @@ type Environment struct {
 	FindRoot func(root string) (p *plan.Plan, known bool)
 	// FormerSteps names, by plan, steps that it no longer has. Redo and AssumeDone may still name them, to no effect.
 	FormerSteps map[string][]string
+
+	// Modules has the functions, types and templates that are written in Puppet.
+	Modules *expr.Modules
+	// Readings are the functions whose answer may differ the next time.
+	Readings map[string]Reading
+	// Current returns a target as it is after the changes that a plan has made to it.
+	Current func(context.Context, *value.Target) *value.Target
+	// Aside returns a context under which Functions print nothing, and change only a copy of the targets.
+	Aside func(context.Context) context.Context
+	// Mentioned names the variables that an apply block may read, by itself or through modules.
+	Mentioned func(manifest string) ([]string, error)
+}
+
+// Language is what the plans that run in this environment may use.
+func (env Environment) Language() plan.Language {
+	language := plan.Language{Functions: env.Functions, Modules: env.Modules, Host: env.names()}
+	for _, kind := range slices.Sorted(maps.Keys(env.Actions)) {
+		if syntax := env.Actions[kind].Syntax(); !syntax.CodeOnly {
+			language.Steps = append(language.Steps, syntax)
+		}
+	}
+	return language
 }
 
 // Job is a plan, and how the operator wants it run.
@@ -95,6 +120,9 @@ type run struct {
 	outline  *outline
 	receipts *receipts
 	reporter *reporter
+	// readings are those of the job, or in a rehearsal those of the job that it may go on from.
+	readings ledger.Readings
+	replay   *replay
 	// rehearsal is nil for a run that is meant.
 	rehearsal *rehearsal
 	// dueOn has, in a dry run, the label of a step that would have worked on each subject by now.
@@ -114,7 +142,7 @@ func newRun(env Environment, job Job, session Session) *run {
 		session.Observer = silence{}
 	}
 	r := &run{env: env, options: job, session: session, receipts: newReceipts(), reporter: &reporter{observer: session.Observer},
-		slots: make(chan struct{}, max(job.Concurrency, 1)), halted: make(chan struct{})}
+		replay: newReplay(), slots: make(chan struct{}, max(job.Concurrency, 1)), halted: make(chan struct{})}
 	r.halt = sync.OnceFunc(func() { close(r.halted) })
 	r.outline = newOutline(env, ledger.Root(job.Root), job.Plan)
 	return r
@@ -143,11 +171,24 @@ func (r *run) runPlan(ctx context.Context) (value.Value, error) {
 		return nil, err
 	}
 	defer r.tidy(ctx)
-	ended := r.call(ctx, r.options.Plan, arguments, scope{path: r.outline.root})
+	ended := r.callRoot(ctx, arguments, scope{})
 	if ended.err != nil {
 		return ended.value, ended.err
 	}
+	// A plan that repeats starts from the top once it has finished, so as little as can be comes after that.
+	r.tidy(ctx)
 	return ended.value, r.finishJob()
+}
+
+// callRoot calls the job's plan, and waits for whatever that has left running in the background.
+func (r *run) callRoot(ctx context.Context, arguments *value.Hash, in scope) ending {
+	in.path = r.outline.root
+	ended := r.call(ctx, r.options.Plan, arguments, in)
+	ended.err = moreSevere(ended.err, r.awaitFutures())
+	if ended.err == nil && ended.blockedBy != "" && r.rehearsal == nil {
+		ended.err = errHalted
+	}
+	return ended
 }
 
 // interruption returns ErrInterrupted once the operator has asked to stop.

@@ -23,9 +23,14 @@ type ending struct {
 	// unsure is set when a dry run cannot tell whether this would run.
 	unsure bool
 	trail  trail
+	// cutShort is set when a dry run has stopped in a plan's code, and so has not listed all of its calls.
+	cutShort bool
 }
 
 func (e ending) failed() bool { return e.err != nil || e.blockedBy != "" }
+
+// returnKey stands for a step in the paths of the calls that a plan's 'return' makes. No step can have it.
+const returnKey = "return-value"
 
 // frame is one call of a plan.
 type frame struct {
@@ -41,6 +46,9 @@ type frame struct {
 
 // call runs a plan's steps, each as soon as those that it needs have ended.
 func (r *run) call(ctx context.Context, p *plan.Plan, arguments *value.Hash, in scope) ending {
+	if p.Code != nil {
+		return r.callCode(ctx, p, arguments, in)
+	}
 	f := &frame{run: r, plan: p, scope: in, arguments: arguments, positions: map[string]int{},
 		endings: make([]ending, len(p.Steps)), done: make([]chan struct{}, len(p.Steps))}
 	for i, step := range p.Steps {
@@ -70,7 +78,11 @@ func (r *run) call(ctx context.Context, p *plan.Plan, arguments *value.Hash, in 
 		ended.trail = step.trail.join(ended.trail)
 	}
 	if !ended.failed() && p.Return != nil {
-		ended.value, ended.err = evaluate(ctx, p.Return, f.env(nil))
+		in.path, in.order = in.path.Child(returnKey), append(slices.Clip(in.order), len(p.Steps))
+		in.after, in.trail = ended.pending, ended.trail
+		code := r.stepBranch(p, in)
+		ended.value, ended.err = evaluate(ctx, p.Return, f.env(code, nil))
+		ended = code.conclude(ended)
 	}
 	return ended
 }
@@ -107,7 +119,8 @@ func (f *frame) schedule(ctx context.Context, i int) ending {
 		s.scope.watched = append(slices.Clip(s.scope.watched), watched{path: f.scope.path.Child(other.Key),
 			label: joinPath(f.scope.label, other.Label), batches: f.scope.batches, unsure: f.endings[position].unsure})
 	}
-	ended := s.execute(ctx)
+	s.code = f.run.stepBranch(f.plan, s.scope)
+	ended := s.code.conclude(s.execute(ctx))
 	ended.pending = cmp.Or(ended.pending, s.scope.after)
 	ended.trail = s.scope.trail.join(ended.trail)
 	f.run.env.Secrets.Learn(ended.value)
@@ -115,8 +128,9 @@ func (f *frame) schedule(ctx context.Context, i int) ending {
 }
 
 // env is what expressions in this frame see, with $target bound if it is not nil.
-func (f *frame) env(target *value.Target) expr.Env {
-	return expr.Env{Functions: f.run.env.Functions, Lookup: func(name string) (value.Value, bool) {
+func (f *frame) env(code *branch, target *value.Target) expr.Env {
+	env := f.run.env.codeEnv(code)
+	env.Lookup = func(name string) (value.Value, bool) {
 		if f.arguments.Has(name) {
 			return f.arguments.Get(name), true
 		}
@@ -131,7 +145,8 @@ func (f *frame) env(target *value.Target) expr.Env {
 			return f.arguments, true
 		}
 		return target, name == plan.TargetVariable && target != nil
-	}}
+	}
+	return env
 }
 
 // evaluate gives value.Unknown for the parts of e that depend on work not yet

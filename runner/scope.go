@@ -16,8 +16,15 @@ type scope struct {
 	label string
 	order []int
 	depth int
-	// batches are those of the plan steps above.
+	// batches are those of the plan steps above, and of the loops over targets.
 	batches ledger.Batches
+	// inCode is set below a call that code has made, and loop then tells apart the turns of the loops around that.
+	inCode bool
+	loop   string
+	// catches, if set, reports whether the code above will catch a failure of that kind.
+	catches func(kind string) bool
+	// future is set in a block that runs in the background.
+	future *future
 
 	// Unchecked work from before the tick since runs again, for the reason sinceWhy.
 	since    int64

@@ -21,7 +21,11 @@ type step struct {
 	run   *run
 	frame *frame
 	scope scope
+	// code makes the calls that its expressions ask for.
+	code *branch
 }
+
+func (s *step) env(target *value.Target) expr.Env { return s.frame.env(s.code, target) }
 
 // execute runs a step whose needs are met.
 func (s *step) execute(ctx context.Context) ending {
@@ -44,7 +48,7 @@ func (s *step) execute(ctx context.Context) ending {
 		return ending{err: err}
 	}
 	if !isPlans {
-		described = value.AsError(s.placed(err), "pecdm/step-error")
+		described = value.AsError(s.placed(err), kindStepError)
 	}
 	s.report(Entry{Outcome: Failed, Reason: firstLine(described.Msg)})
 	return ending{err: described}
@@ -83,7 +87,7 @@ func (s *step) dispatch(ctx context.Context) (ending, error) {
 		if s.run.rehearsal != nil && s.Unread {
 			return ending{}, nil
 		}
-		v, err := evaluate(ctx, s.Inputs[0].Expr, s.frame.env(nil))
+		v, err := evaluate(ctx, s.Inputs[0].Expr, s.env(nil))
 		if err != nil {
 			return ending{}, err
 		}
@@ -161,7 +165,7 @@ func (s *step) probe(ctx context.Context, e *expr.Expr, target *value.Target, in
 	if e == nil {
 		return nil, nil
 	}
-	v, err := e.Eval(ctx, s.frame.env(target))
+	v, err := e.Eval(ctx, s.env(target))
 	if err != nil {
 		return nil, err
 	}
@@ -180,7 +184,7 @@ func (s *step) unwanted() ending {
 }
 
 func (s *step) wanted(ctx context.Context, target *value.Target) (bool, error) {
-	v, err := s.When.Eval(ctx, s.frame.env(target))
+	v, err := s.When.Eval(ctx, s.env(target))
 	if unknown, ok := v.(value.Unknown); ok {
 		return false, unknown
 	}
@@ -197,13 +201,13 @@ func (s *step) reportWhole(entry Entry) {
 
 // perTarget reports whether e must be worked out for each target.
 func (s *step) perTarget(e *expr.Expr) bool {
-	_, shadowed := s.frame.env(nil).Lookup(plan.TargetVariable)
+	_, shadowed := s.env(nil).Lookup(plan.TargetVariable)
 	return !shadowed && slices.Contains(e.Variables(), plan.TargetVariable)
 }
 
 // inheritControls lays the step's own controls over those of the calls above it.
 func (s *step) inheritControls(ctx context.Context) error {
-	fields, err := evaluateFields(ctx, s.Controls, s.frame.env(nil))
+	fields, err := evaluateFields(ctx, s.Controls, s.env(nil))
 	if err != nil {
 		return err
 	}
@@ -241,7 +245,7 @@ func evaluateFields(ctx context.Context, fields []plan.Field, env expr.Env) (*va
 
 // inputs works out the step's inputs, and whether they ask for errors to be caught.
 func (s *step) inputs(ctx context.Context, target *value.Target) (inputs *value.Hash, catch bool, err error) {
-	if inputs, err = evaluateFields(ctx, s.Inputs, s.frame.env(target)); err != nil {
+	if inputs, err = evaluateFields(ctx, s.Inputs, s.env(target)); err != nil {
 		return nil, false, err
 	}
 	if inputs, err = liftOptions(s.Step, inputs); err != nil {
@@ -279,7 +283,7 @@ func liftOptions(step *plan.Step, inputs *value.Hash) (*value.Hash, error) {
 
 // targets resolves the step's targets.
 func (s *step) targets(ctx context.Context) (spec value.Value, targets []*value.Target, err error) {
-	if spec, err = s.Targets.Eval(ctx, s.frame.env(nil)); err != nil {
+	if spec, err = s.Targets.Eval(ctx, s.env(nil)); err != nil {
 		return nil, nil, err
 	}
 	if unknown, ok := value.Find[value.Unknown](spec); ok {

@@ -26,7 +26,7 @@ func (s *step) subplan(ctx context.Context) (ending, error) {
 		}
 	}
 	if s.scope.depth >= maxDepth {
-		return ending{}, fmt.Errorf("plans call each other more than %d deep; a plan that calls itself needs a 'when' that ends it",
+		return ending{}, fmt.Errorf("plans call each other more than %d deep; a plan that calls itself needs a condition that ends it",
 			maxDepth)
 	}
 	c := &subplanCall{step: s, run: s.run, scope: s.scope, inputs: inputs}
@@ -41,7 +41,7 @@ func (s *step) subplan(ctx context.Context) (ending, error) {
 	case s.Check != nil || s.scope.controls.Batch > 0:
 		c.spec, c.targets, err = s.targets(ctx)
 	default:
-		c.spec, err = evaluate(ctx, s.Targets, s.frame.env(nil))
+		c.spec, err = evaluate(ctx, s.Targets, s.env(nil))
 	}
 	if err != nil {
 		return ending{}, err
@@ -215,7 +215,7 @@ func (c *subplanCall) catching(ctx context.Context) (ending, error) {
 		}
 		return ended, err
 	}
-	caught := value.AsError(err, "pecdm/step-error")
+	caught := value.AsError(err, kindStepError)
 	ended = ending{value: caught, pending: ended.pending, trail: ended.trail}
 	if unanswered(caught) || c.run.options.DryRun {
 		return ended, nil
@@ -239,10 +239,11 @@ func (c *subplanCall) failureStands(ctx context.Context, fingerprint string) (bo
 		return false, err
 	}
 	now := &trace{}
-	c.run.rehearse(done, func(stand *run) ending {
+	c.run.rehearse(ctx, done, func(ctx context.Context, stand *run) ending {
 		again := *c
 		again.run, again.scope.traces = stand, []*trace{now}
 		ended, _ := again.invoke(ctx) // it failed before, too
+		_ = stand.awaitFutures()      // and so may they
 		return ended
 	})
 	return !now.departsFrom(last.Seen), nil

@@ -37,6 +37,8 @@ type unit struct {
 	recent int64
 	// protected is set once it is known to be protected and done.
 	protected bool
+	// recorded is set once its checkpoint holds its outcome.
+	recorded bool
 }
 
 // verdict is how a unit ended. The zero verdict means that it has not, and is to be looked at again.
@@ -75,7 +77,7 @@ func (u *unit) node() string {
 }
 
 func (u *unit) site() ledger.Site {
-	return ledger.SiteOf(u.request.scope.path, u.name(), u.request.scope.batches)
+	return ledger.SiteOf(cmp.Or(u.call.path, u.request.scope.path), u.name(), u.request.scope.batches)
 }
 
 func (u *unit) say(text string) {
@@ -111,12 +113,16 @@ func (u *unit) prepare(ctx context.Context) (err error) {
 	switch {
 	case isUnknown:
 		u.verdict = verdict{outcome: Unknown, reason: unknown.Error()}
-	case errors.Is(err, fs.ErrNotExist) && u.request.scope.after != "":
-		u.verdict = u.failed(failureOf(err))
-	default:
-		return err
+	case errors.Is(err, fs.ErrNotExist):
+		u.verdict = u.replayWithoutFiles(ctx)
+		if !u.verdict.reached() && u.request.scope.after != "" {
+			u.verdict = u.failed(failureOf(err))
+		}
 	}
-	return nil
+	if u.verdict.reached() {
+		return nil
+	}
+	return err
 }
 
 func (u *unit) prepareWork(ctx context.Context, kind string, inputs *value.Hash) (Work, error) {
@@ -146,7 +152,7 @@ func (u *unit) stamp(ctx context.Context) (stamp ledger.Stamp, err error) {
 	if u.work == nil {
 		return stamp, nil
 	}
-	stamp.Fingerprint, err = u.run.ledger.DigestWith(value.Array{value.String(u.request.kind), u.inputs}, u.work.Fingerprint)
+	stamp.Fingerprint, err = u.run.ledger.DigestWith(value.Array{value.String(u.request.kind), whatRuns(u.inputs)}, u.work.Fingerprint)
 	mannered, hasManner := u.work.(Mannered)
 	if hasManner && err == nil {
 		stamp.Manner, err = u.run.ledger.DigestWith(nil, func(w io.Writer) error { return mannered.Manner(ctx, w) })

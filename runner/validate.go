@@ -24,7 +24,8 @@ const maxWalks = 2000
 // Validate finds, in a job's plan and all that it calls, every problem that
 // can be known without running anything. Arguments may be value.Unknown.
 func Validate(ctx context.Context, env Environment, job Job) error {
-	v := &validator{Environment: env, inert: expr.Functions{}, walked: map[*plan.Plan]bool{}, repeats: job.Again || job.Plan.Repeat}
+	v := &validator{Environment: env, inert: expr.Functions{}, walked: map[*plan.Plan]bool{}, warned: map[string]bool{},
+		repeats: job.Again || job.Plan.Repeat}
 	for name := range env.Functions {
 		v.inert[name] = func(context.Context, []value.Value) (value.Value, error) { return notYet(), nil }
 	}
@@ -71,6 +72,7 @@ type validator struct {
 	stack    []*plan.Plan
 	walked   map[*plan.Plan]bool
 	walks    int
+	warned   map[string]bool
 	// formerLabels are accepted in a selector, but never suggested.
 	formerLabels []string
 	// repeats is set if a finished job starts anew.
@@ -127,6 +129,10 @@ func (v *validator) action(p *plan.Plan, step *plan.Step, inputs *value.Hash) {
 }
 
 func (v *validator) walk(ctx context.Context, p *plan.Plan, arguments *value.Hash, label string) {
+	if p.Code != nil {
+		v.code(ctx, p, label)
+		return
+	}
 	if v.walks++; slices.Contains(v.stack, p) || v.walks > maxWalks && v.walked[p] {
 		v.incomplete = true
 		return
@@ -171,7 +177,7 @@ func (v *validator) callsNothing(ctx context.Context, step *plan.Step, known *va
 // evaluateKnown evaluates as much of e as the known variables allow. An error is
 // left for the run, which may never get that far.
 func (v *validator) evaluateKnown(ctx context.Context, e *expr.Expr, known *value.Hash) value.Value {
-	result, err := evaluate(ctx, e, expr.Env{Functions: v.inert, Lookup: func(name string) (value.Value, bool) {
+	result, err := evaluate(ctx, e, expr.Env{Functions: v.inert, Modules: v.Modules, Lookup: func(name string) (value.Value, bool) {
 		if known.Has(name) {
 			return known.Get(name), true
 		}
@@ -290,7 +296,7 @@ func (v *validator) subplan(ctx context.Context, caller *plan.Plan, step *plan.S
 		return
 	}
 	v.add(err)
-	if callee.Repeat && !v.repeats && !inputs.Has("job") {
+	if callee.Repeat && callee.Code == nil && !v.repeats && !inputs.Has("job") {
 		const ignored = " has 'repeat', which holds only for the plan that is run; set it there, or give --again"
 		v.Warn(step.Problem("plan " + callee.Name + ignored).Error())
 	}

@@ -21,6 +21,8 @@ type Parameter struct {
 	Default value.Value
 	// Optional parameters may be left out even without a default.
 	Optional bool
+	// TypeText and DefaultText are as a plan in the Puppet language writes them.
+	TypeText, DefaultText string
 }
 
 // Required reports whether a caller must give the parameter.
@@ -47,6 +49,9 @@ func Bind(parameters []*Parameter, arguments *value.Hash) (*value.Hash, error) {
 		v := arguments.Get(parameter.Name)
 		if v == nil {
 			v = parameter.Default
+		}
+		if parameter.isComputed(v) {
+			continue
 		}
 		if v == nil && !arguments.Has(parameter.Name) {
 			if parameter.Required() {

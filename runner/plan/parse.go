@@ -23,6 +23,9 @@ var validName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
 type Language struct {
 	Steps     []Syntax
 	Functions expr.Functions
+	// Modules and Host, which may be nil, have the other functions. The host is only asked for their names.
+	Modules *expr.Modules
+	Host    expr.Host
 	// Aliases finds a module's type aliases; see expr.ParseType.
 	Aliases func(name string) (string, bool)
 	// Plan finds the plan that 'parameters_from' names, and Include the file that an
@@ -211,7 +214,7 @@ func (p *parser) expression(node *yaml.Node, perTarget bool) *expr.Expr {
 			known = append(known, p.variables...)
 		}
 	}
-	p.add(e.Check(known, p.Functions))
+	p.add(e.CheckIn(expr.Env{Functions: p.Functions, Modules: p.Modules, Host: p.Host}, known))
 	return e
 }
 

@@ -1,5 +1,5 @@
-// Package plan reads YAML plans: Bolt's format, plus the keys that make a
-// step checkable and resumable.
+// Package plan reads plans: those in the Puppet language, and those in Bolt's
+// YAML, with the keys that make a step checkable and resumable.
 package plan
 
 import (
@@ -29,11 +29,15 @@ type Plan struct {
 	Name        string
 	File        string
 	Description string
-	Private     bool
+	// Summary and Docstring are the two parts of the comment above a plan in the Puppet language.
+	Summary, Docstring string
+	Private            bool
 	// Repeat has a run start a new job, unless the last one is unfinished.
 	Repeat     bool
 	Parameters []*Parameter
-	Steps      []*Step
+	// Code is set for a plan in the Puppet language, which has no Steps and no Return.
+	Code  *expr.Definition
+	Steps []*Step
 	// Return is nil when the plan returns nothing.
 	Return *expr.Expr
 	// Digest changes whenever the file does, or one that it includes.
@@ -101,4 +105,6 @@ type Syntax struct {
 	WritesHere bool
 	// Refuses lists the common keys that make no sense for this kind.
 	Refuses []string
+	// CodeOnly is set for kinds that only a function asks for, and that are no step of a YAML plan.
+	CodeOnly bool
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"pecdm/runner"
 	"pecdm/runner/plan"
 	"pecdm/runner/suggest"
 )
@@ -76,23 +77,15 @@ func (p Plans) find(ref, dir string) (source, error) {
 		if found.file.exists() || m.Parameters[found.name] != nil {
 			return found, nil
 		}
-		if file := p.moduleFile(m, m.Plans, "plans", rel+".pp"); file.exists() {
-			err := puppetLanguage(found.name, file.Name)
-			if found.name == "reboot" {
-				err = fmt.Errorf("%w; without that module, pecdm uses a reboot plan of its own", err)
-			}
-			return source{}, err
+		found.file = p.moduleFile(m, m.Plans, "plans", rel+".pp")
+		if found.file.exists() {
+			return found, nil
 		}
 		if file := p.moduleFile(m, m.Plans, "plans", rel+".yml"); file.exists() {
 			return source{}, fmt.Errorf("there is no plan '%s', but there is %s; rename it to end in .yaml", ref, file.Name)
 		}
 	}
-	return source{}, fmt.Errorf("there is no plan '%s'%s", ref, suggest.Hint(ref, p.PlanNames()))
-}
-
-func puppetLanguage(name, file string) error {
-	return fmt.Errorf("plan '%s' is written in the Puppet language (%s), and pecdm runs only YAML plans; "+
-		"rewrite it as one, or run it with Bolt", name, file)
+	return source{}, runner.Missing{What: "plan", Name: ref, Hint: suggest.Hint(ref, p.PlanNames())}
 }
 
 func (p Plans) findFile(ref, dir string) (source, error) {
@@ -100,14 +93,17 @@ func (p Plans) findFile(ref, dir string) (source, error) {
 	if err != nil {
 		return source{}, fmt.Errorf("there is no such plan file: %w", err)
 	}
-	if path.Ext(found) == ".pp" {
-		return source{}, puppetLanguage(ref, p.show(found))
-	}
 	// A plan keeps its checkpoints whether it is called by name or by file.
 	for _, name := range slices.Sorted(maps.Keys(p.modules)) {
 		m := p.modules[name]
 		rel, inside := strings.CutPrefix(found, filepath.Join(m.dir, "plans")+"/")
-		if rel, isYAML := strings.CutSuffix(rel, ".yaml"); m.dir != "" && inside && isYAML {
+		if m.dir == "" || !inside {
+			continue
+		}
+		extension := path.Ext(rel)
+		rel = strings.TrimSuffix(rel, extension)
+		// Where a module has both, the name means the one in YAML.
+		if extension == ".yaml" || extension == ".pp" && !p.moduleFile(m, m.Plans, "plans", rel+".yaml").exists() {
 			return source{name: contentName(m.Name, rel), file: p.osFile(found), module: m}, nil
 		}
 	}
@@ -142,7 +138,11 @@ func (p Plans) parse(s source, heirs []string) (*plan.Plan, error) {
 		}
 		return p.parse(other, append(slices.Clip(heirs), s.name))
 	}
-	parsed, err := plan.Parse(name, s.file.Name, data, language)
+	parse := plan.Parse
+	if path.Ext(s.file.path) == ".pp" {
+		parse = plan.ParsePuppet
+	}
+	parsed, err := parse(name, s.file.Name, data, language)
 	if parsed == nil {
 		return nil, err
 	}
@@ -190,7 +190,7 @@ func contentName(module, rel string) string {
 	return module + "::" + strings.ReplaceAll(rel, "/", "::")
 }
 
-// PlanNames lists the YAML plans of all modules.
+// PlanNames lists the plans of all modules.
 func (p *Project) PlanNames() []string {
 	var names []string
 	for _, m := range p.modules {
@@ -199,12 +199,13 @@ func (p *Project) PlanNames() []string {
 		}
 		// A folder that cannot be read has no plans to list.
 		_ = fs.WalkDir(m.Plans, ".", func(file string, _ fs.DirEntry, _ error) error {
-			if rel, ok := strings.CutSuffix(file, ".yaml"); ok && !strings.HasSuffix(file, stepsSuffix) {
-				names = append(names, contentName(m.Name, rel))
+			extension := path.Ext(file)
+			if (extension == ".yaml" || extension == ".pp") && !strings.HasSuffix(file, stepsSuffix) {
+				names = append(names, contentName(m.Name, strings.TrimSuffix(file, extension)))
 			}
 			return nil
 		})
 	}
 	slices.Sort(names)
-	return names
+	return slices.Compact(names)
 }

@@ -235,22 +235,6 @@ func readConfig(file string) (*value.Hash, error) {
 	return config, err
 }
 
-// TypeAlias returns the text of the file that defines a type such as Mod::Port.
-func (p *Project) TypeAlias(name string) (string, bool) {
-	parts := strings.Split(strings.ToLower(name), "::")
-	module := p.modules[parts[0]]
-	if module == nil || module.Content == nil || len(parts) < 2 {
-		return "", false
-	}
-	file := p.moduleFile(module, module.Content, "", "types/"+strings.Join(parts[1:], "/")+".pp")
-	data, err := p.use(file).read()
-	if err != nil {
-		return "", false
-	}
-	text, err := document.Text(file.Name, data)
-	return text, err == nil
-}
-
 // ModuleDir is the folder of the module that has a plan or task, in Bolt's
 // words. It is undef for a plan that is in no module.
 func (p *Project) ModuleDir(name string) value.Value {

@@ -10,22 +10,21 @@ import (
 
 // ignoredSettings change what Bolt does. Each is given with what happens here.
 var ignoredSettings = map[string]string{
-	"apply-settings":           "Puppet code is not applied",
+	"apply-settings":           "an apply block shows no diffs, and its log is in its result",
 	"future":                   "pecdm follows Bolt 4",
-	"hiera-config":             "Hiera is not read",
 	"inventoryfile":            "give --inventoryfile",
 	"log":                      "no log is written, so redirect standard error to keep one",
 	"plans":                    "'plan show' lists every plan that is not private",
 	"plugin-cache":             "plugins run anew for each command",
-	"plugin-hooks":             "no agent is installed for Puppet code",
-	"policies":                 "Puppet code is not applied",
+	"plugin-hooks":             "apply_prep installs Puppet only with the task puppet_agent::install",
+	"policies":                 "include the policy's class in an apply block",
 	"puppetdb":                 "PuppetDB is not queried",
 	"puppetdb-instances":       "PuppetDB is not queried",
 	"rerunfile":                "run the same plan again to retry the targets that failed",
 	"save-rerun":               "run the same plan again to retry the targets that failed",
 	"stream":                   "a step's output is shown once it has ended",
 	"tasks":                    "'task show' lists every task that is not private",
-	"trusted-external-command": "Puppet code is not applied",
+	"trusted-external-command": "$trusted['external'] is empty",
 }
 
 func (p *Project) checkSettings(file string, config *value.Hash) error {

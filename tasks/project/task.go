@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"pecdm/runner"
 	"pecdm/runner/plan"
 	"pecdm/runner/suggest"
 	"pecdm/runner/value"
@@ -57,7 +58,7 @@ func (p *Project) Task(ref string) (*Task, error) {
 		short = cmp.Or(short, "init")
 		m := p.modules[module]
 		if m == nil || len(m.taskFiles()[short]) == 0 {
-			return nil, fmt.Errorf("there is no task '%s'%s", ref, suggest.Hint(ref, p.TaskNames()))
+			return nil, runner.Missing{What: "task", Name: ref, Hint: suggest.Hint(ref, p.TaskNames())}
 		}
 		return p.loadTask(m, short)
 	})

@@ -20,8 +20,8 @@ import (
 
 // The kinds of Action that only plans in the Puppet language have.
 const (
-	KindApply     = "apply"
-	KindApplyPrep = "apply_prep"
+	kindApply     = "apply"
+	kindApplyPrep = "apply_prep"
 )
 
 const blockFile = "block.pp"
@@ -34,15 +34,17 @@ var ownModules embed.FS
 type apply struct{ *Remote }
 
 func (apply) Syntax() plan.Syntax {
-	return puppetSyntax(KindApply, map[string]string{
-		KindApply: "String", "file": "Optional[String]", "line": "Optional[Integer]", "variables": "Optional[Hash]"})
+	syntax := puppetSyntax(kindApply, map[string]string{
+		kindApply: "String", "file": "Optional[String]", "line": "Optional[Integer]", "variables": "Optional[Hash]"})
+	syntax.CodeOnly = true
+	return syntax
 }
 
 // Validate leaves the code to Puppet.
 func (apply) Validate(runner.Call) error { return nil }
 
 func (a apply) Prepare(_ context.Context, call runner.Call) (runner.Work, error) {
-	b := block{code: call.Inputs.Text(KindApply), target: call.Target, variables: call.Target.Vars.Merge(call.Inputs.Hash("variables"))}
+	b := block{code: call.Inputs.Text(kindApply), target: call.Target, variables: call.Target.Vars.Merge(call.Inputs.Hash("variables"))}
 	if a.Hiera != nil {
 		var err error
 		b.hierarchy, err = a.Hiera(b.variable)
@@ -77,7 +79,7 @@ func (a apply) Prepare(_ context.Context, call runner.Call) (runner.Work, error)
 	}
 	// Facts are left out, since some of them, such as the uptime, are never the same twice.
 	sent := fmt.Appendf(nil, "%x %s", sha256.Sum256(archive), value.JSON(data.Without("facts", "target")))
-	run := puppetRun{object: KindApply, stdin: value.JSON(data), files: files, sent: sent, interpret: a.readerFor(call).result}
+	run := puppetRun{object: kindApply, stdin: value.JSON(data), files: files, sent: sent, interpret: a.readerFor(call).result}
 	return a.puppetWork(call, run), nil
 }
 

@@ -10,8 +10,8 @@ import (
 	"pecdm/tasks/remote/internal/shell"
 )
 
-// KindNoPuppet is the kind of apply_prep's error on a target that lacks Puppet.
-const KindNoPuppet = "pecdm/no-puppet"
+// kindNoPuppet is the kind of apply_prep's error on a target that lacks Puppet.
+const kindNoPuppet = "pecdm/no-puppet"
 
 const installRemedy = "install the agent first, as with the task 'package', or add the module puppet_agent for apply_prep to do so"
 
@@ -19,7 +19,9 @@ const installRemedy = "install the agent first, as with the task 'package', or a
 type applyPrep struct{ *Remote }
 
 func (applyPrep) Syntax() plan.Syntax {
-	return onTargets(KindApplyPrep, map[string]string{KindApplyPrep: "Any"})
+	syntax := onTargets(kindApplyPrep, map[string]string{kindApplyPrep: "Any"})
+	syntax.CodeOnly = true
+	return syntax
 }
 
 func (applyPrep) Validate(runner.Call) error { return nil }
@@ -34,13 +36,13 @@ func (a applyPrep) Prepare(_ context.Context, call runner.Call) (runner.Work, er
 		return nil, err
 	}
 	interpret := func(out shell.Output) *value.Hash { return a.facts(call, out) }
-	run := puppetRun{object: KindApplyPrep, stdin: []byte(`{"only_facts":true}`), files: files, interpret: interpret}
+	run := puppetRun{object: kindApplyPrep, stdin: []byte(`{"only_facts":true}`), files: files, interpret: interpret}
 	return a.puppetJob(call, run, true), nil
 }
 
 func (a applyPrep) facts(call runner.Call, out shell.Output) *value.Hash {
 	if out.Status == notInstalled {
-		return failure(KindNoPuppet, "Puppet is not installed on %s; %s", call.Target, installRemedy)
+		return failure(kindNoPuppet, "Puppet is not installed on %s; %s", call.Target, installRemedy)
 	}
 	reader, printed := a.reader(wording{}).open(out)
 	reader.warn = warnOnce(call)

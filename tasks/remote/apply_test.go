@@ -118,7 +118,7 @@ func (s *site) run(kind string, inputs *value.Hash) *value.Hash {
 
 func (s *site) apply(code string, variables *value.Hash, noop bool) *value.Hash {
 	s.t.Helper()
-	return s.run(KindApply, textHash(KindApply, code, "file", "plans/deploy.pp").Set("line", value.Integer(10)).
+	return s.run(kindApply, textHash(kindApply, code, "file", "plans/deploy.pp").Set("line", value.Integer(10)).
 		Set("variables", variables).Set("noop", value.Boolean(noop)))
 }
 
@@ -249,7 +249,7 @@ func TestAnOrdinaryUserAppliesOverSSHWhateverTheAgentIsSetTo(t *testing.T) {
 	if found.Text("stdout") != "true\n/srv/testdata/offline/puppet\n" {
 		t.Fatalf("Puppet would not be offline, or would not read those settings: %s", value.JSON(found))
 	}
-	expectText(t, s.run(KindApplyPrep, value.NewHash()), `"rack":"r7"`, `"room":"cellar"`, `"clientversion":"\d`, `"user":"plain"`)
+	expectText(t, s.run(kindApplyPrep, value.NewHash()), `"rack":"r7"`, `"room":"cellar"`, `"clientversion":"\d`, `"user":"plain"`)
 
 	s.Hiera = func(func(string) (value.Value, bool)) (project.Hierarchy, error) {
 		return project.Hierarchy{Levels: [][]project.DataFile{{{Values: textHash("site::note::greeting", "from %{town}")}}}}, nil
@@ -267,7 +267,7 @@ func TestAnOrdinaryUserAppliesOverSSHWhateverTheAgentIsSetTo(t *testing.T) {
 	// A fact whose program cannot run is not left out in silence.
 	withProgram := newSite(t, s.target)
 	check(t, os.WriteFile(withProgram.Project.Dir+"/modules/private/facts.d/row", []byte("#!/bin/sh\necho row=3\n"), 0o755))
-	expectText(t, withProgram.run(KindApplyPrep, value.NewHash()), `cannot run private/facts.d/row, .* set the target's 'tmpdir'`)
+	expectText(t, withProgram.run(kindApplyPrep, value.NewHash()), `cannot run private/facts.d/row, .* set the target's 'tmpdir'`)
 
 	// Nothing is left of the modules, and nothing of the agent's has been made.
 	for _, root := range []string{home, server.Path("/tmp")} {
@@ -291,7 +291,7 @@ func TestATargetWithoutPuppetSaysWhatToDo(t *testing.T) {
 	}
 	s := localSite(t)
 	t.Setenv("PATH", bin)
-	expectText(t, s.run(KindApplyPrep, value.NewHash()), `"kind":"pecdm/no-puppet"`, `install the agent`)
+	expectText(t, s.run(kindApplyPrep, value.NewHash()), `"kind":"pecdm/no-puppet"`, `install the agent`)
 	expectText(t, s.apply("", nil, false), `"kind":"bolt/apply-error"`, `Puppet is not installed on Web1`)
 }
 
@@ -299,7 +299,7 @@ func TestABlocksFingerprintHasItsModulesAndNotItsPlace(t *testing.T) {
 	fingerprint := func(line int, edited string) string {
 		s := newSite(t, &value.Target{Name: "a", Transport: "local"})
 		check(t, os.WriteFile(filepath.Join(s.Project.Dir, edited), []byte("edited"), 0o644))
-		inputs := textHash(KindApply, "file('web/logo')").Set("line", value.Integer(line))
+		inputs := textHash(kindApply, "file('web/logo')").Set("line", value.Integer(line))
 		work, err := apply{s.Remote}.Prepare(t.Context(), runner.Call{Inputs: inputs, Target: s.target})
 		check(t, err)
 		var written strings.Builder

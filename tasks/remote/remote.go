@@ -45,7 +45,8 @@ type Remote struct {
 
 // Actions returns the kinds of step.
 func (r *Remote) Actions() []runner.Action {
-	actions := []runner.Action{command{r}, script{r}, task{r}, upload{r}, download{r}, resources{r}, wait{r}, apply{r}, applyPrep{r}}
+	actions := []runner.Action{command{r}, script{r}, task{r}, upload{r}, download{r}, resources{r}, wait{r},
+		apply{r}, applyPrep{r}, write{r}, changeHere{r, kindWriteHere}, changeHere{r, kindDeleteHere}}
 	for i, action := range actions {
 		actions[i] = supportedOnly{action}
 	}

@@ -51,7 +51,12 @@ func (u upload) Prepare(_ context.Context, call runner.Call) (runner.Work, error
 	if err != nil {
 		return nil, err
 	}
-	source, destination := call.Inputs.Text(kindUpload), call.Inputs.Text("destination")
+	return u.send(call, call.Inputs.Text(kindUpload), files), nil
+}
+
+// send is the job that puts the files at the call's destination. source is what they are called.
+func (u upload) send(call runner.Call, source string, files []project.Entry) *job {
+	destination := call.Inputs.Text("destination")
 	return &job{onMachine: u.on(call), project: u.Project, object: source, files: files,
 		twins: func(sent string) []string {
 			return []string{shell.Path(destination + strings.TrimPrefix(sent, files[0].Path)), shell.Path(destination + "/" + sent)}
@@ -77,7 +82,7 @@ func (u upload) Prepare(_ context.Context, call runner.Call) (runner.Work, error
 				call.Say(fmt.Sprintf(warning, narrowed, destination))
 			}
 			return value.NewHash().Set("_output", value.String(fmt.Sprintf("Uploaded '%s' to '%s:%s'", files[0].Name, call.Target, destination)))
-		}}, nil
+		}}
 }
 
 // narrowAll defines the function of that name for place.sh. It gives narrow the files

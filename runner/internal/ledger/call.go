@@ -79,7 +79,7 @@ func (c *Call) Catch(failure *value.Hash, fingerprint string, seen []Sighting) e
 }
 
 func (c *Call) end(record Checkpoint, result *value.Hash) (err error) {
-	record.Result, err = c.job.ledger.results.save(result, false)
+	record.Result, err = c.job.ledger.results.save(result, ordinary)
 	if err != nil {
 		return err
 	}

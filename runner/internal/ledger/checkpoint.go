@@ -31,6 +31,10 @@ type Nature struct {
 	Untargeted bool `json:"untargeted,omitempty"`
 	// Subject is what it works on, if other steps may work on the same.
 	Subject string `json:"subject,omitempty"`
+	// Place is set for a call that code made. It counts those of its branch on its target, from 1.
+	Place int `json:"place,omitempty"`
+	// WritesHere is set, for work that code has led to, if it may write files on the machine that runs pecdm.
+	WritesHere bool `json:"writes_here,omitempty"`
 }
 
 // Checkpoint is the history of one step on one machine, or of one call of a plan.

@@ -70,8 +70,12 @@ func (e *encoder) encode(v value.Value) value.Value {
 		}
 		return tagged("ResultSet", results)
 	}
-	// What is left, such as a regular expression, reads back from the way that it is written.
-	return tagged("Code", e.encode(value.String(value.Text(v))))
+	// What is left, such as a regular expression or a time, reads back from the way that it is written.
+	code := value.Text(v)
+	if written, ok := v.(interface{ Source() string }); ok {
+		code = written.Source()
+	}
+	return tagged("Code", e.encode(value.String(code)))
 }
 
 func (e *encoder) search(text string) {

@@ -41,7 +41,11 @@ func (r *Record) replaceDeparted() ([]journal.Change, error) {
 }
 
 func (j *Job) dropDeparted(settled func(Attempt) bool) (changes []journal.Change, abandoned []Attempt, _ error) {
-	for c, err := range j.ledger.each(j.departedKeys()) {
+	passedBy, err := j.passedByKeys()
+	if err != nil {
+		return nil, nil, err
+	}
+	for c, err := range j.ledger.each(append(j.departedKeys(), passedBy...)) {
 		if err != nil {
 			return nil, nil, err
 		}

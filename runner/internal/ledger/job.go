@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -26,6 +27,8 @@ type jobRecord struct {
 	GroupOf map[Path]string     `json:"group_of,omitempty"`
 	// Inherited marks a job of format 1, which did not record its targets.
 	Inherited bool `json:"inherited,omitempty"`
+	// Round is a share's, for a job without targets.
+	Round int64 `json:"round,omitempty"`
 }
 
 // hold says which job of a plan last changed a machine, and when it took it over.
@@ -48,6 +51,8 @@ type Request struct {
 	// GroupOf holds the key of the one that each step names.
 	GroupOf map[Path]string
 	Plans   Plans
+	// Repeats is set if the job is never resumed once it has finished.
+	Repeats bool
 }
 
 // Plans knows which steps the plans have today.
@@ -58,6 +63,10 @@ type Plans interface {
 	Gone(root Path) bool
 	// Protects reports whether a step that is still there may be protected.
 	Protects(step Path) bool
+	// InCode reports whether it is up to a plan's code if a step is come to,
+	// and RanThrough whether that code has run to its end in this run.
+	InCode(step Path) bool
+	RanThrough(step Path) bool
 }
 
 // Job is one plan with one set of parameters, as one run sees it. It is safe
@@ -77,9 +86,12 @@ type Job struct {
 	others map[string]jobRecord
 
 	// These are what earlier runs left, and are read when first needed.
-	departed    func() []string
-	leftovers   func() (map[string][]Leftover, error)
-	protections func() (map[string][]string, error)
+	departed     func() []string
+	leftovers    func() (map[string][]Leftover, error)
+	protections  func() (map[string][]string, error)
+	earlierCalls func() (earlierCalls, error)
+	// round names this run's readings.
+	round int64
 
 	mu     sync.Mutex
 	record jobRecord
@@ -92,6 +104,10 @@ type Job struct {
 	reopening bool
 	// visited holds the keys of the checkpoints and protections that this run has come to.
 	visited map[string]bool
+	// unsaved holds readings by their keys, until they are known to be durable.
+	unsaved map[string]reading
+	// recordedRound is the round that this run has last put its targets in.
+	recordedRound int64
 }
 
 // Job finds the job that has those parameters, or makes one. It writes nothing.
@@ -128,9 +144,9 @@ func (j *Job) rename(id string) {
 func (l *Ledger) readJob(request Request, id string) (*Job, error) {
 	root := request.Root
 	j := &Job{ledger: l, request: request, root: root, id: id, targets: map[string]bool{}, others: map[string]jobRecord{},
-		holds: map[machine]hold{}, taking: map[machine]bool{}, visited: map[string]bool{}}
+		holds: map[machine]hold{}, taking: map[machine]bool{}, visited: map[string]bool{}, unsaved: map[string]reading{}}
 	j.leftovers, j.protections = sync.OnceValues(j.readLeftovers), sync.OnceValues(l.readProtections)
-	j.departed = sync.OnceValue(j.departedKeys)
+	j.departed, j.earlierCalls = sync.OnceValue(j.departedKeys), sync.OnceValues(j.readEarlierCalls)
 	for _, target := range request.Targets {
 		j.targets[target.Name] = true
 	}
@@ -179,6 +195,7 @@ func (j *Job) Begin(start Start, identify Identify) error {
 	if start != Resume || !j.continues {
 		j.restart(now, start == Fresh || !j.continues)
 	}
+	j.round = cmp.Or(j.lastRound(), now)
 	widened, grown := j.admitTargets(now, identify), j.admitGroups()
 	if widened || len(grown) > 0 {
 		j.widen(now, grown)
@@ -268,18 +285,36 @@ func (j *Job) take(m machine) (changes []journal.Change, written func()) {
 	if j.taking[m] {
 		changes = append(changes, journal.Put(holdKey(j.root, m), j.holds[m]))
 	}
-	if j.setProgress(begun) {
+	more, saved := j.pending()
+	return append(changes, more...), func() {
+		saved()
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		delete(j.taking, m)
+	}
+}
+
+// pending is take for what concerns no machine: the job's own record, and its readings. The caller holds the lock.
+func (j *Job) pending() (changes []journal.Change, written func()) {
+	begins, joins := j.setProgress(begun), j.setRound(j.round)
+	if begins || joins {
 		j.reopening = true
 	}
 	if j.reopening {
 		// The map is never changed again before the run ends.
 		changes = append(changes, journal.Put(jobKey(j.root, j.id), j.record))
 	}
+	readings := maps.Clone(j.unsaved)
+	for key, r := range readings {
+		changes = append(changes, journal.Put(key, r))
+	}
 	return changes, func() {
 		j.mu.Lock()
 		defer j.mu.Unlock()
-		delete(j.taking, m)
 		j.reopening = false
+		for key := range readings {
+			delete(j.unsaved, key)
+		}
 	}
 }
 
@@ -301,7 +336,11 @@ func (j *Job) Finish(settled func(Attempt) bool, whole bool) ([]Attempt, error) 
 	}
 	if j.setProgress(finished) {
 		j.record.Ended = j.ledger.journal.Tick()
-		changes = append(changes, journal.Put(jobKey(j.root, j.id), j.record), journal.Delete(j.idleJobs()...))
+		if j.request.Repeats {
+			j.setRound(0)
+		}
+		changes = append(changes, journal.Put(jobKey(j.root, j.id), j.record), journal.Delete(j.idleJobs()...),
+			journal.Delete(j.spentReadings()...))
 	}
 	return abandoned, j.ledger.write(changes...)
 }

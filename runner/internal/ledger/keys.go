@@ -3,6 +3,7 @@ package ledger
 import (
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -15,6 +16,7 @@ const (
 	checkpointPrefix = "step/"
 	protectionPrefix = "protected/"
 	spentPrefix      = "spent/"
+	readingPrefix    = "reading/"
 
 	batchMark = " for "
 )
@@ -123,6 +125,11 @@ func splitKey(key, prefix string) (step Path, rest string) {
 	root, steps, _ := strings.Cut(strings.TrimPrefix(key, prefix), "/")
 	steps, rest, _ = strings.Cut(steps, "@")
 	return Path(root).Child(steps), rest
+}
+
+func readingKey(root Path, round int64, site Site) string {
+	steps := strings.TrimPrefix(string(site.Step), string(root))
+	return readingPrefix + string(root) + "#" + strconv.FormatInt(round, 10) + steps + "@" + site.Target + site.Batch
 }
 
 func jobKey(root Path, id string) string { return jobPrefix + string(root) + "#" + id }

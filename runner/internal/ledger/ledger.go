@@ -14,6 +14,7 @@
 //     its machine, its names and the journal itself.
 //   - A result is durable before any record refers to it, comes back as the very
 //     value that it was, and is encrypted if it holds a secret.
+//   - What code has read is durable before any work that starts after it.
 //   - Events are ordered by the journal's ticks, never by a clock.
 //   - The ledger of a dry run writes to memory alone.
 package ledger
@@ -84,6 +85,9 @@ func Open(options Options) (*Ledger, error) {
 	}
 	return l, l.readSpent()
 }
+
+// Tick returns a number that no record has.
+func (l *Ledger) Tick() int64 { return l.journal.Tick() }
 
 func newKey() (string, error) { return rand.Text(), nil }
 

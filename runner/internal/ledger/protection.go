@@ -161,6 +161,9 @@ func (r *Record) lossOf(step Path, target string) Loss {
 		return LostPlan
 	case !plans.Has(step) || !plans.Protects(step):
 		return LostStep
+	case step.Root() == r.job.root && plans.InCode(step) && !r.job.hasVisited(protectionKey(step, target)) && step != r.site.Step:
+		// The code may yet come to it, but so far has not.
+		return LostStep
 	}
 	return NoLoss
 }

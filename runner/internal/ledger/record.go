@@ -47,6 +47,10 @@ func (j *Job) Load(u Unit) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A call that has only moved has not been replaced.
+	if r.Place != u.Nature.Place {
+		r.Replaced = false
+	}
 	r.protection, err = get[protection](j.ledger, r.protectionKey())
 	if err != nil {
 		return nil, err
@@ -120,19 +124,27 @@ func (r *Record) Begin(attempt Attempt, secret bool) error {
 		c.Done = Stamp{}
 		changes = append(changes, r.protect(true)...)
 	}
-	if r.Step == "" {
-		replaced, err := r.replaceDeparted()
-		if err != nil {
-			return err
-		}
-		changes = append(changes, replaced...)
+	replaced, err := r.replaceOthers()
+	if err != nil {
+		return err
 	}
-	if err := r.save(c, changes...); err != nil {
+	if err := r.save(c, append(changes, replaced...)...); err != nil {
 		return err
 	}
 	written()
 	r.Receipted = true
 	return nil
+}
+
+// replaceOthers marks what a step that starts may be an edit of.
+func (r *Record) replaceOthers() ([]journal.Change, error) {
+	switch {
+	case r.unit.Nature.Place != 0:
+		return r.displace()
+	case r.Step == "":
+		return r.replaceDeparted()
+	}
+	return nil, nil
 }
 
 func (r *Record) stamp() Stamp {
@@ -160,9 +172,12 @@ func (r *Record) Fail() error {
 func (r *Record) End(result *value.Hash) error {
 	c := r.Checkpoint
 	// The secrets of other inputs than today's are not known, and so would not be found.
-	suspect := c.Secret && c.Intent.Fingerprint != r.unit.Work.Fingerprint
+	content := ordinary
+	if c.Secret && c.Intent.Fingerprint != r.unit.Work.Fingerprint {
+		content = suspect
+	}
 	var err error
-	c.Result, err = r.job.ledger.results.save(result, suspect)
+	c.Result, err = r.job.ledger.results.save(result, content)
 	if err != nil {
 		return err
 	}
@@ -174,9 +189,12 @@ func (r *Record) End(result *value.Hash) error {
 func (r *Record) Adopt(result *value.Hash) error { return r.takeAsDone(result) }
 
 // Assume takes the step as done on the operator's word, which changes the machine as running it would.
-func (r *Record) Assume() error {
+func (r *Record) Assume() error { return r.Claim(nil) }
+
+// Claim is Adopt for a step that is from now on to count as this job's own work.
+func (r *Record) Claim(result *value.Hash) error {
 	changes, written := r.job.take(r.machine)
-	if err := r.takeAsDone(nil, changes...); err != nil {
+	if err := r.takeAsDone(result, changes...); err != nil {
 		return err
 	}
 	written()
@@ -188,7 +206,7 @@ func (r *Record) takeAsDone(result *value.Hash, more ...journal.Change) (err err
 	if len(r.orphans) > 0 && result == nil {
 		c.Result = r.orphans[0].result
 	} else if c.Failed || c.Result.Caught || result != nil {
-		c.Result, err = r.job.ledger.results.save(result, false)
+		c.Result, err = r.job.ledger.results.save(result, ordinary)
 	}
 	if err != nil {
 		return err

@@ -68,9 +68,19 @@ func newResults(l *Ledger, options Options) *results {
 	return &results{ledger: l, options: options, turns: make(chan struct{}, writers), puts: map[string]*put{}}
 }
 
-// save makes a result durable, unless it is small enough to go with the record
-// that refers to it. A suspect one may hold secrets that are not known.
-func (r *results) save(result *value.Hash, suspect bool) (Saved, error) {
+// secrecy says how to keep a result in which no known secret is found.
+type secrecy int
+
+const (
+	ordinary secrecy = iota
+	// A confidential result is encrypted, since it may be of any kind: a file, a variable of the environment, an answer.
+	confidential
+	// A suspect one may hold secrets that are not known, so all of it is masked as well.
+	suspect
+)
+
+// save makes a result durable, unless it is small enough to go with the record that refers to it.
+func (r *results) save(result *value.Hash, kind secrecy) (Saved, error) {
 	saved := Saved{Caught: result.Has("_error")}
 	if result == nil || r.options.Forgetful {
 		return saved, nil
@@ -83,11 +93,11 @@ func (r *results) save(result *value.Hash, suspect bool) (Saved, error) {
 	if len(e.found) > 0 {
 		content.Set("secrets", e.encode(value.Strings(e.found)))
 	}
-	if suspect {
+	if kind == suspect {
 		content.Set("suspect", value.Boolean(true))
 	}
 	data := value.JSON(content)
-	if e.private || suspect {
+	if e.private || kind != ordinary {
 		saved.Key = generation(r.ledger.vault) + 1
 	}
 	if len(data) > inlineLimit && r.options.Files != nil && !r.options.DryRun {
@@ -247,7 +257,7 @@ func (l *Ledger) CollectResults() error {
 // resultFiles names the files that a journal refers to.
 func resultFiles(j *journal.Journal) (map[string]bool, error) {
 	names := map[string]bool{}
-	for _, key := range j.Keys(checkpointPrefix) {
+	for _, key := range slices.Concat(j.Keys(checkpointPrefix), j.Keys(readingPrefix)) {
 		c, err := journal.Get[struct{ Result struct{ File string } }](j, key)
 		if err != nil {
 			return nil, err

@@ -82,7 +82,7 @@ func TestAResultComesBackAsTheVeryValue(t *testing.T) {
 		"patterns and types":    written,
 	} {
 		l := open(t, &countingVault{entries: map[string]string{}}, &secret.Redactor{})
-		saved, err := l.results.save(empty().Set("value", v), false)
+		saved, err := l.results.save(empty().Set("value", v), ordinary)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -98,7 +98,7 @@ func TestResultsWithSecretsLeaveTheVaultAlone(t *testing.T) {
 	secrets.Add("zebra")
 	l := open(t, vault, secrets)
 	save := func(text string) Saved {
-		saved, err := l.results.save(value.NewHash().Set("stdout", value.String(text)), false)
+		saved, err := l.results.save(value.NewHash().Set("stdout", value.String(text)), ordinary)
 		if err != nil || saved.Data != nil {
 			t.Fatalf("it was saved as %s (%v)", saved.Data, err)
 		}

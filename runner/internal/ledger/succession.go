@@ -105,7 +105,7 @@ func (j *Job) Done(step Path, batches Batches) ([]Done, error) {
 		last, open := c.Done, c.Attempt != nil
 		if open {
 			last = c.Intent
-		} else if last.At == 0 || c.Failed {
+		} else if last.At == 0 || c.Failed || c.Replaced && c.Place != 0 {
 			continue
 		}
 		all = append(all, Done{Site: c.site, Nature: c.Nature, Fingerprint: last.Fingerprint, At: last.At, Result: c.Result, Open: open,
@@ -141,6 +141,7 @@ func (j *Job) Succeed(p *Predecessor, names map[string]bool) bool {
 		j.record.Since, j.record.Ended, j.record.Inherited = was.Since, was.Ended, was.Inherited
 		j.record.Groups, j.record.GroupOf = was.Groups, was.GroupOf
 	}
+	j.record.Round = was.Round
 	j.record.Finished, j.continues = false, true
 	return true
 }

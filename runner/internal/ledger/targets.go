@@ -26,6 +26,8 @@ type share struct {
 	Joined int64    `json:"joined,omitempty"`
 	Ended  int64    `json:"ended,omitempty"`
 	State  progress `json:"state"`
+	// Round names the readings that its work has relied on.
+	Round int64 `json:"round,omitempty"`
 }
 
 type progress string
@@ -59,12 +61,12 @@ func (j *Job) restart(now int64, fresh bool) {
 	for name := range j.targets {
 		s, known := j.record.Targets[name]
 		if known && (fresh || !s.unfinished()) {
-			s.Since, s.State, elsewhere = now, begun, true
+			s.Since, s.State, s.Round, elsewhere = now, begun, 0, true
 			j.record.Targets[name] = s
 		}
 	}
 	if elsewhere {
-		j.record.Since, j.record.Finished = now, false
+		j.record.Since, j.record.Finished, j.record.Round = now, false, 0
 	}
 }
 

@@ -146,7 +146,11 @@ func (l *Ledger) upgradeResult(c *stored) (wasInVault bool, _ error) {
 	}
 	revive(result, old.Result.InVault, c.Target == "")
 	// Format 1 did not say which part of a result was the secret.
-	c.Result, err = l.results.save(result, old.Result.InVault)
+	content := ordinary
+	if old.Result.InVault {
+		content = suspect
+	}
+	c.Result, err = l.results.save(result, content)
 	return old.Result.InVault, err
 }
 

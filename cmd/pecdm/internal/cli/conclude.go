@@ -33,6 +33,14 @@ type failure struct {
 	exit int
 	// choices pairs each reason with its command.
 	choices [][2]string
+	// trace says where in a plan's code it came from, if its message does not.
+	trace string
+}
+
+// traced is an error that has come through a plan's code.
+type traced interface {
+	error
+	Trace() string
 }
 
 // conclude prints how the command ended, and returns the exit code.
@@ -100,6 +108,9 @@ func (inv *invocation) describeFailure(ctx context.Context, err error) failure {
 		kind = "pecdm/error"
 	}
 	f := failure{Error: value.AsError(err, kind), exit: exitFailed, choices: inv.waysPastSavedResults()}
+	if code, ok := errors.AsType[traced](err); ok {
+		f.trace = code.Trace()
+	}
 	if inv.result.Otherwise != nil {
 		f.choices = [][2]string{{"once the primary answers", inv.commandFor(runner.Choice{})}}
 	}
@@ -120,6 +131,9 @@ func (inv *invocation) explain(f failure) {
 	}
 	if inv.command != statusCommand && slices.ContainsFunc(entries, shown) {
 		msg, _, _ = strings.Cut(msg, "\n")
+	}
+	if f.trace != "" {
+		msg += "\n" + f.trace
 	}
 	heading := map[int]string{exitFailed: "Error: ", exitStopped: "Stopped: ", exitInterrupted: "Stopped: "}[f.exit]
 	if f.Kind == lifecycle.KindStopped {

@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
 
 	"pecdm/cmd/pecdm/internal/graph"
 	"pecdm/runner/plan"
@@ -17,6 +15,10 @@ func (inv *invocation) planGraph(ctx context.Context, words []string) error {
 	p, err := inv.namedPlan(ctx, words[0])
 	if err != nil {
 		return err
+	}
+	if p.Code != nil {
+		return errors.New("a plan in the Puppet language has no steps to draw, since its calls show only as it runs; " +
+			"'pecdm plan run' with --dry-run lists them")
 	}
 	if drawn := graph.Of(p, inv.manager.Engine.Library); inv.flags.format == "dot" {
 		inv.console.Reveal(drawn.DOT())
@@ -35,8 +37,7 @@ func (inv *invocation) planSchema(ctx context.Context, words []string) error {
 	if err != nil {
 		return err
 	}
-	steps := slices.SortedFunc(slices.Values(e.Steps), func(a, b plan.Syntax) int { return strings.Compare(a.Kind, b.Kind) })
-	schema, err := plan.Schema(steps)
+	schema, err := plan.Schema(e.Language().Steps)
 	if err == nil {
 		inv.printed = true
 		inv.console.Reveal(string(schema))

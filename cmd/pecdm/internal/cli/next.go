@@ -43,9 +43,9 @@ func (inv *invocation) onMachine(mend runner.Mend) string {
 func (inv *invocation) reachingFlags() (words []string) {
 	for i, word := range inv.typed {
 		switch name, _, inline := strings.Cut(word, "="); name {
-		case "--no-host-key-check":
+		case "--no-host-key-check", "--password-prompt", "--sudo-password-prompt":
 			words = append(words, word)
-		case "--inventoryfile", "-i", "--project", "--user", "-u", "--private-key", "--run-as":
+		case "--inventoryfile", "-i", "--project", "--user", "-u", "--private-key", "--run-as", "--transport", "--tmpdir":
 			words = append(words, word)
 			if !inline && i+1 < len(inv.typed) {
 				words = append(words, inv.typed[i+1])

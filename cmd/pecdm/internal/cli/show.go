@@ -54,7 +54,11 @@ func (inv *invocation) planShow(ctx context.Context, words []string) error {
 	if err != nil {
 		return err
 	}
-	parameters := inv.describe(p.Name, p.Description, p.Parameters)
+	docstring := p.Description
+	if p.Code != nil {
+		docstring = p.Docstring
+	}
+	parameters := inv.describe(p.Name, strings.TrimSpace(p.Summary+"\n\n"+docstring), p.Parameters)
 	steps := value.Array{}
 	var rows [][]string
 	for _, step := range p.Steps {
@@ -71,8 +75,16 @@ func (inv *invocation) planShow(ctx context.Context, words []string) error {
 		inv.console.Table(rows)
 	}
 	inv.printResult(value.NewHash().Set("name", value.String(p.Name)).Set("description", value.String(p.Description)).
-		Set("parameters", parameters).Set("module_dir", e.Project.ModuleDir(p.Name)).Set("steps", steps))
+		Set("parameters", parameters).Set("module_dir", e.Project.ModuleDir(p.Name)).Set("private", value.Boolean(p.Private)).
+		Set("summary", textOrNull(p.Summary)).Set("docstring", textOrNull(docstring)).Set("steps", steps))
 	return nil
+}
+
+func textOrNull(text string) value.Value {
+	if text == "" {
+		return nil
+	}
+	return value.String(text)
 }
 
 // namedPlan reads a plan by its name, its file, or the name of the command that runs it.
@@ -146,13 +158,19 @@ func (inv *invocation) describeParameters(parameters []*plan.Parameter) *value.H
 	}
 	described := value.NewHash()
 	for _, parameter := range parameters {
-		fields := value.NewHash().Set("type", value.String(parameter.Type.String())).
+		typeText := cmp.Or(parameter.TypeText, parameter.Type.String())
+		fields := value.NewHash().Set("type", value.String(typeText)).
 			Set("sensitive", value.Boolean(parameter.Type.IsSensitive()))
-		line := fmt.Sprintf("  %s  %s", parameter.Name, parameter.Type)
-		if parameter.Default != nil {
+		line := fmt.Sprintf("  %s  %s", parameter.Name, typeText)
+		switch {
+		case parameter.DefaultText != "":
+			// As in Bolt, a default in the Puppet language is given as its code.
+			fields.Set("default_value", value.String(parameter.DefaultText))
+			line += " = " + parameter.DefaultText
+		case parameter.Default != nil:
 			fields.Set("default_value", parameter.Default)
 			line += " = " + string(value.JSON(parameter.Default))
-		} else if parameter.Required() {
+		case parameter.Required():
 			line += ", required"
 		}
 		if parameter.Description != "" {

@@ -71,6 +71,12 @@ func (inv *invocation) engineConfig(ctx context.Context) engine.Config {
 	var prompt func(string) (string, error)
 	if c.Interactive() {
 		prompt = func(message string) (string, error) { return c.AskSecret(ctx, asQuestion(message)) }
+		config.Ask = func(ctx context.Context, question string, secret bool) (string, error) {
+			if secret {
+				return c.AskSecret(ctx, asQuestion(question))
+			}
+			return c.Ask(ctx, asQuestion(question))
+		}
 	}
 	home := config.Project.Home
 	config.Transport = transport.Options{Prompt: prompt, Warn: c.Warn, Home: home, Getenv: os.Getenv}
@@ -112,7 +118,7 @@ func (inv *invocation) printingFunctions() expr.Functions {
 	tell(message(true), "out::verbose")
 	tell(func(v value.Value) { c.Say("%s", c.Show(v)) }, "notice")
 	tell(func(v value.Value) { c.Say("Warning: %s", c.Show(v)) }, "warning", "log::warn")
-	tell(func(v value.Value) { c.Say("Error: %s", c.Show(v)) }, "err", "log::error", "log::fatal")
+	tell(func(v value.Value) { c.Say("Error: %s", c.Show(v)) }, "err", "alert", "crit", "emerg", "log::error", "log::fatal")
 	tell(func(v value.Value) {
 		if c.Verbose {
 			c.Say("%s", c.Show(v))

@@ -14,7 +14,6 @@ import (
 	"pecdm/plans"
 	"pecdm/runner"
 	"pecdm/runner/expr"
-	"pecdm/runner/plan"
 	"pecdm/runner/secret"
 	"pecdm/runner/value"
 	"pecdm/tasks/inventory"
@@ -43,6 +42,8 @@ type Config struct {
 	Warn    func(string)
 	// Functions are the plan functions that print.
 	Functions expr.Functions
+	// Ask puts a plan's question to the operator. It is nil if there is no terminal.
+	Ask func(ctx context.Context, question string, secret bool) (string, error)
 }
 
 // Decisions are what steps leave to the deployment's life cycle.
@@ -71,8 +72,6 @@ type Engine struct {
 	Project   *project.Project
 	Remote    *remote.Remote
 	Terraform terraform.Action
-	// Steps are the kinds of step that a YAML plan may have.
-	Steps []plan.Syntax
 	// Module looks after the deployment's Terraform module.
 	Module *machines.Machines
 	// Inventory is read when a target is first named.
@@ -83,6 +82,7 @@ type Engine struct {
 	// written is about the file that Inventory has read.
 	written machines.Written
 	changes inventory.Changes
+	asking  sync.Mutex
 }
 
 // New connects to nothing yet.
@@ -115,6 +115,7 @@ func New(ctx context.Context, config Config, decide Decisions) (*Engine, error) 
 		Actions: map[string]runner.Action{}, Functions: e.ownFunctions(decide), Machines: e, Secrets: config.Secrets, Warn: config.Warn,
 		Hold: e.Remote.Hold, Tidy: e.Remote.Tidy, Recognise: e.Remote.Recognise, FindRoot: e.findRoot,
 		Listed: func(name string) bool { return e.listed(ctx, name) }, FormerSteps: formerSteps(),
+		Modules: expr.NewModules(found), Readings: e.readings(), Current: e.Current, Aside: e.Aside, Mentioned: found.Mentioned,
 	}
 	others := []expr.Functions{e.silentAside(config.Functions), e.targetFunctions(),
 		e.Module.Functions(), config.Backups.Functions(), pe.Functions(d, decide.Password)}
@@ -122,14 +123,11 @@ func New(ctx context.Context, config Config, decide Decisions) (*Engine, error) 
 		maps.Copy(e.Functions, more)
 	}
 
-	language := plan.Language{Functions: e.Functions, Aliases: found.TypeAlias}
 	for _, action := range append(e.Remote.Actions(), e.Terraform) {
 		e.Actions[action.Syntax().Kind] = action
-		if kind := action.Syntax().Kind; kind != remote.KindApply && kind != remote.KindApplyPrep {
-			language.Steps = append(language.Steps, action.Syntax())
-		}
 	}
-	e.Steps = language.Steps
+	language := e.Language()
+	language.Aliases = found.TypeAlias
 	e.Library = project.Plans{Project: found, Language: language}
 	if config.Hooks != nil {
 		e.Library = hookLibrary{e.Library, config.Hooks.Plans}

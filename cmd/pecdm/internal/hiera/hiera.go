@@ -2,7 +2,6 @@
 package hiera
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -35,21 +34,20 @@ func (n NotFound) Error() string {
 	return fmt.Sprintf("did not find a value for the name '%s'; %s", value.Text(n.Name), remedy)
 }
 
-// Lookup is Puppet's lookup() outside an apply block. found is false only beside a NotFound.
-func (h Hiera) Lookup(args []value.Value, variable func(name string) (value.Value, bool)) (v value.Value, found bool, err error) {
+// Lookup is Puppet's lookup() outside an apply block.
+func (h Hiera) Lookup(args []value.Value, variable func(name string) (value.Value, bool)) (value.Value, error) {
 	if unknown, ok := value.Find[value.Unknown](value.Array(args)); ok {
-		return nil, true, unknown
+		return nil, unknown
 	}
 	asked, err := readArguments(args)
 	if err != nil {
-		return nil, true, err
+		return nil, err
 	}
 	inPlan := func(name string) (value.Value, bool) { return variable(strings.TrimPrefix(name, "::")) }
 	s := &search{project: h.Project, inPlan: true, variable: inPlan, overrides: asked.overrides, defaults: asked.defaults}
-	v, err = s.answer(asked)
+	v, err := s.answer(asked)
 	h.Secrets.Learn(v)
-	_, missing := errors.AsType[NotFound](err)
-	return v, !missing, err
+	return v, err
 }
 
 func (s *search) answer(asked request) (value.Value, error) {

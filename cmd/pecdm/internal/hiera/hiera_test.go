@@ -106,10 +106,7 @@ func variable(name string) (value.Value, bool) { return variables().Lookup(value
 func ask(t *testing.T, h Hiera, arguments string) string {
 	args, err := value.ParseJSON([]byte("[" + arguments + "]"))
 	check(t, err)
-	v, found, err := h.Lookup(args.(value.Array), variable)
-	if _, missing := errors.AsType[NotFound](err); missing == found {
-		t.Errorf("lookup(%s) has found=%v beside %v", arguments, found, err)
-	}
+	v, err := h.Lookup(args.(value.Array), variable)
 	if err != nil {
 		return err.Error()
 	}
@@ -145,7 +142,7 @@ func TestAPlanGetsTheAnswersThatPuppetGives(t *testing.T) {
 	defer machines.Close(t.Context())
 	apply := func(code string) *value.Hash {
 		actions := machines.Actions()
-		action := actions[slices.IndexFunc(actions, func(a runner.Action) bool { return a.Syntax().Kind == remote.KindApply })]
+		action := actions[slices.IndexFunc(actions, func(a runner.Action) bool { return a.Syntax().Kind == "apply" })]
 		inputs := value.NewHash().Set("apply", value.String(code)).Set("variables", variables()).Set("noop", value.Boolean(true))
 		work, err := action.Prepare(t.Context(), runner.Call{Inputs: inputs, Target: &value.Target{Name: "a", Transport: "local"},
 			Say: func(string) {}, Show: func(runner.Activity) {}})
@@ -207,8 +204,8 @@ func (onlyText) Check(v value.Value) error {
 func TestAValueIsCheckedAndKeptSecret(t *testing.T) {
 	h, _ := open(t, data)
 	for _, args := range []value.Array{{value.String("one"), onlyText{}}, {value.String("absent"), onlyText{}, nil, value.Integer(1)}} {
-		if _, found, err := h.Lookup(args, variable); !found || err == nil || !strings.HasSuffix(err.Error(), " expects a String") {
-			t.Errorf("lookup(%s) gives %v, %v", value.Text(args), found, err)
+		if _, err := h.Lookup(args, variable); err == nil || !strings.HasSuffix(err.Error(), " expects a String") {
+			t.Errorf("lookup(%s) gives %v", value.Text(args), err)
 		}
 	}
 	if got := ask(t, h, `"secret"`); got != `"Sensitive [value redacted]"` || h.Secrets.Text("Quokka-7") != "[redacted]" {
