@@ -73,6 +73,21 @@ func BenchmarkManySteps(b *testing.B) {
 	report("Their rerun", manyAgain, "%.1fx the %s of 1,000 steps", ratio(manyAgain.wall, fewAgain.wall), fewAgain)
 }
 
+func BenchmarkLoopOfCalls(b *testing.B) {
+	rig := newRig(b)
+	rig.write("plans/loop.pp", "plan bench::loop(TargetSpec $targets) { 1000.each |$_| { run_command('"+trivial+"', $targets) } }")
+	steps := rig.commands(1000)
+	yaml := median(func() usage { return rig.pecdm(steps, 1) })
+	ours := median(func() usage { return rig.pecdm("bench::loop", 1) })
+	report("A loop of 1,000 calls", ours, "%.2fx the %s of 1,000 steps in YAML (target 1.2x)", ratio(ours.wall, yaml.wall), yaml)
+
+	// By itself the plan would start anew once it has finished. As a step of a YAML plan, it is replayed.
+	caller := rig.plan("plan: bench::loop")
+	rig.pecdm(caller, 1)
+	replay := median(func() usage { return rig.again(caller) })
+	report("Its replay", replay, "1/%.0f of the loop's time (target under 1 s)", ratio(ours.wall, replay.wall))
+}
+
 func BenchmarkLargeData(b *testing.B) {
 	const size = 1_000_000_000
 	rig := newRig(b)
