@@ -49,6 +49,11 @@ func (c *change) lastAttempt(ctx context.Context) (_ decision.Attempt, err error
 		}
 		return decision.Lost, nil
 	}
+	if open != nil && open.ID != "" && u.target != nil && record.Untargeted != u.untargeted() {
+		record.Receipted = true
+		u.say("its last attempt was started as another kind of work, whose receipt it cannot read, and may still be running")
+		return decision.Lost, nil
+	}
 	if open != nil {
 		c.receipt, err = u.work.Inspect(ctx, Attempt(*open), !u.run.options.DryRun)
 		if err != nil {

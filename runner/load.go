@@ -20,7 +20,7 @@ func load(ctx context.Context, u *unit) (*ledger.Record, ledger.Stamp, error) {
 	if err != nil {
 		return nil, work, err
 	}
-	nature := ledger.Nature{Label: in.label, Checked: u.checker.exists(), Untargeted: u.target == nil, Subject: subjectOf(u.work),
+	nature := ledger.Nature{Label: in.label, Checked: u.checker.exists(), Untargeted: u.untargeted(), Subject: subjectOf(u.work),
 		Place: u.call.place, WritesHere: in.inCode && u.writesHere()}
 	record, err := u.run.job.Load(ledger.Unit{Site: u.site(), MachineID: id, Names: u.names(), Nature: nature, Work: work,
 		Protect: in.controls.Protect && u.work != nil, InUse: func(name string) bool { return namesAnother(ctx, u, name) }})

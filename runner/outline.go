@@ -148,7 +148,9 @@ func (o *outline) mayFollow(step ledger.Path, kind string) bool {
 	steps, _ := o.find(step)
 	return slices.ContainsFunc(steps, func(s placed) bool {
 		after := s.in.Steps[slices.Index(s.in.Steps, s.Step)+1:]
-		return slices.ContainsFunc(after, func(other *plan.Step) bool { return other.Kind == kind || other.Kind == plan.KindPlan })
+		return slices.ContainsFunc(after, func(other *plan.Step) bool {
+			return other.Kind == kind && o.mayConverge(other) || other.Kind == plan.KindPlan
+		})
 	})
 }
 

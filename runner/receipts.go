@@ -108,7 +108,7 @@ func (r *receipts) needsWatching(attempt ledger.Attempt) bool {
 func (r *receipts) unsettled(u *unit, record *ledger.Record) ([]ledger.Leftover, error) {
 	leftovers, err := record.Leftovers()
 	return slices.DeleteFunc(leftovers, func(l ledger.Leftover) bool {
-		return l.Untargeted != (u.target == nil) || l.Attempt.From != home(u) || !r.needsWatching(l.Attempt)
+		return l.Untargeted != u.untargeted() || l.Attempt.From != home(u) || !r.needsWatching(l.Attempt)
 	}), err
 }
 

@@ -100,7 +100,7 @@ func (u *unit) prepare(ctx context.Context) (err error) {
 	if u.run.env.Actions[u.request.kind] != nil {
 		u.work, err = u.prepareWork(ctx, u.request.kind, u.inputs)
 	}
-	err = cmp.Or(err, u.err)
+	err = cmp.Or(err, u.err, u.refuseProbes())
 	for _, p := range []*probe{u.check, u.repair} {
 		if p != nil && err == nil {
 			p.work, err = u.prepareWork(ctx, p.kind, p.inputs)
@@ -129,8 +129,12 @@ func (u *unit) prepareWork(ctx context.Context, kind string, inputs *value.Hash)
 	if unknown, ok := value.Find[value.Unknown](inputs); ok {
 		return nil, unknown
 	}
+	on := u.run
+	if !u.untargeted() {
+		on = on.onMachine(u.target)
+	}
 	return u.run.env.Actions[kind].Prepare(ctx, Call{Inputs: inputs, Target: u.target, Targets: u.request.targets, Dir: u.request.dir,
-		DryRun: u.run.onMachine(u.target).options.DryRun, Draining: u.run.session.Draining, Say: u.say, Show: u.show})
+		DryRun: on.options.DryRun, Draining: u.run.session.Draining, Say: u.say, Show: u.show})
 }
 
 // unavailable is the verdict on a machine that is known not to be running.
