@@ -273,6 +273,16 @@ func (g *guard) proceed(plan worker.Outcome, mode worker.Mode) error {
 
 // settle records how an apply left things.
 func (g *guard) settle(outcome worker.Outcome, mode worker.Mode) error {
+	if mode == worker.Destroy && outcome.Failure == "" && outcome.Narrowed {
+		// The rest of the workspace stands, and keeps its protection.
+		return g.update(func(l *ledger) {
+			l.Unsettled = false
+			for _, change := range outcome.Changes {
+				delete(l.Protected, change.Address)
+				delete(l.Creating, change.Address)
+			}
+		})
+	}
 	if mode == worker.Destroy && outcome.Failure == "" {
 		// The empty state could not be copied, so a run that has the key must not take it for a lost one.
 		if g.Deployment.Keyless() {

@@ -165,6 +165,21 @@ func (a Action) dir(call runner.Call) (string, error) {
 }
 
 func (a Action) Prepare(_ context.Context, call runner.Call) (runner.Work, error) {
+	w, err := a.prepare(call)
+	if err != nil {
+		return nil, err
+	}
+	if w.readOnly {
+		return w, nil
+	}
+	patterns, err := parsePatterns(call.Inputs.Get("protect"))
+	if err != nil {
+		return nil, err
+	}
+	return &guardedWork{work: w, patterns: patterns}, nil
+}
+
+func (a Action) prepare(call runner.Call) (*work, error) {
 	binary, err := Binary()
 	if err != nil {
 		return nil, err
@@ -175,15 +190,7 @@ func (a Action) Prepare(_ context.Context, call runner.Call) (runner.Work, error
 	}
 	readOnly := slices.Contains([]worker.Mode{worker.Init, worker.Plan, worker.Output}, request.Mode)
 	request.Binary, request.Lock = binary, !readOnly && !call.DryRun
-	w := &work{Action: a, call: call, readOnly: readOnly, request: request}
-	if readOnly {
-		return w, nil
-	}
-	patterns, err := parsePatterns(call.Inputs.Get("protect"))
-	if err != nil {
-		return nil, err
-	}
-	return &guardedWork{work: w, patterns: patterns}, nil
+	return &work{Action: a, call: call, readOnly: readOnly, request: request}, nil
 }
 
 // start starts a worker on a request that is bound, with what the deployment knows of its workspace.

@@ -9,6 +9,8 @@ import (
 	"pecdm/tasks/terraform/internal/worker"
 )
 
+const failureKind = "pecdm/terraform-error"
+
 // encodeValues gives a map's values as JSON, with its secrets in clear.
 func encodeValues(values *value.Hash) map[string]json.RawMessage {
 	encoded := map[string]json.RawMessage{}
@@ -36,7 +38,7 @@ func secretsIn(inputs value.Value) []string {
 // result is a step's value: its outputs and its changes, or its failure.
 func (w *work) result(outcome worker.Outcome) *value.Hash {
 	if outcome.Failure != "" {
-		return value.NewHash().Set("_error", (&value.Error{Kind: "pecdm/terraform-error", Msg: outcome.Failure}).Data())
+		return value.NewHash().Set("_error", (&value.Error{Kind: failureKind, Msg: outcome.Failure}).Data())
 	}
 	changes := value.Array{}
 	for _, change := range outcome.Changes {

@@ -50,19 +50,28 @@ func (w *work) inWorkspace() string {
 	return " in workspace " + w.request.Workspace
 }
 
-func (w *work) Run(ctx context.Context, _ runner.Attempt) (*value.Hash, error) {
+// look does the request, and stops at an obstacle.
+func (w *work) look(ctx context.Context) (worker.Outcome, error) {
 	var err error
 	w.request, err = w.bind(ctx, w.request)
 	if err != nil {
-		return nil, err
+		return worker.Outcome{}, err
 	}
 	process, outcome, err := w.start(ctx, w.request, w.call.Say)
 	if err != nil {
-		return nil, err
+		return outcome, err
 	}
 	process.Close()
 	if outcome.Obstacle != nil {
-		return nil, w.stop(ctx, outcome.Obstacle)
+		return outcome, w.stop(ctx, outcome.Obstacle)
+	}
+	return outcome, nil
+}
+
+func (w *work) Run(ctx context.Context, _ runner.Attempt) (*value.Hash, error) {
+	outcome, err := w.look(ctx)
+	if err != nil {
+		return nil, err
 	}
 	if w.request.Mode == worker.Plan && outcome.Failure == "" {
 		return w.plannedResult(outcome), nil
@@ -161,7 +170,7 @@ func (w *guardedWork) Check(ctx context.Context) (runner.Finding, error) {
 	case w.Deployment.Keyless() && w.guard.misses(w.planned):
 		return found, &runner.Stop{Kind: "pecdm/" + string(worker.LostState), Msg: "Terraform's state holds none of the machines that this deployment has made, and its backups are encrypted",
 			Choices: []runner.Choice{{Why: "once you have the deployment's key or passphrase"}}}
-	case w.planned.OutputsChange || w.request.Mode == worker.Refresh && w.planned.Drifted:
+	case w.request.IsBehind(w.planned):
 		found.Reason = "bring Terraform's state up to date; no resource changes" + w.inWorkspace()
 	default:
 		found.State, found.Reason = runner.StateOK, "Terraform plans no changes"+w.inWorkspace()
@@ -226,6 +235,10 @@ func (w *guardedWork) Approve(ctx context.Context) error {
 }
 
 func (w *guardedWork) Run(ctx context.Context, attempt runner.Attempt) (*value.Hash, error) {
+	// A step that is readonly is run without its check, and so without a plan.
+	if w.process == nil {
+		return nil, fmt.Errorf("%s changes things, so it cannot be readonly; take that off the step, or off the call above it", w.Object())
+	}
 	err := w.rememberPlan()
 	if err == nil {
 		err = w.guard.proceed(w.planned, w.request.Mode)

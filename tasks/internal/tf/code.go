@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -22,6 +23,8 @@ type Code struct {
 	Backend string
 	// Blocks lists the labelled blocks, in forms such as "variable NAME" and "resource TYPE NAME".
 	Blocks []string
+	// Compound lists the variables that have a type other than string, number or bool. Terraform reads their -var as HCL.
+	Compound []string
 	// ProviderVersions maps the source of each required provider, such as "hashicorp/aws", to its version constraint.
 	ProviderVersions map[string]string
 }
@@ -72,11 +75,21 @@ func (c *Code) Add(name string, data []byte) error {
 		} else {
 			c.Blocks = append(c.Blocks, block.Type+" "+strings.Join(block.Labels, " "))
 		}
+		if block.Type == "variable" && isCompound(block.Body) {
+			c.Compound = append(c.Compound, block.Labels[0])
+		}
 	}
 	if problems.HasErrors() {
 		return problems
 	}
 	return nil
+}
+
+func isCompound(variable hcl.Body) bool {
+	// What is wrong with the block is for Terraform to say.
+	content, _, _ := variable.PartialContent(&hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "type"}}})
+	declared := content.Attributes["type"]
+	return declared != nil && !slices.Contains([]string{"string", "number", "bool"}, hcl.ExprAsKeyword(declared.Expr))
 }
 
 func parse(name string, data []byte) (*hcl.File, hcl.Diagnostics) {

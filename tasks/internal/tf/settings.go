@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"os"
 
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 )
 
@@ -33,4 +35,17 @@ func ReadSettings(path string) (map[string]json.RawMessage, error) {
 		}
 	}
 	return settings, nil
+}
+
+// ReadValue gives as JSON a value that is written in HCL, such as ["a", "b"].
+func ReadValue(text string) (json.RawMessage, error) {
+	expression, problems := hclsyntax.ParseExpression([]byte(text), "its text", hcl.InitialPos)
+	if problems.HasErrors() {
+		return nil, problems
+	}
+	v, problems := expression.Value(nil)
+	if problems.HasErrors() {
+		return nil, problems
+	}
+	return ctyjson.SimpleJSONValue{Value: v}.MarshalJSON()
 }

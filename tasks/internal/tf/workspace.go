@@ -13,6 +13,27 @@ import (
 // DefaultWorkspace is the one that a folder has until another is selected.
 const DefaultWorkspace = "default"
 
+// filePrefix starts the name of a state that is a file of the user's choosing, as with Terraform's -state.
+// Such a state is kept track of as a workspace is. The slash that follows is in no real workspace's name.
+const filePrefix = "file:"
+
+// FileWorkspace names the state in a file, whose path starts from the folder.
+func FileWorkspace(path string) string {
+	if filepath.IsLocal(path) {
+		return filePrefix + "./" + filepath.Clean(path)
+	}
+	return filePrefix + filepath.Clean(path)
+}
+
+// FileOf undoes FileWorkspace. It is empty for a real workspace.
+func FileOf(workspace string) string {
+	path, _ := strings.CutPrefix(workspace, filePrefix)
+	if filepath.IsAbs(path) || !strings.Contains(path, "/") || FileWorkspace(path) != workspace {
+		return ""
+	}
+	return path
+}
+
 // Folder is a root module, with the environment that Terraform has there.
 type Folder struct {
 	Dir    string
@@ -47,6 +68,9 @@ func (f Folder) Workspace(named string) (string, error) {
 
 // CheckWorkspace has Terraform's own rule for a name, and refuses the two that would lead a local state out of its folder.
 func CheckWorkspace(name string) error {
+	if FileOf(name) != "" {
+		return nil
+	}
 	if url.PathEscape(name) != name || name == "." || name == ".." {
 		return fmt.Errorf("'%s' cannot name a Terraform workspace; use letters, digits, dots, dashes and underscores", name)
 	}
@@ -62,6 +86,9 @@ type LocalBackend struct {
 // StateFile is where a workspace's state is, from the folder.
 func (b LocalBackend) StateFile(workspace string) string {
 	const file = "terraform.tfstate"
+	if chosen := FileOf(workspace); chosen != "" {
+		return chosen
+	}
 	if workspace == DefaultWorkspace {
 		return cmp.Or(b.Path, file)
 	}

@@ -54,7 +54,7 @@ func (t *terraform) checkApplied(ctx context.Context) (Outcome, error) {
 	if len(after.Changes) > 0 {
 		// An organisation's policy may add a tag to every machine, which is no reason to leave them without PE.
 		t.warnings = append(t.warnings, describeRecurring(after.Changes))
-		if !after.OutputsChange {
+		if !t.IsBehind(after) {
 			return after, nil
 		}
 		after, err = t.planAs(ctx, Refresh)
@@ -63,7 +63,7 @@ func (t *terraform) checkApplied(ctx context.Context) (Outcome, error) {
 		}
 	}
 	// With no resource in this plan there is nothing to guard.
-	if after.OutputsChange {
+	if t.IsBehind(after) {
 		err = t.applyAll(ctx, after)
 	}
 	return after, err
@@ -75,7 +75,7 @@ func (t *terraform) applySaved(ctx context.Context) error {
 		return errors.New("the run that held the deployment has ended, so Terraform was not started again")
 	}
 	t.applied = true
-	options := []tfexec.ApplyOption{tfexec.DirOrPlan(t.planFile()), tfexec.LockTimeout(lockTimeout)}
+	options := []tfexec.ApplyOption{tfexec.DirOrPlan(t.planFile()), t.stateOption(), tfexec.LockTimeout(lockTimeout)}
 	apply := func(w io.Writer) error { return t.exec.ApplyJSON(ctx, w, options...) }
 	err := t.streaming("apply", apply)
 	if err == nil || !wantsVariables.MatchString(err.Error()) {

@@ -104,6 +104,9 @@ func (t *terraform) open(dir, workspace string) (*tfexec.Terraform, error) {
 			relayed[name] = v
 		}
 	}
+	if tf.FileOf(workspace) != "" {
+		workspace = tf.DefaultWorkspace
+	}
 	if workspace != tf.DefaultWorkspace || !t.hosted {
 		relayed["TF_WORKSPACE"] = workspace
 	}

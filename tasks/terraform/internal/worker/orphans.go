@@ -23,7 +23,8 @@ const (
 // orphans lists what carries the deployment's tag and is not in state.
 func (t *terraform) orphans(ctx context.Context) ([]Subject, backup.State, error) {
 	state, err := t.state(ctx)
-	if err != nil || len(t.searchers) == 0 {
+	// A destroy of some resources leaves the others, and with them whatever state does not hold.
+	if err != nil || len(t.searchers) == 0 || t.Mode == Destroy && t.Only != nil {
 		return nil, state, err
 	}
 	t.say("looking for resources of this deployment that state does not hold")

@@ -88,7 +88,7 @@ func (t *terraform) planInto(ctx context.Context, file string, more map[string]j
 	for _, path := range variables {
 		options = append(options, tfexec.VarFile(path))
 	}
-	options = append(options, tfexec.Out(file), tfexec.Lock(t.Lock), tfexec.LockTimeout(lockTimeout))
+	options = append(options, tfexec.Out(file), t.stateOption(), tfexec.Lock(t.Lock), tfexec.LockTimeout(lockTimeout))
 	err = t.streaming("plan", func(w io.Writer) error {
 		_, err := t.exec.PlanJSON(ctx, w, options...)
 		return err

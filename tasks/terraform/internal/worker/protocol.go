@@ -64,6 +64,8 @@ type Request struct {
 	Only []string
 	// Remake has the plan replace these resources, whether or not they have changed.
 	Remake []string
+	// StoresDrift has an apply bring state up to date in everything, as a refresh does, and not only in its outputs.
+	StoresDrift bool
 	// Lock is false for a plan that will not be applied, which then disturbs no other run.
 	Lock bool
 	// Secrets are kept out of the receipt.
@@ -92,6 +94,11 @@ type Request struct {
 
 // OwnFolder reports whether the configuration is the deployment's copy of a module, rather than a user's folder.
 func (r Request) OwnFolder() bool { return filepath.IsLocal(r.Folder) }
+
+// IsBehind reports whether a plan is worth applying for the state's sake alone.
+func (r Request) IsBehind(plan Outcome) bool {
+	return plan.OutputsChange || plan.Drifted && (r.Mode == Refresh || r.StoresDrift)
+}
 
 // Subject is an object, by its address in Terraform and its id in the cloud.
 type Subject struct {
@@ -141,6 +148,8 @@ type Outcome struct {
 	// Key and Mode are those of the request that was applied. The step that collects the outcome may have been given others since.
 	Key  string `json:"key,omitempty"`
 	Mode Mode   `json:"mode,omitempty"`
+	// Narrowed is set if the request was for only some resources.
+	Narrowed bool `json:"narrowed,omitempty"`
 	// Workspace is Locate's answer, and State is Pull's.
 	Workspace string `json:"workspace,omitempty"`
 	State     []byte `json:"state,omitempty"`
@@ -167,9 +176,10 @@ type Outcome struct {
 	Outputs       map[string]OutputValue `json:"outputs,omitempty"`
 }
 
-// OutputValue is an output, with Terraform's mask of the parts not known yet.
+// OutputValue is an output, with Terraform's mask of the parts not known yet. Only a stored one has a type.
 type OutputValue struct {
 	Value     json.RawMessage `json:"value,omitempty"`
+	Type      json.RawMessage `json:"type,omitempty"`
 	Unknown   json.RawMessage `json:"unknown,omitempty"`
 	Sensitive bool            `json:"sensitive,omitempty"`
 }

@@ -74,6 +74,7 @@ func Serve(in io.Reader, out io.Writer) int {
 
 func (t *terraform) outcomeOf(outcome Outcome, err error) Outcome {
 	outcome.Warnings, t.warnings = t.warnings, nil
+	outcome.Narrowed = t.Only != nil
 	if err != nil {
 		outcome.Failure = err.Error()
 		outcome.Obstacle, _ = errors.AsType[*Obstacle](err)

@@ -54,6 +54,10 @@ func (t *terraform) state(ctx context.Context) (backup.State, error) {
 		if !isEncrypted(data) {
 			return backup.Parse(data), err
 		}
+		// Terraform would pull another state than this one.
+		if t.stateFile() != "" {
+			return backup.State{}, t.checkStateFile(tf.Code{})
+		}
 	}
 	data, err := t.exec.StatePull(ctx)
 	if err != nil {

@@ -105,7 +105,7 @@ func (t *terraform) edit(ctx context.Context) (dropped []string, err error) {
 		if err := t.importObject(ctx, t.Subject); err != nil || !t.Replace {
 			return nil, err
 		}
-		if err := t.exec.Taint(ctx, address, tfexec.LockTimeout(lockTimeout)); err != nil {
+		if err := t.exec.Taint(ctx, address, t.stateOption(), tfexec.LockTimeout(lockTimeout)); err != nil {
 			return nil, t.explained("taint", withoutStatus(err), "")
 		}
 		return nil, nil
@@ -123,7 +123,8 @@ func (t *terraform) edit(ctx context.Context) (dropped []string, err error) {
 	if dropped == nil {
 		return nil, fmt.Errorf("the state holds no '%s'%s", address, suggest.Hint(address, addresses))
 	}
-	if err := t.exec.StateRm(ctx, address, tfexec.LockTimeout(lockTimeout), tfexec.Backup(filepath.Join(t.Scratch, "before"))); err != nil {
+	before := tfexec.Backup(filepath.Join(t.Scratch, "before"))
+	if err := t.exec.StateRm(ctx, address, t.stateOption(), tfexec.LockTimeout(lockTimeout), before); err != nil {
 		return nil, t.explained("state rm", withoutStatus(err), "")
 	}
 	return dropped, nil
@@ -134,7 +135,7 @@ func (t *terraform) importObject(ctx context.Context, object Subject) error {
 	if err != nil {
 		return err
 	}
-	options := []tfexec.ImportOption{tfexec.LockTimeout(lockTimeout)}
+	options := []tfexec.ImportOption{t.stateOption(), tfexec.LockTimeout(lockTimeout)}
 	for _, path := range variables {
 		options = append(options, tfexec.VarFile(path))
 	}

@@ -103,6 +103,10 @@ func (t *terraform) pull(ctx context.Context) (Outcome, error) {
 		t.warnings = append(t.warnings, t.noSuchWorkspace())
 		return Outcome{}, nil
 	}
+	if t.stateFile() != "" {
+		state, err := t.state(ctx)
+		return Outcome{State: state.Data}, err
+	}
 	state, err := t.exec.StatePull(ctx)
 	if err != nil && needsInit.MatchString(err.Error()) {
 		if err := t.init(ctx); err != nil {
@@ -172,13 +176,13 @@ func (t *terraform) read(ctx context.Context) (Outcome, error) {
 }
 
 func (t *terraform) output(ctx context.Context) (Outcome, error) {
-	stored, err := t.exec.Output(ctx)
+	stored, err := t.exec.Output(ctx, t.stateOption())
 	if err != nil {
 		return Outcome{}, t.explained("output", withoutStatus(err), "")
 	}
 	outcome := Outcome{Outputs: map[string]OutputValue{}}
 	for name, output := range stored {
-		outcome.Outputs[name] = OutputValue{Value: output.Value, Sensitive: output.Sensitive}
+		outcome.Outputs[name] = OutputValue{Value: output.Value, Type: output.Type, Sensitive: output.Sensitive}
 	}
 	return outcome, nil
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/terraform-exec/tfexec"
+
 	"pecdm/runner/ondisk"
 	"pecdm/runner/suggest"
 	"pecdm/tasks/internal/tf"
@@ -33,7 +35,10 @@ func (t *terraform) enter(ctx context.Context) error {
 	// What is wrong with the code is for Terraform to say.
 	code, _ := tf.ReadCode(t.Dir)
 	t.hosted = code.Backend == "cloud" || code.Backend == "remote"
-	var err error
+	err := t.checkStateFile(code)
+	if err != nil {
+		return err
+	}
 	t.exec, err = t.open(t.Dir, t.Workspace)
 	if err != nil {
 		return err
@@ -49,8 +54,39 @@ func (t *terraform) enter(ctx context.Context) error {
 	return t.findWorkspace(ctx)
 }
 
+// stateFile is the path of a state that is in a file of the user's choosing, and is otherwise empty.
+func (t *terraform) stateFile() string {
+	if tf.FileOf(t.Workspace) == "" {
+		return ""
+	}
+	return t.folder().Path(tf.FileOf(t.Workspace))
+}
+
+// stateOption must go with every command that reads or writes the state. With no such file it adds no argument.
+func (t *terraform) stateOption() *tfexec.StateOption {
+	return tfexec.State(t.stateFile()) //nolint:staticcheck // deprecated, but Bolt's plans rely on it
+}
+
+// checkStateFile refuses a file that Terraform would pass over in silence, or that pecdm could not keep safe.
+func (t *terraform) checkStateFile(code tf.Code) error {
+	file := t.stateFile()
+	if file == "" {
+		return nil
+	}
+	data, _, err := ondisk.ReadFile(file)
+	switch {
+	case code.Backend != "" && code.Backend != "local":
+		return fmt.Errorf("state: %s keeps its state in the backend '%s', so Terraform would ignore %s; leave it out", t.Dir, code.Backend, file)
+	case t.Shared:
+		return fmt.Errorf("state: colleagues who share this deployment could not reach %s; give the folder a backend block instead", file)
+	case isEncrypted(data):
+		return fmt.Errorf("state: %s is encrypted, so pecdm cannot back it up; use a workspace instead", file)
+	}
+	return err
+}
+
 func (t *terraform) findWorkspace(ctx context.Context) error {
-	if t.Workspace == tf.DefaultWorkspace {
+	if t.Workspace == tf.DefaultWorkspace || t.stateFile() != "" {
 		return nil
 	}
 	var err error
