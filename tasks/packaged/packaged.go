@@ -1,10 +1,11 @@
 // Package packaged holds our own versions of the modules that come with Bolt:
-// service, package, reboot and facts.
+// service, package, reboot, facts, terraform, and the helpers that tasks load.
 package packaged
 
 import (
 	"embed"
 	"io/fs"
+	"strings"
 
 	"pecdm/tasks/project"
 )
@@ -16,8 +17,15 @@ var content embed.FS
 // that a project may replace any one of the others.
 func Modules() []project.Module {
 	var modules []project.Module
-	for _, name := range []string{"facts", "package", "reboot", "service", "pecdm_helper"} {
-		modules = append(modules, project.Module{Name: name, Content: folder(name), Plans: folder(name + "/plans")})
+	entries, _ := content.ReadDir("modules") // it is embedded
+	for _, entry := range entries {
+		name := entry.Name()
+		module := project.Module{Name: name, Content: withFormerPaths{folder(name)}, Plans: folder(name + "/plans")}
+		// Puppet's own would run Terraform with no guard, in every project that has come from Bolt.
+		if name == "terraform" {
+			module.Supersedes = "puppetlabs-terraform"
+		}
+		modules = append(modules, module)
 	}
 	return modules
 }
@@ -25,7 +33,17 @@ func Modules() []project.Module {
 func folder(name string) fs.FS {
 	sub, err := fs.Sub(content, "modules/"+name)
 	if err != nil {
-		panic(err) // the names are constants
+		panic(err) // the names are those of embedded folders
 	}
 	return sub
+}
+
+// withFormerPaths also has a task helper in lib, where the first releases for Python and Ruby kept it.
+type withFormerPaths struct{ fs.FS }
+
+func (w withFormerPaths) Open(name string) (fs.File, error) {
+	if extension, isHelper := strings.CutPrefix(name, "lib/task_helper."); isHelper {
+		name = "files/task_helper." + extension
+	}
+	return w.FS.Open(name)
 }

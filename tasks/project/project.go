@@ -49,6 +49,8 @@ type Module struct {
 	Rules map[string]func(*value.Hash) error
 	// Parameters gives, by name, plans that have nothing but parameters, for 'parameters_from' to name.
 	Parameters map[string][]*plan.Parameter
+	// Supersedes names a module on the Forge, as AUTHOR-NAME, that this built-in one is used in place of.
+	Supersedes string
 	// dir is empty for a built-in module.
 	dir string
 }
@@ -101,7 +103,7 @@ func Open(opts Options) (*Project, error) {
 	}
 	for _, builtin := range opts.Builtin {
 		// The plans that commands run cannot be shadowed, as by a checkout of the original pecdm.
-		if p.modules[builtin.Name] == nil || builtin.Rules != nil {
+		if p.modules[builtin.Name] == nil || builtin.Rules != nil || builtin.supersedes(p.modules[builtin.Name]) {
 			p.modules[builtin.Name] = &builtin
 		}
 	}

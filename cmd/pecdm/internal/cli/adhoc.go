@@ -110,8 +110,10 @@ func (inv *invocation) taskRun(ctx context.Context, words []string) error {
 	if err := checkOptions(options); err != nil {
 		return err
 	}
+	// Terraform's tasks have a dry run instead.
+	noop := inv.flags.dryRun && !e.IsTerraformTask(task.Name) || value.Truthy(options.Get("_noop"))
 	return inv.adHoc(ctx, runner.KindTask, value.NewHash().Set(runner.KindTask, value.String(task.Name)).Set("parameters", parameters).
-		Set("noop", value.Boolean(inv.flags.dryRun || value.Truthy(options.Get("_noop")))).Set("run_as", options.Get("_run_as")))
+		Set("noop", value.Boolean(noop)).Set("run_as", options.Get("_run_as")))
 }
 
 // adHoc runs one step on --targets, and prints its results.
@@ -134,12 +136,19 @@ func (inv *invocation) adHoc(ctx context.Context, kind string, inputs *value.Has
 	if err != nil {
 		return err
 	}
+	if e.IsTerraformTask(inputs.Text(runner.KindTask)) {
+		return inv.terraformTask(ctx, inputs, targets)
+	}
 	set, err := runner.RunAdHoc(ctx, e.Environment, runner.AdHoc{Kind: kind, Inputs: inputs, Targets: targets, Dir: inv.workDir,
 		Concurrency: inv.manager.Concurrency(),
 		Observer:    results{console: inv.console}, Draining: inv.console.Draining})
-	if err != nil {
-		return err
+	if err == nil {
+		inv.concludeAdHoc(set)
 	}
+	return err
+}
+
+func (inv *invocation) concludeAdHoc(set value.ResultSet) {
 	elapsed := time.Since(inv.started)
 	failed := len(set.Failures())
 	inv.console.Say("Succeeded on %d and failed on %d, in %.1fs.", len(set)-failed, failed, elapsed.Seconds())
@@ -148,7 +157,6 @@ func (inv *invocation) adHoc(ctx context.Context, kind string, inputs *value.Has
 	if failed > 0 {
 		inv.exit = exitFailed
 	}
-	return nil
 }
 
 // results prints each target's result as it comes.

@@ -158,7 +158,7 @@ func (inv *invocation) app() *cli.App {
 				command("schema", "", "Print the JSON Schema of plans, for an editor", inv.planSchema)),
 			group("task", "Run or show a task, with no checkpoint",
 				command("run", "NAME "+parameters, "Run a task on targets",
-					inv.taskRun, f.parameters(), f.adHoc(), f.noop(), f.project(), f.connecting()),
+					inv.taskRun, f.parameters(), f.adHoc(), f.noop(), f.guarding(), f.project(), f.connecting()),
 				command("show", "[NAME]", "List the tasks, or describe one", inv.taskShow, f.project())),
 			group("command", "Run a command, with no checkpoint",
 				command("run", "COMMAND|@FILE|-", "Run a command on targets",

@@ -126,6 +126,7 @@ func New(ctx context.Context, config Config, decide Decisions) (*Engine, error) 
 	for _, action := range append(e.Remote.Actions(), e.Terraform) {
 		e.Actions[action.Syntax().Kind] = action
 	}
+	e.Actions[runner.KindTask] = tasks{Action: e.Actions[runner.KindTask], engine: e}
 	language := e.Language()
 	language.Aliases = found.TypeAlias
 	e.Library = project.Plans{Project: found, Language: language}
