@@ -99,10 +99,36 @@ func (t task) Prepare(_ context.Context, call runner.Call) (runner.Work, error) 
 			if executable.InputMethod != "environment" {
 				built.Stdin = value.JSON(value.Reveal(all))
 			}
-			words := append(slices.Clip(interpreterAt(interpreter, call.Target, place)), path.Join(place.Files, executable.Files[0].Path))
-			built.Script += "exec " + quote.All(words...)
+			program := path.Join(place.Files, executable.Files[0].Path)
+			if wantsLocalRuby(program, call.Target) {
+				built.Script += withAnyRuby(found.Name, interpreter, program)
+			} else {
+				built.Script += "exec " + quote.All(append(slices.Clip(interpreterAt(interpreter, call.Target, place)), program)...)
+			}
 			return built
 		}}, nil
+}
+
+// wantsLocalRuby reports whether Bolt would run the program with the Ruby that it bundles.
+func wantsLocalRuby(program string, target *value.Target) bool {
+	configured := target.Settings.Hash("interpreters")
+	return target.Transport == "local" && path.Ext(program) == ".rb" && !configured.Has(".rb") && !configured.Has("rb")
+}
+
+// withAnyRuby is a script that runs a program with the interpreter that it names or, failing that, with whichever Ruby
+// there is. The choice is the shell's, since an earlier step may install one, and another user may have another PATH.
+func withAnyRuby(task string, named []string, program string) string {
+	choices := [][]string{{"ruby"}, {"/opt/puppetlabs/puppet/bin/ruby"}, {"/opt/puppetlabs/bolt/bin/ruby"}}
+	if !slices.Equal(named, anyShell()) && !slices.Equal(named, []string{"/usr/bin/env", "ruby"}) {
+		choices = slices.Insert(choices, 0, named)
+	}
+	var script strings.Builder
+	for _, words := range choices {
+		fmt.Fprintf(&script, "if command -v %s >/dev/null; then exec %s %s; fi\n", quote.All(words[0]), quote.All(words...), quote.All(program))
+	}
+	missing := withError(nil, &value.Error{Kind: "pecdm/no-ruby", Msg: "task " + task + " is written in Ruby, which pecdm does not bundle, " +
+		"and there is no ruby on PATH; install it, or name one under 'interpreters' in the inventory's config for local"})
+	return script.String() + "printf %s " + quote.All(string(value.JSON(missing))) + "; exit 1"
 }
 
 // taskResult reads a task's output by Bolt's rules.
