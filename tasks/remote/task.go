@@ -124,10 +124,12 @@ func withAnyRuby(task string, named []string, program string) string {
 	}
 	var script strings.Builder
 	for _, words := range choices {
-		fmt.Fprintf(&script, "if command -v %s >/dev/null; then exec %s %s; fi\n", quote.All(words[0]), quote.All(words...), quote.All(program))
+		fmt.Fprintf(&script, "if command -v %s >/dev/null; then exec %s %s; fi\n",
+			quote.All(words[0]), quote.All(words...), quote.All(program))
 	}
-	missing := withError(nil, &value.Error{Kind: "pecdm/no-ruby", Msg: "task " + task + " is written in Ruby, which pecdm does not bundle, " +
-		"and there is no ruby on PATH; install it, or name one under 'interpreters' in the inventory's config for local"})
+	missing := withError(nil, &value.Error{Kind: "pecdm/no-ruby",
+		Msg: "task " + task + " is written in Ruby, which pecdm does not bundle, and there is no ruby on PATH; " +
+			"install it, or name one under 'interpreters' in the inventory's config for local"})
 	return script.String() + "printf %s " + quote.All(string(value.JSON(missing))) + "; exit 1"
 }
 

@@ -110,6 +110,9 @@ func (inv *invocation) taskRun(ctx context.Context, words []string) error {
 	if err := checkOptions(options); err != nil {
 		return err
 	}
+	if len(inv.flags.allowReplace.Value()) > 0 && !e.IsTerraformTask(task.Name) {
+		return fmt.Errorf("--allow-replace is for the terraform module's tasks, and means nothing to %s; leave it out", task.Name)
+	}
 	// Terraform's tasks have a dry run instead.
 	noop := inv.flags.dryRun && !e.IsTerraformTask(task.Name) || value.Truthy(options.Get("_noop"))
 	return inv.adHoc(ctx, runner.KindTask, value.NewHash().Set(runner.KindTask, value.String(task.Name)).Set("parameters", parameters).

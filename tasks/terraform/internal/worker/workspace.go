@@ -76,7 +76,8 @@ func (t *terraform) checkStateFile(code tf.Code) error {
 	data, _, err := ondisk.ReadFile(file)
 	switch {
 	case code.Backend != "" && code.Backend != "local":
-		return fmt.Errorf("state: %s keeps its state in the backend '%s', so Terraform would ignore %s; leave it out", t.Dir, code.Backend, file)
+		return fmt.Errorf("state: %s keeps its state in the backend '%s', so Terraform would ignore %s; leave it out",
+			t.Dir, code.Backend, file)
 	case t.Shared:
 		return fmt.Errorf("state: colleagues who share this deployment could not reach %s; give the folder a backend block instead", file)
 	case isEncrypted(data):
