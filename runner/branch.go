@@ -103,14 +103,24 @@ func (b *branch) ending(ctx context.Context, result value.Value, err error) endi
 		return ending{err: cmp.Or(b.run.interruption(ctx), err)}
 	}
 	unknown, isUnknown := errors.AsType[value.Unknown](err)
-	if !isUnknown {
+	_, reported := errors.AsType[cutShort](err)
+	switch {
+	case reported:
+	case isUnknown:
+		b.reportStop("the dry run stops at " + firstLine(err.Error()))
+	case b.scope.after != "" && b.run.replay.lookedEarly.Load() && !halts(err):
+		// As with a step, what fails before earlier work is done says nothing about the real run.
+		unknown = value.Unknown{Source: "'" + b.scope.after + "'"}
+		b.reportStop(fmt.Sprintf("the dry run stops, since what comes next %v (for now: %s)", unknown, firstLine(err.Error())))
+	default:
 		return ending{err: err}
 	}
-	if _, reported := errors.AsType[cutShort](err); !reported {
-		b.run.reporter.add(Entry{Step: cmp.Or(b.scope.label, b.plan.Name), Kind: plan.KindPlan, Outcome: Unknown,
-			Reason: "the dry run stops at " + firstLine(err.Error()), order: b.nextOrder()}, nil)
-	}
 	return ending{value: unknown, pending: cmp.Or(b.scope.after, b.plan.Name), unsure: true, cutShort: true}
+}
+
+func (b *branch) reportStop(reason string) {
+	b.run.reporter.add(Entry{Step: cmp.Or(b.scope.label, b.plan.Name), Kind: plan.KindPlan, Outcome: Unknown, Reason: reason,
+		order: b.nextOrder()}, nil)
 }
 
 // conclude adds to an ending what the branch's calls have left for later steps to know.

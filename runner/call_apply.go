@@ -70,8 +70,6 @@ func (b *branch) applyPrep(ctx context.Context, call *expr.Call) (value.Value, e
 		return nil, err
 	}
 	b.ignore(call, rest)
-	// Facts such as the uptime change by themselves, and the calls that follow may have been made from them.
-	a.remember = true
 	if b.hasTask(installTask) {
 		if err := b.installPuppet(ctx, a); err != nil {
 			return nil, err

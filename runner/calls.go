@@ -42,7 +42,6 @@ type action struct {
 	options   options
 	// failureKind is that of the error when it fails on a target, if not bolt/run-failure.
 	failureKind string
-	remember    bool
 }
 
 // newAction reads "function(FIXED..., targets, [description], [options])". It
@@ -179,7 +178,7 @@ func (b *branch) waitUntilAvailable(ctx context.Context, call *expr.Call) (value
 		return nil, err
 	}
 	b.ignore(call, rest.Without("wait_time", "retry_interval", "description"))
-	a.word, a.remember = call.Name, true
+	a.word = call.Name
 	a.inputs.Set(kindWait, cmp.Or[value.Value](rest.Get("wait_time"), value.Integer(120))).
 		Set("interval", cmp.Or[value.Value](rest.Get("retry_interval"), value.Integer(1)))
 	return b.perform(ctx, a)
@@ -214,7 +213,7 @@ func (b *branch) performOn(ctx context.Context, a action, targets []*value.Targe
 	failureKind := cmp.Or(a.failureKind, kindRunFailure)
 	// A failure that the code will catch is as good as done: the code goes on from it, and so must a rerun.
 	caught := a.options.CatchErrors || in.willCatch(failureKind)
-	asked := &request{scope: in, kind: a.kind, dir: b.plan.Dir, targets: targets, byCode: true, remember: a.remember, once: caught}
+	asked := &request{scope: in, kind: a.kind, dir: b.plan.Dir, targets: targets, byCode: true, once: caught}
 	for i, target := range targets {
 		key := b.keyOf(in, a.kind, whatRuns(inputs[i]), target.String())
 		p := part{target: target, call: key, inputs: inputs[i], catch: caught}

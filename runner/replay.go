@@ -24,6 +24,8 @@ type replay struct {
 	warned  sync.Map
 	// wouldWriteHere is set once a dry run has passed over a call that may write files on this machine.
 	wouldWriteHere atomic.Bool
+	// lookedEarly is set once a dry run has given code a result that work not yet done may change.
+	lookedEarly atomic.Bool
 
 	mu          sync.Mutex
 	occurrences map[ledger.Site]int
@@ -48,6 +50,17 @@ func (p *replay) count(site ledger.Site) int {
 	defer p.mu.Unlock()
 	p.occurrences[site]++
 	return p.occurrences[site]
+}
+
+// notePending notes what a dry run's verdict means for the code that goes on from it.
+func (p *replay) notePending(u *unit) {
+	v := u.verdict
+	if v.outcome.Pending() && u.writesHere() {
+		p.wouldWriteHere.Store(true)
+	}
+	if v.value != nil && (v.outcome.Pending() || v.outcome == Verified && u.request.scope.after != "") {
+		p.lookedEarly.Store(true)
+	}
 }
 
 func (p *replay) presumedFor(name string) string {
@@ -119,17 +132,15 @@ func (u *unit) replayReading(ctx context.Context) verdict {
 	return verdict{outcome: Skipped, reason: reason, value: saved, replayed: true}
 }
 
-// remembered saves such an outcome.
+// remembered saves such an outcome: a failure that is caught, or what was seen by work that
+// only looks, such as a wait or a noop. Only '_readonly' asks to look again in every run.
 func (u *unit) remembered(ctx context.Context, v verdict) verdict {
 	in := u.request.scope
-	if v.outcome.Pending() && u.writesHere() {
-		u.run.replay.wouldWriteHere.Store(true)
-	}
-	failed := v.outcome == Failed && !u.recorded && (u.request.remember || !u.readOnly())
+	failed := v.outcome == Failed && !u.recorded
 	var err error
 	switch {
-	case u.run.rehearsal != nil:
-	case failed && u.catch, v.outcome == Verified && u.request.remember:
+	case u.run.rehearsal != nil || in.controls.ReadOnly:
+	case failed && u.catch, v.outcome == Verified && u.readOnly():
 		err = u.run.job.Remember(u.site(), v.value)
 	case failed:
 		in.future.noteFailure(u.site(), v.value)

@@ -24,8 +24,6 @@ type request struct {
 	once bool
 	// byCode is set for a call that a plan's code makes.
 	byCode bool
-	// remember is set for work that only looks, but is not to look again once later work has relied on it.
-	remember bool
 }
 
 // part is what a request asks on one target.

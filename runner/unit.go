@@ -187,6 +187,7 @@ func (u *unit) finish() {
 	if !v.reached() {
 		return
 	}
+	u.run.replay.notePending(u)
 	if v.outcome == Failed && u.catch {
 		v.reason += " (caught)"
 	}

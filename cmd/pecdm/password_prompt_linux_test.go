@@ -92,3 +92,26 @@ return: |
 		})
 	}
 }
+
+func TestAPlansPromptIsAskedOnceInAJob(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	const plan = `plan asks() {
+  $key = prompt('Password of the vault', 'sensitive' => true)
+  run_command('printf %s "$KEY" >> keys', 'localhost', '_env_vars' => { 'KEY' => $key })
+  run_command('test -e tried || ! touch tried', 'localhost')
+  return $key.unwrap.length
+}`
+	if err := os.WriteFile(filepath.Join(dir, "asks.pp"), []byte(plan), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	first, err := answering(t, dir, []string{"Quokka-7"}, "plan", "run", "asks.pp")
+	if err == nil {
+		t.Fatalf("the first run did not fail:\n%s", first)
+	}
+	second, err := answering(t, dir, nil, "plan", "run", "asks.pp")
+	keys, _ := os.ReadFile(filepath.Join(dir, "keys"))
+	if err != nil || string(keys) != "Quokka-7" || !strings.Contains(second, "8\r\n") || strings.Contains(first+second, "Quokka") {
+		t.Errorf("got %v and the keys %q after:\n%s%s", err, keys, first, second)
+	}
+}

@@ -183,6 +183,7 @@ func (e *evaluator) completed(n *syntax.Node, name string, args value.Array, s *
 	}
 	made, _ := args[0].(*types.Type)
 	_, startsWithText := args[0].(value.String)
+	_, isUnknown := args[0].(value.Unknown)
 	switch {
 	case name == "new" && made != nil && made.Name() == "Target":
 		return newTarget, args[1:], nil
@@ -192,6 +193,12 @@ func (e *evaluator) completed(n *syntax.Node, name string, args value.Array, s *
 	case name == "strftime" && startsWithText:
 		now, err := e.now(e.hostCall(n, name, args, s))
 		return name, append(value.Array{now}, args...), err
+	// YAML plans keep two answers that they have always had here, although Puppet's differ.
+	case !e.frame.isCode && name == "type" && len(args) == 1 && !isUnknown:
+		bare, err := e.env.Modules.parseType(value.TypeName(args[0]))
+		return "unwrap", value.Array{bare}, err
+	case !e.frame.isCode && slices.Contains([]string{"shell_escape", "shell_join"}, strings.TrimPrefix(name, "stdlib::")):
+		return "shellquote", args, nil
 	case name == "vars", name == "facts":
 		return name, append(value.Array{e.current(args[0])}, args[1:]...), nil
 	}

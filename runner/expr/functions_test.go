@@ -62,7 +62,7 @@ func TestConversions(t *testing.T) {
 		{`[String(1), String(undef), String(['a', 1]), String(255, '%x'), Integer('0x10'), Integer('010', 10), Integer(-1.9), Integer(true)]`, `["1","","['a', 1]","ff",16,10,-1,1]`},
 		{`[Float('1'), Numeric('1.5'), Boolean('Yes'), Boolean(0), str2bool('n'), Array({a => 1}), Array('a', true), Hash([[a, 1]])]`, `[1.0,1.5,true,false,false,[["a",1]],["a"],{"a":1}]`},
 		{`[Sensitive('x'), Sensitive('x').unwrap, $secret.unwrap |$s| { $s.length }, 'a'.unwrap, Integer.new('1'), '2'.convert_to(Integer), 'a' =~ Regexp('a')]`, `["Sensitive [value redacted]","x",7,"a",1,2,true]`},
-		{`[Error('m', 'k').kind, "${type(1)}", 1.is_a(String), assert_type(Integer, 1), assert_type(String, 1) |$want, $got| { "$got" }]`, `["k","Integer[1, 1]",false,1,"Integer[1, 1]"]`},
+		{`[Error('m', 'k').kind, "${type(1)}", 1.is_a(String), assert_type(Integer, 1), assert_type(String, 1) |$want, $got| { "$got" }]`, `["k","Integer",false,1,"Integer[1, 1]"]`},
 		{`[abs(-2), 1.2.ceiling, floor(-1.2), 2.5.round]`, `[2,2,-2,3]`},
 	})
 }
@@ -82,7 +82,7 @@ func TestAnswersFromTheManuals(t *testing.T) {
 		{`'a-b'.regsubst('b', $secret).then |$s| { [$s, $s.unwrap] }`, `["Sensitive [value redacted]","a-hunter2"]`},
 		{`[[*$r].length, Array($r).length, $r =~ Iterable, Resultset({results => []}).empty]`, `[2,2,true,true]`},
 		{`'hunter2' in Result($t, {_sensitive => $secret}).to_json`, `false`},
-		{`type(Array(20000))`, `"Array[Integer]"`},
+		{`type(Array(20000), 'detailed')`, `"Array[Integer]"`},
 		{
 			`ApplyResult({status => changed}, $t, undef, {c => 1}).then |$a| { [$a.report, $a.catalog, $a.ok, $a =~ ApplyResult, $a =~ Result] }`,
 			`[{"status":"changed"},{"c":1},true,true,false]`,

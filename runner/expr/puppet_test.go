@@ -5,8 +5,22 @@ import (
 	"strings"
 	"testing"
 
+	"pecdm/runner/expr"
 	"pecdm/runner/value"
 )
+
+func runAsPlan(t *testing.T, code string) (value.Value, error) {
+	d, err := expr.ParsePlan("answers.pp", "plan answers() { return with() || {\n"+code+"\n} }")
+	if err != nil {
+		return nil, err
+	}
+	return d.Run(t.Context(), expr.Env{}, nil)
+}
+
+func TestYAMLKeepsItsOwnTypeAndQuoting(t *testing.T) {
+	checkValues(t, [][2]string{{`[type(1) == Integer, "${type([1])}", shell_escape('a b'), shell_join(['a', 'b c'])]`,
+		`[true,"Array","\"a b\"","a \"b c\""]`}})
+}
 
 // Each expression in the file is followed by the answer that Puppet gave, as JSON, or by "error".
 func TestAnswersArePuppets(t *testing.T) {
@@ -21,7 +35,7 @@ func TestAnswersArePuppets(t *testing.T) {
 			continue
 		}
 		checked++
-		answer, err := run(t.Context(), lines[i-1])
+		answer, err := runAsPlan(t, lines[i-1])
 		got := string(value.JSON(answer))
 		if err != nil {
 			got = "error"

@@ -201,12 +201,11 @@ func (v View) addNeedsOfTarget(ctx context.Context, n *needs, name string) error
 	}
 	n.chosen = target
 	isLocal := target.Transport == "local"
+	hasMap := slices.ContainsFunc(c.targets[name], func(e *entry) bool { return e.data != nil })
 	switch {
 	case !isLocal && target.Settings.Text("host") == "":
 		n.all = true
-	case slices.ContainsFunc(c.targets[name], func(e *entry) bool { return e.data != nil }):
-		// It has an address, and an entry that is a map.
-	case !isLocal && !strings.ContainsAny(name, ".:@"):
+	case !isLocal && !hasMap && !strings.ContainsAny(name, ".:@"):
 		// Such a string is as likely the name of a plugin's target as that of a host.
 		n.effort = running
 	default:

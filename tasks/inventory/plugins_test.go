@@ -166,7 +166,7 @@ func TestAStaticTargetThatTerraformListsToo(t *testing.T) {
 		{static: "{name: web0, uri: old}", host: "10.0.0.1", tier: "front"},
 		{static: "web0", options: "backend: remote", host: "10.0.0.1", tier: "front", pulls: 1},
 		{static: "{name: web0}", options: "backend: remote", host: "10.0.0.1", tier: "front", pulls: 1},
-		{static: "{name: web0, uri: own}", options: "backend: remote", host: "own", warning: "the terraform plugin was not run"},
+		{static: "{name: web0, uri: own}", options: "backend: remote", host: "10.0.0.1", tier: "front", pulls: 1},
 		{static: "{name: web0, uri: own}", options: "state: torn.tfstate", host: "own", warning: "the JSON stops short"},
 	} {
 		pulls, warned := 0, ""

@@ -111,6 +111,9 @@ func (inv *invocation) describeFailure(ctx context.Context, err error) failure {
 	if code, ok := errors.AsType[traced](err); ok {
 		f.trace = code.Trace()
 	}
+	if f.choices == nil {
+		f.choices = inv.waysPastPlansVerdict(f)
+	}
 	if inv.result.Otherwise != nil {
 		f.choices = [][2]string{{"once the primary answers", inv.commandFor(runner.Choice{})}}
 	}

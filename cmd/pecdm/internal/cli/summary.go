@@ -112,3 +112,25 @@ func (inv *invocation) waysPastSavedResults() [][2]string {
 	why := "this run relied on " + what + someOf(relied) + ". If they are out of date, name some with --redo or, to start from the top"
 	return append(choices, [2]string{why, inv.commandFor(runner.Choice{Args: []string{"--fresh"}})})
 }
+
+// waysPastPlansVerdict offers the ways on from code that has failed of its own accord, and not because
+// a call did. A rerun gives it the same results, so that alone gets no further.
+func (inv *invocation) waysPastPlansVerdict(f failure) [][2]string {
+	byCall := slices.Contains([]string{"bolt/run-failure", "bolt/apply-failure", "bolt/parallel-failure"}, f.Kind)
+	if f.trace == "" || byCall || !inv.resumable() {
+		return nil
+	}
+	saved := stepsWhere(inv.result.Steps(), func(e runner.Entry) bool {
+		return e.Target != "" && (e.Outcome == runner.Ran || e.Outcome == runner.Failed || e.Replayed)
+	})
+	if saved == nil {
+		return nil
+	}
+	last := saved[len(saved)-1]
+	return [][2]string{
+		{"what is done is kept, and a rerun gives the plan the same results. To go on once you have mended the plan or its inputs",
+			inv.commandFor(runner.Choice{})},
+		{"to make its last call, " + last + ", again", inv.commandFor(runner.Choice{Args: []string{"--redo", "/" + last}})},
+		{"or, to start from the top", inv.commandFor(runner.Choice{Args: []string{"--fresh"}})},
+	}
+}

@@ -2,7 +2,8 @@
 # @param targets The machines to ask.
 # @return The results of the facts task. The plan fails if that does on any target.
 plan facts(TargetSpec $targets) {
-  $results = run_task('facts', $targets, '_readonly' => true)
+  # With _noop, the task runs in a dry run too.
+  $results = run_task('facts', $targets, '_noop' => true)
   $results.each |$result| { add_facts($result.target, $result.value) }
   return $results
 }
