@@ -209,7 +209,8 @@ func (c *change) asReplayed(ctx context.Context) verdict {
 		}
 		reason = "done earlier, with what its file held then"
 		u.say("warning: its file has changed since it was sent, perhaps by this plan. If not, --redo " + selectorOf(u) + " sends it again")
-	} else if u.checker.own == nil {
+	} else if u.checker.own == nil || record.JobHasFinishedSince() && subjectOf(u.work) == "" {
+		// Once the job has got through, an apply block corrects drift as a resources step does.
 		return verdict{}
 	}
 	saved, err := record.LoadResult()

@@ -47,6 +47,22 @@ func (p *Project) HieraConfig() (string, error) {
 	return path, nil
 }
 
+// useHiera notes that a plan may need any of the project's data. A file that was left out would read as one that does not match.
+func (p *Project) useHiera(plan File) {
+	if p.using == nil || plan.builtin {
+		return
+	}
+	// What is wrong with either is for a lookup to report.
+	config, _ := p.HieraConfig()
+	if config == "" {
+		return
+	}
+	dirs, _ := p.dataDirs(config)
+	for _, dir := range dirs {
+		p.use(p.osFile(dir))
+	}
+}
+
 // ModuleHieraConfig is the path of a module's own hiera.yaml, or is empty. The project's is never a
 // module's, as its data is that of every node.
 func (p *Project) ModuleHieraConfig(name string) string {

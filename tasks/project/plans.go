@@ -141,6 +141,7 @@ func (p Plans) parse(s source, heirs []string) (*plan.Plan, error) {
 	parse := plan.Parse
 	if path.Ext(s.file.path) == ".pp" {
 		parse = plan.ParsePuppet
+		p.useHiera(s.file)
 	}
 	parsed, err := parse(name, s.file.Name, data, language)
 	if parsed == nil {

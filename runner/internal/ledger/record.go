@@ -66,16 +66,23 @@ func (r *Record) Lapse(at int64) Lapse { return r.job.lapse(r.machine, r.site, a
 func (r *Record) Recent() int64 { return r.job.recent(r.Checkpoint) }
 
 func (j *Job) recent(c Checkpoint) int64 {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	ended := j.record.Ended
-	if j.targets[c.Target] {
-		ended = j.record.Targets[c.Target].Ended
-	}
-	if c.Intent.At < ended || c.Repeated {
+	if c.Intent.At < j.ended(c.Target) || c.Repeated {
 		return 0
 	}
 	return c.Intent.At
+}
+
+// JobHasFinishedSince reports whether the job has gone all the way since the step was done.
+func (r *Record) JobHasFinishedSince() bool { return r.Done.At < r.job.ended(r.Target) }
+
+// ended is when the job last finished on the machine of that name.
+func (j *Job) ended(name string) int64 {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.targets[name] {
+		return j.record.Targets[name].Ended
+	}
+	return j.record.Ended
 }
 
 // Later lists the steps that have run, or been found done, on this machine since this one finished,

@@ -148,7 +148,7 @@ func (inv *invocation) app() *cli.App {
 				inv.adopt, f.parameters(), f.running()),
 			command("ssh", "NODE [-- COMMAND]", "Log in to a node: its name, or primary, replica, database-N, compiler-N or agent-N",
 				inv.ssh),
-			group("plan", "Run, show, check or draw a YAML plan",
+			group("plan", "Run, show, check or draw a plan",
 				command("run", "NAME|FILE "+parameters, "Run a plan, or resume it",
 					inv.planRun, f.parameters(), f.running(), f.deciding(), f.project(), f.connecting()),
 				command("show", "[NAME|FILE]", "List the plans, or describe one", inv.planShow, f.project()),

@@ -64,7 +64,7 @@ func insteadOfBoltCommand(name string) string {
 	return map[string]string{
 		"module": "use 'bolt module install', whose .modules folder pecdm reads; " +
 			"'pecdm plan show' and 'pecdm task show' list what is there",
-		"apply": "run 'puppet apply' with 'pecdm command run', or in a plan's command or script step",
+		"apply": "put the code in a plan's apply block, and run that with 'pecdm plan run FILE'",
 	}[name]
 }
 
