@@ -110,7 +110,7 @@ func TestPlans(t *testing.T) {
 			t.Errorf("%s: got %v and %v, want %s", ref, p, err, want)
 		}
 	}
-	for ref, want := range (files{"demo::old": "Puppet language", "demo::short": "rename it", "demo::a::c": "did you mean 'demo::a::b'?", "x.yaml": "no such plan file"}) {
+	for ref, want := range (files{"demo::old": "plans/old.pp:1: expected 'plan NAME", "demo::short": "rename it", "demo::a::c": "did you mean 'demo::a::b'?", "x.yaml": "no such plan file"}) {
 		_, err := plans.Plan(ref, nil)
 		wantError(t, err, want)
 	}

@@ -6,7 +6,7 @@
 
 PATH=/opt/puppetlabs/bin:$PATH:/usr/sbin:/sbin
 trap 'rm -rf "$folder"' EXIT
-command -v puppet >/dev/null || exit 127
+[ -x "$(command -v puppet)" ] || exit 127
 mkdir -p "$folder" && chmod 700 "$folder" || exit
 case ${LC_ALL:-$LANG} in *[Uu][Tt][Ff]*8) ;; *) export LC_ALL=C.UTF-8 ;; esac
 echo "# $folder"

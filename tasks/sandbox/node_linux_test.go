@@ -120,7 +120,7 @@ func testIsolation(t *testing.T, s *shell, d *deployment) {
 	if outside := s.expect("awk '{print $2}' /proc/self/uid_map", 0); outside == "0" {
 		t.Error("the node's root is the host's root")
 	}
-	s.expect(`. /etc/os-release; echo "$ID $PRETTY_NAME $HOME"; command -v puppet`, 1, "almalinux", "stand-in", "/root")
+	s.expect(`. /etc/os-release; echo "$ID $PRETTY_NAME $HOME"; test -x "$(command -v puppet)"`, 1, "almalinux", "stand-in", "/root")
 }
 
 func testSessions(t *testing.T, s *shell) {

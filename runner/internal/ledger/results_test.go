@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,8 +50,21 @@ func open(t *testing.T, vault Vault, secrets *secret.Redactor) *Ledger {
 	return l
 }
 
+// isSame goes by the text for a pattern, which holds functions that are never equal.
+func isSame(a, b value.Value) bool {
+	as, isList := a.(value.Array)
+	bs, _ := b.(value.Array)
+	switch {
+	case isList:
+		return value.TypeName(b) == "Array" && slices.EqualFunc(as, bs, isSame)
+	case value.TypeName(a) == "Regexp":
+		return value.TypeName(b) == "Regexp" && value.Text(a) == value.Text(b)
+	}
+	return reflect.DeepEqual(a, b)
+}
+
 func TestAResultComesBackAsTheVeryValue(t *testing.T) {
-	code, err := expr.Parse("[/a.b/, Integer[1, 2], default]")
+	code, err := expr.Parse("[/a.b/, Integer[1, 2], default, SemVer('1.2.3-rc1'), Timestamp(1.5), Timespan(90), Binary('eA==')]")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -87,7 +101,7 @@ func TestAResultComesBackAsTheVeryValue(t *testing.T) {
 			t.Fatal(err)
 		}
 		loaded, err := l.Result(saved)
-		if err != nil || !reflect.DeepEqual(loaded.Get("value"), v) {
+		if err != nil || !isSame(loaded.Get("value"), v) {
 			t.Errorf("%s came back as %#v (%v)", name, loaded.Get("value"), err)
 		}
 	}

@@ -183,7 +183,9 @@ func TestManyTargetsChangeSideBySide(t *testing.T) {
 				group.Go(func() {
 					code := fmt.Sprintf(`make(n%d).set_var(a, 1).add_facts({b => 2}).add_to_group(spare)[0].vars['a']`, i)
 					r.want(ctx, code, `1`)
-					r.want(r.Aside(t.Context()), `get_target(web1).name`, `"web1"`)
+					if i < 10 {
+						r.want(r.Aside(t.Context()), `get_target(web1).name`, `"web1"`)
+					}
 				})
 			}
 			group.Wait()

@@ -87,6 +87,7 @@ func enterDisk() error {
 		func() error { return mount(diskDir, root, "", unix.MS_BIND, "") },
 		func() error { return mountPrograms(root) },
 		func() error { return mountRun(root) },
+		func() error { return hidePuppet(root) },
 		func() error { return mountLocales(root) },
 		func() error { return mountDev(root + "/dev") },
 		func() error { return mountProc(root) },
@@ -149,6 +150,25 @@ func mountRun(root string) error {
 		}
 	}
 	return errors.Join(os.Mkdir(root+"/run/lock", 0o755), borrow(programFile, root+layout.Program))
+}
+
+// hidePuppet covers a Puppet that the host has among its programs. A new node has none, and later only the stand-in.
+func hidePuppet(root string) error {
+	cover := root + "/run/sandbox/hidden"
+	if err := os.WriteFile(cover, nil, 0); err != nil {
+		return err
+	}
+	for _, name := range []string{"puppet", "facter", "hiera", "puppetserver", "puppetdb"} {
+		// A mount would follow a link to the host's own file. One that leads out of /usr finds nothing on the node.
+		program := root + "/usr/bin/" + name
+		if info, err := os.Lstat(program); err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		if err := bindReadOnly(cover, program); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // mountLocales shows the host's locales and, as on AlmaLinux, en_US.utf8. On a

@@ -10,7 +10,7 @@ give_up() {
 }
 
 # An inventory may give the feature to a machine whose agent is yet to be installed.
-if ! command -v facter >/dev/null; then
+if [ ! -x "$(command -v facter)" ]; then
   printf '%s\n' "$own"
   exit
 fi
