@@ -31,7 +31,7 @@ type branch struct {
 	outerLoops int
 
 	// labels counts the calls by the word that they are shown under, and calls counts them all.
-	labels map[string]int
+	labels map[labelKey]int
 	calls  int
 	// unsure is an ending's.
 	unsure bool
@@ -169,6 +169,9 @@ func (b *branch) Acts(name string) bool {
 	return b.run.replay.functions[name] != nil || slices.Contains(changesTargets, name)
 }
 
+// Conceal implements expr.Host.
+func (b *branch) Conceal(secret value.Sensitive) { b.run.env.Secrets.Learn(secret) }
+
 // Current implements expr.Host.
 func (b *branch) Current(ctx context.Context, target *value.Target) *value.Target {
 	if b.run.env.Current == nil {
@@ -252,9 +255,5 @@ func catchable(err error) *value.Error {
 func (s scope) willCatch(kind string) bool { return s.catches != nil && s.catches(kind) }
 
 func (b *branch) warn(call *expr.Call, format string, args ...any) {
-	text := fmt.Sprintf("%s:%d: ", call.File, call.Line) + fmt.Sprintf(format, args...)
-	_, said := b.run.replay.warned.LoadOrStore(text, true)
-	if !said && b.run.env.Warn != nil && b.run.rehearsal == nil {
-		b.run.env.Warn(text)
-	}
+	b.run.warnOnce(fmt.Sprintf("%s:%d: ", call.File, call.Line) + fmt.Sprintf(format, args...))
 }

@@ -105,7 +105,7 @@ func (b *branch) installPuppet(ctx context.Context, prep action) error {
 		return err
 	}
 	// As in Bolt, the agent is left stopped, since it has no server to ask.
-	inputs := value.NewHash().Set(KindTask, value.String(installTask)).Set("parameters", value.NewHash().Set("stop_service", value.Boolean(true)))
+	inputs := taskByName(installTask).Set("parameters", value.NewHash().Set("stop_service", value.Boolean(true)))
 	install := action{call: prep.call, kind: KindTask, word: installTask, targets: bare, inputs: inputs, options: prep.options}
 	install.options.Idempotent = true
 	_, err = b.perform(ctx, install)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"pecdm/runner/expr"
 	"pecdm/runner/internal/ledger"
@@ -48,7 +49,7 @@ func (b *branch) runPlan(ctx context.Context, call *expr.Call) (value.Value, err
 	if err != nil {
 		return nil, err
 	}
-	result, err := b.callPlan(ctx, s, callee, b.digest(value.String(callee.Digest), parameters, targets))
+	result, err := b.callPlan(ctx, s, callee, b.digest(value.String(callee.Digest), b.byNames(ctx, callee, parameters, targets)))
 	if failure := catchable(err); failure != nil && o.CatchErrors {
 		return failure, nil
 	}
@@ -60,7 +61,7 @@ func (b *branch) planStep(call *expr.Call, callee *plan.Plan, o options, paramet
 		return nil, errors.New("run_plan takes neither '_noop' nor '_env_vars'; give them to the calls inside the plan")
 	}
 	in := b.labelled(b.at(call), callee.Name, plan.KindPlan)
-	in.controls = o.laidOver(in.controls)
+	in.controls = o.Under(in.controls)
 	in.controls.CatchErrors = false
 	if o.CatchErrors {
 		in.catches = func(string) bool { return true }
@@ -86,6 +87,31 @@ func (b *branch) planStep(call *expr.Call, callee *plan.Plan, o options, paramet
 		{Key: "run_as", Expr: expr.Literal(o.inputs.Get("run_as"))},
 	}
 	return &step{Step: written, run: b.run, frame: &frame{run: b.run, plan: b.plan}, scope: in, code: b}, nil
+}
+
+// byNames is a plan's arguments, with its targets as a set of names, however they were given.
+func (b *branch) byNames(ctx context.Context, callee *plan.Plan, parameters *value.Hash, targets value.Value) value.Value {
+	// Only a YAML plan's failure is saved by them.
+	if callee.Code != nil {
+		return nil
+	}
+	names := func(spec value.Value) value.Value {
+		resolved, err := b.run.env.Machines.Resolve(ctx, spec)
+		if err != nil {
+			return spec
+		}
+		return value.Strings(slices.Sorted(slices.Values(namesOf(resolved))))
+	}
+	all := parameters.Merge(nil)
+	for _, parameter := range callee.Parameters {
+		if parameter.Type.IsTargetSpec() && all.Get(parameter.Name) != nil {
+			all.Set(parameter.Name, names(all.Get(parameter.Name)))
+		}
+	}
+	if targets != nil {
+		all.Set("", names(targets))
+	}
+	return all
 }
 
 func literalOrNil(v value.Value) *expr.Expr {

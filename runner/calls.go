@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"pecdm/runner/expr"
+	"pecdm/runner/plan"
 	"pecdm/runner/value"
 )
 
@@ -187,7 +188,7 @@ func (b *branch) waitUntilAvailable(ctx context.Context, call *expr.Call) (value
 // perform has the engine do an action on its targets.
 func (b *branch) perform(ctx context.Context, a action) (value.Value, error) {
 	if unknown, ok := value.Find[value.Unknown](a.targets); ok {
-		in := b.labelled(b.scope, a.word, a.kind)
+		in := b.labelled(b.at(a.call), a.word, a.kind)
 		b.run.rehearsal.doubt(b.scope.path)
 		b.run.reporter.add(Entry{Step: in.label, Kind: a.kind, Outcome: Unknown, Reason: "its targets depend on " + unknown.Source +
 			", which has not run yet", order: in.order}, nil)
@@ -209,7 +210,10 @@ func (b *branch) performOn(ctx context.Context, a action, targets []*value.Targe
 		return nil, err
 	}
 	in := b.labelled(b.at(a.call), a.word, a.kind)
-	in.controls = a.options.laidOver(in.controls)
+	in.controls, err = a.controls(in)
+	if err != nil {
+		return nil, err
+	}
 	failureKind := cmp.Or(a.failureKind, kindRunFailure)
 	// A failure that the code will catch is as good as done: the code goes on from it, and so must a rerun.
 	caught := a.options.CatchErrors || in.willCatch(failureKind)
@@ -235,6 +239,24 @@ func (b *branch) performOn(ctx context.Context, a action, targets []*value.Targe
 		failure.Details.Set("action", value.String(a.call.Name))
 	}
 	return b.absorb(ended)
+}
+
+// controls are the action's own, with those of the plans above it as far as they can apply.
+func (a action) controls(in scope) (plan.Controls, error) {
+	controls := a.options.Under(in.controls)
+	if slices.Contains([]string{kindUpload, kindWrite, kindWriteHere, kindDeleteHere, kindApply}, a.kind) {
+		if a.options.ReadOnly {
+			return controls, fmt.Errorf("%s is there to change things, so it cannot be '_readonly'", a.call.Name)
+		}
+		controls.ReadOnly = false
+	}
+	if isPolled(in.path) {
+		if a.options.Protect {
+			return controls, errors.New("ctrl::do_until makes its calls again and again, so none of them can have '_protect'")
+		}
+		controls.Protect = false
+	}
+	return controls, nil
 }
 
 // inputsOf works out the inputs for each target.

@@ -137,7 +137,7 @@ func (b *branch) parallelize(ctx context.Context, call *expr.Call) (value.Value,
 		}
 		seen[digest]++
 		in.path = in.path.Child(callMark + "branch-" + digest + "-" + strconv.Itoa(seen[digest]))
-		in.label, in.order = joinPath(whole.label, strconv.Itoa(i+1)), append(slices.Clip(whole.order), i)
+		in.label, in.order = joinPath(whole.label, b.branchWord(item, i, seen[digest])), append(slices.Clip(whole.order), i)
 		f := newFuture(in)
 		b.start(ctx, f, call, in, item)
 		sides = append(sides, f)
@@ -146,6 +146,15 @@ func (b *branch) parallelize(ctx context.Context, call *expr.Call) (value.Value,
 		<-f.done
 	}
 	return b.outcomes(sides, false)
+}
+
+// branchWord labels the branch for an item by that item, if it is a target or a word, and else by its position.
+func (b *branch) branchWord(item value.Value, position, occurrence int) string {
+	number := strconv.Itoa(position + 1)
+	if kind := value.TypeName(item); occurrence > 1 || kind != "Target" && kind != "String" {
+		return number
+	}
+	return b.fitWord(value.Text(item), number)
 }
 
 func (b *branch) background(ctx context.Context, call *expr.Call) (value.Value, error) {
@@ -160,6 +169,7 @@ func (b *branch) background(ctx context.Context, call *expr.Call) (value.Value, 
 	if err != nil {
 		return nil, err
 	}
+	b.started.add(f)
 	// How far it had got was a matter of time, and the plan has gone on without it.
 	if failure, ok := timedOut.(*value.Error); ok {
 		f.timedOut.Store(failure)
@@ -169,7 +179,6 @@ func (b *branch) background(ctx context.Context, call *expr.Call) (value.Value, 
 		b.start(ctx, f, call, in)
 		b.run.replay.futures.add(f)
 	}
-	b.started.add(f)
 	return f, nil
 }
 
@@ -197,7 +206,7 @@ func (b *branch) wait(ctx context.Context, call *expr.Call) (value.Value, error)
 
 	await := func(wanted []*future) error {
 		if slices.Contains(wanted, b.scope.future) {
-			return &value.Error{Kind: "bolt/infinite-wait", Msg: "wait() cannot go without futures inside a background block of the same plan"}
+			return &value.Error{Kind: "bolt/infinite-wait", Msg: "inside a background block, wait() must name its futures"}
 		}
 		return b.await(ctx, wanted, timeout)
 	}
@@ -311,6 +320,19 @@ func (b *branch) outcomes(ended []*future, catch bool) (value.Value, error) {
 	return b.absorb(all)
 }
 
+const stateRunning = value.String("running")
+
+func (f *future) state() value.String {
+	ended := f.hasEnded()
+	switch {
+	case f.timedOut.Load() != nil, ended && f.ended.failed():
+		return "error"
+	case ended:
+		return "done"
+	}
+	return stateRunning
+}
+
 // state is a Future's member. It is a matter of time, and so a reading.
 func (b *branch) state(_ context.Context, call *expr.Call) (value.Value, error) {
 	if err := call.Expect("Future"); err != nil {
@@ -320,29 +342,28 @@ func (b *branch) state(_ context.Context, call *expr.Call) (value.Value, error) 
 	if !isKnown {
 		return call.Args[0], nil
 	}
-	const running = value.String("running")
 	state, err := b.newReading(call, "state", value.String(f.site.Step)).once(func() (value.Value, error) {
-		switch {
-		case f.timedOut.Load() != nil, f.hasEnded() && f.ended.err != nil:
-			return value.String("error"), nil
-		case f.hasEnded():
-			return value.String("done"), nil
-		}
-		return running, nil
+		return f.state(), nil
 	})
-	if err == nil && state != running && f.timedOut.Load() == nil {
+	if err == nil && state != stateRunning && f.timedOut.Load() == nil {
 		<-f.done
 	}
 	return state, err
 }
 
-// awaitFutures ends a run's background blocks. As in Bolt, a failure that nothing has waited for does not fail the plan.
-func (r *run) awaitFutures() (err error) {
+// awaitFutures ends a run's background blocks. As in Bolt they go on even after the plan has
+// failed, and a failure of theirs that nothing has waited for does not fail the plan.
+func (r *run) awaitFutures(planFailure error) (err error) {
 	all, _ := r.replay.futures.settled(func(started []*future) error {
 		for _, f := range started {
-			if !f.isAbandoned() {
-				<-f.done
+			if f.isAbandoned() || f.hasEnded() {
+				continue
 			}
+			if planFailure != nil && !halts(planFailure) {
+				r.session.Observer.Progress(f.label, "", "warning: waiting for this block, although the plan has failed: "+
+					firstLine(planFailure.Error()))
+			}
+			<-f.done
 		}
 		return nil
 	})

@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,6 +25,10 @@ func (r *run) beginJob(ctx context.Context, arguments *value.Hash) (err error) {
 		return err
 	}
 	err = r.job.Begin(start, func(names []string) map[string]string { return r.identifyAll(ctx, names, targets) })
+	if apart, ok := errors.AsType[ledger.Apart](err); ok {
+		return &Stop{Kind: "pecdm/begun-apart", Msg: apart.Error() + ". One run cannot go on from both, so run it for each by itself",
+			Choices: []Choice{{Why: "or, to start from the top on all of them", Args: []string{"--fresh"}}}}
+	}
 	r.readings = r.job.Readings()
 	return err
 }

@@ -63,7 +63,7 @@ func targetsIn(turn value.Array) (names []string) {
 	return names
 }
 
-// firstText is what a turn is known by if it has no targets: its item, or its key in a Hash.
+// firstText is what a turn is known by if it has no targets: its item, its key in a Hash, or what names an item that is one.
 func firstText(turn value.Array) (value.String, bool) {
 	for _, item := range turn {
 		switch item := item.(type) {
@@ -71,6 +71,12 @@ func firstText(turn value.Array) (value.String, bool) {
 			return item, true
 		case value.Array:
 			return firstText(item)
+		case *value.Hash:
+			values := value.Array{item.Get("name"), item.Get("title"), item.Get("id")}
+			for _, v := range item.Pairs() {
+				values = append(values, v)
+			}
+			return firstText(values)
 		}
 	}
 	return "", false
@@ -106,23 +112,35 @@ func (b *branch) enclose(in scope, kind string, about value.Value) ledger.Path {
 
 var plainWord = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.:-]{0,59}$`)
 
-// labelled gives a call its place in the report, and the label by which people and --redo
-// know it: a word, and from the second time that the branch uses the word, a number.
+// labelKey is a label, within the turns of the loops over targets that are around it.
+type labelKey struct{ turn, label string }
+
+// labelled gives a call its place in the report, and the label by which people and --redo know
+// it: a word, and from the second time that the branch uses the word, a number. Each turn of a
+// loop over targets counts by itself, so that a label means the same whichever targets are given.
 func (b *branch) labelled(in scope, word, otherwise string) scope {
-	if !plainWord.MatchString(word) || b.run.env.Secrets.Holds(value.String(word)) {
-		word = otherwise
-	}
+	word = b.fitWord(word, otherwise)
 	if b.labels == nil {
-		b.labels = map[string]int{}
+		b.labels = map[labelKey]int{}
 	}
+	turn := fmt.Sprint(in.batches[len(b.scope.batches):])
 	label := word
-	for b.labels[label] > 0 {
-		b.labels[word]++
-		label = fmt.Sprint(word, "-", b.labels[word])
+	for b.labels[labelKey{turn, label}] > 0 {
+		b.labels[labelKey{turn, word}]++
+		label = fmt.Sprint(word, "-", b.labels[labelKey{turn, word}])
 	}
-	b.labels[label] = 1
+	b.labels[labelKey{turn, label}] = 1
 	in.label, in.order = joinPath(b.scope.label, label), b.nextOrder()
+	b.run.rehearsal.sight(in.label, nil)
 	return in
+}
+
+// fitWord is the word, if a selector can hold it and it is no secret.
+func (b *branch) fitWord(word, otherwise string) string {
+	if !plainWord.MatchString(word) || b.run.env.Secrets.Holds(value.String(word)) {
+		return otherwise
+	}
+	return word
 }
 
 func (b *branch) nextOrder() []int {

@@ -77,7 +77,8 @@ func (r *run) askMachineID(ctx context.Context, target *value.Target) (string, e
 	if err != nil || r.env.Recognise == nil {
 		return shown, err
 	}
-	return r.ledger.MachineID(target.String(), shown, func(earlier []string) (string, error) { return r.env.Recognise(ctx, target, earlier) })
+	recognise := func(earlier []string) (string, error) { return r.env.Recognise(ctx, target, earlier) }
+	return r.ledger.MachineID(target.String(), shown, recognise)
 }
 
 // identifyAll is a ledger.Identify. A machine that does not answer is left for the steps that need it to report.

@@ -43,7 +43,7 @@ func (b *branch) readOptions(call *expr.Call, given *value.Hash) (o options, res
 		case !isOption:
 			rest.Set(name, v)
 		case !known:
-			b.warn(call, "%s has no option '%s', so that is ignored%s", call.Name, name, suggest.Hint(name, slices.Collect(maps.Keys(kinds))))
+			b.ignore(call, value.NewHash().Set(name, v))
 		case v == nil || key == "description" || key == "required_modules":
 		case isUnknown && kind == "Boolean":
 			return o, nil, unknown
@@ -70,17 +70,8 @@ func (b *branch) readOptions(call *expr.Call, given *value.Hash) (o options, res
 func (b *branch) ignore(call *expr.Call, keys *value.Hash) {
 	for name := range keys.All() {
 		b.warn(call, "%s has no option '%s', so that is ignored%s", call.Name, name,
-			suggest.Hint("_"+name, slices.Collect(maps.Keys(optionKinds()))))
+			suggest.Hint("_"+strings.TrimPrefix(name, "_"), slices.Collect(maps.Keys(optionKinds()))))
 	}
-}
-
-// laidOver gives the controls of a call below those of the plans above it.
-func (o options) laidOver(above plan.Controls) plan.Controls {
-	own := o.Controls
-	own.Protect, own.ReadOnly, own.Idempotent = own.Protect || above.Protect, own.ReadOnly || above.ReadOnly, own.Idempotent ||
-		above.Idempotent
-	own.Timeout, own.Attempts, own.Delay = above.Timeout, above.Attempts, above.Delay
-	return own
 }
 
 // addTo returns a call's inputs with those that its options give, and the user that the plan above runs as.

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -36,7 +37,7 @@ func (b *branch) doUntil(ctx context.Context, call *expr.Call) (value.Value, err
 	}
 	in := b.labelled(b.at(call), "do_until", "")
 	in.path = b.enclose(in, kindPoll, nil)
-	poll := reading{branch: b, call: call, in: in, site: ledger.SiteOf(in.path, "", in.batches)}
+	poll := reading{branch: b, call: call, in: in, site: ledger.SiteOf(in.path, "", in.batches), waits: true}
 	series, at, err := poll.saved()
 	if err != nil {
 		return nil, err
@@ -51,19 +52,24 @@ func (b *branch) doUntil(ctx context.Context, call *expr.Call) (value.Value, err
 	answer, err := inner.rounds(ctx, call, at != 0)
 	b.scope.after, b.scope.trail, b.unsure = inner.scope.after, inner.scope.trail, b.unsure || inner.unsure
 	_, unknown := answer.(value.Unknown)
-	// A failure that the code will catch ends the poll too, and so does a return().
-	failure := catchable(err)
-	ended := err == nil || failure != nil && in.willCatch(failure.Kind) || expr.IsJump(err)
-	if at != 0 || unknown || !ended || b.run.rehearsal != nil {
+	if at != 0 || unknown {
 		return answer, err
 	}
-	if err := poll.save(series); err != nil {
-		return nil, err
+	return answer, cmp.Or(poll.end(series, err), err)
+}
+
+// end saves that a poll has finished, if the code goes on from how it ended.
+func (r reading) end(series value.Value, cause error) error {
+	failure := catchable(cause)
+	switch {
+	case r.run.rehearsal != nil:
+		return nil
+	case cause == nil, expr.IsJump(cause), failure != nil && r.in.willCatch(failure.Kind):
+		return cmp.Or(r.save(series), r.run.job.SaveReadings())
+	case failure != nil:
+		r.in.future.noteFailure(r.site, value.NewHash().Set("value", series))
 	}
-	if err := b.run.job.SaveReadings(); err != nil {
-		return nil, err
-	}
-	return answer, err
+	return nil
 }
 
 // inner is a branch for a block of the same plan.
@@ -83,7 +89,8 @@ func (b *branch) rounds(ctx context.Context, call *expr.Call, replayed bool) (va
 			return b.wouldPoll(), nil
 		}
 		if limit == 0 && round >= maxRounds {
-			return nil, fmt.Errorf("ctrl::do_until has not come true within the limit of %d rounds; give it a 'limit' of its own", maxRounds)
+			const remedy = "give it a 'limit' of its own"
+			return nil, fmt.Errorf("ctrl::do_until has not come true within the limit of %d rounds; %s", maxRounds, remedy)
 		}
 		if err := b.mayGoOn(ctx); err != nil {
 			return nil, err
@@ -118,7 +125,9 @@ func (b *branch) pause(ctx context.Context, call *expr.Call, seconds value.Value
 	if err != nil {
 		return err
 	}
-	_, err = b.newReading(call, "pause", nil).once(func() (value.Value, error) {
+	pause := b.newReading(call, "pause", nil)
+	pause.waits = true
+	_, err = pause.once(func() (value.Value, error) {
 		if duration >= 10*time.Second {
 			b.run.session.Observer.Progress(joinPath(b.scope.label, "sleep"), "", "for "+strconv.Itoa(int(duration.Seconds()))+"s")
 		}

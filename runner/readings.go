@@ -29,6 +29,8 @@ type reading struct {
 	call *expr.Call
 	in   scope
 	site ledger.Site
+	// waits is set for a pause or a poll, which is there for the sake of the calls before it. It lapses if one of those runs again.
+	waits bool
 }
 
 func (b *branch) newReading(call *expr.Call, kind string, about value.Value) reading {
@@ -44,7 +46,7 @@ func (r reading) saved() (v value.Value, at int64, err error) {
 		return nil, 0, nil
 	}
 	saved, at, err := r.run.readings.Get(r.site)
-	if saved == nil || at < r.in.since {
+	if saved == nil || at < r.in.since || r.waits && r.in.trail.hasRunSince(at) {
 		return nil, 0, err
 	}
 	return saved.Get("value"), at, err
@@ -117,15 +119,15 @@ func (b *branch) read(ctx context.Context, call *expr.Call, source Reading) (val
 		r.report("answered earlier")
 		return saved, nil
 	}
-	rewritten, err := b.run.job.WroteHereSince(at)
-	if err != nil || ownFile && rewritten || call.HasLambda() {
-		return saved, err
+	// A lambda may act, so it is not run just to compare.
+	if call.HasLambda() {
+		return saved, nil
 	}
 	now, err := afresh()
 	if !isUnknown(err) && (err != nil || b.digest(now) != b.digest(saved)) {
 		r.report("it now reads otherwise, but the job goes on with what it read earlier")
-		b.warn(call, "%s now gives something else than when this job began, and the job keeps to what it read then. "+
-			"To take the new value, add --redo '/%s', or start from the top with --fresh", call.Name, r.in.label)
+		b.warn(call, "%s now gives something else than it did earlier in this job, which keeps to what it read then. "+
+			"If you want the new value, add --redo /%s, or start from the top with --fresh", call.Name, r.in.label)
 	}
 	return saved, nil
 }

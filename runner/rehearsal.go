@@ -25,7 +25,8 @@ type rehearsal struct {
 	mu      sync.Mutex
 	reached map[ledger.Site]reached
 	// unsure holds the steps whose targets or inputs it could not work out.
-	unsure map[ledger.Path]bool
+	unsure  map[ledger.Path]bool
+	sighted []sighted
 }
 
 // reached is a step that a rehearsal has prepared.

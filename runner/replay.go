@@ -52,17 +52,6 @@ func (p *replay) count(site ledger.Site) int {
 	return p.occurrences[site]
 }
 
-// notePending notes what a dry run's verdict means for the code that goes on from it.
-func (p *replay) notePending(u *unit) {
-	v := u.verdict
-	if v.outcome.Pending() && u.writesHere() {
-		p.wouldWriteHere.Store(true)
-	}
-	if v.value != nil && (v.outcome.Pending() || v.outcome == Verified && u.request.scope.after != "") {
-		p.lookedEarly.Store(true)
-	}
-}
-
 func (p *replay) presumedFor(name string) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -88,7 +77,34 @@ func (p *replay) confirmMachine(target *value.Target, id string) error {
 		"are not done there; run the same command again", target)}
 }
 
-// settleOrReplay is settle, with what it takes for code to be told the same as last time.
+// notePending notes what a dry run's verdict means for the code that goes on from it.
+func (u *unit) notePending() {
+	r, v, in := u.run, u.verdict, u.request.scope
+	if v.outcome.Pending() && u.writesHere() {
+		r.replay.wouldWriteHere.Store(true)
+	}
+	looked := v.outcome == Verified && in.after != ""
+	if v.value != nil && (looked || v.outcome.Pending()) {
+		r.replay.lookedEarly.Store(true)
+	}
+	if looked && u.request.byCode && u.readOnly() && u.request.kind != kindWait {
+		r.warnOnce(fmt.Sprintf("'%s' has looked before '%s' has run. If that changes what it sees, the real run may make other calls",
+			in.label, in.after))
+	}
+}
+
+func (r *run) warnOnce(text string) {
+	_, said := r.replay.warned.LoadOrStore(text, true)
+	if !said && r.env.Warn != nil && r.rehearsal == nil {
+		r.env.Warn(text)
+	}
+}
+
+// settleOrReplay is settle, with what it takes for code to be told the same as last time. The decision table
+// replays a call that has a checkpoint, once its machine has been identified. That leaves, in this order:
+//   - an outcome without a checkpoint, which was saved as a reading (replayReading);
+//   - a checkpoint whose machine does not answer, or whose file is gone (replayFinished);
+//   - a checkpoint that the table would act on again (asReplayed, which change.resolve asks first).
 func (u *unit) settleOrReplay(ctx context.Context) verdict {
 	if !u.request.byCode {
 		return u.settle(ctx)
@@ -122,6 +138,8 @@ func (u *unit) replayReading(ctx context.Context) verdict {
 	case err != nil:
 		return u.halted(ctx, err)
 	case saved == nil || at < in.since || selects(u.run.options.Redo, u) || selects(u.run.options.AssumeDone, u):
+		return verdict{}
+	case u.request.kind == kindWait && in.trail.hasRunSince(at):
 		return verdict{}
 	case !saved.Has("_error"):
 		return verdict{outcome: Skipped, reason: "done earlier, and later calls have followed", value: saved, replayed: true}

@@ -20,7 +20,7 @@ type request struct {
 	parts   []part
 	// unread is set when nothing will look at the results.
 	unread bool
-	// once is set when no rerun can follow, so that a lost outcome is a failure, not a question.
+	// once is set when a lost outcome is a failure, not a question: no rerun can follow, or code is there to catch it.
 	once bool
 	// byCode is set for a call that a plan's code makes.
 	byCode bool

@@ -170,6 +170,9 @@ func (r *run) runPlan(ctx context.Context) (value.Value, error) {
 	if err := r.beginJob(ctx, arguments); err != nil {
 		return nil, err
 	}
+	if err := r.checkSelectors(ctx, arguments); err != nil {
+		return nil, err
+	}
 	defer r.tidy(ctx)
 	ended := r.callRoot(ctx, arguments, scope{})
 	if ended.err != nil {
@@ -184,7 +187,7 @@ func (r *run) runPlan(ctx context.Context) (value.Value, error) {
 func (r *run) callRoot(ctx context.Context, arguments *value.Hash, in scope) ending {
 	in.path = r.outline.root
 	ended := r.call(ctx, r.options.Plan, arguments, in)
-	ended.err = moreSevere(ended.err, r.awaitFutures())
+	ended.err = moreSevere(ended.err, r.awaitFutures(ended.err))
 	if ended.err == nil && ended.blockedBy != "" && r.rehearsal == nil {
 		ended.err = errHalted
 	}

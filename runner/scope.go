@@ -147,6 +147,15 @@ func (t trail) since(tick int64, site ledger.Site) string {
 	return last.label
 }
 
+// hasRunSince reports whether any step has, on any target.
+func (t trail) hasRunSince(tick int64) bool {
+	last := t.everywhere
+	for _, m := range t.onTarget {
+		last = later(last, m)
+	}
+	return last.at > tick
+}
+
 // trailOf is what one step adds to a trail.
 func trailOf(units []*unit, in scope) trail {
 	own := trail{onTarget: map[string]mark{}}

@@ -215,14 +215,7 @@ func (s *step) inheritControls(ctx context.Context) error {
 		return unknown
 	}
 	own, err := plan.ParseControls(fields)
-	above := s.scope.controls
-	own.Protect, own.ReadOnly, own.Idempotent = own.Protect || above.Protect, own.ReadOnly || above.ReadOnly, own.Idempotent ||
-		above.Idempotent
-	own.Timeout = cmp.Or(own.Timeout, above.Timeout)
-	if own.Attempts == 0 {
-		own.Attempts, own.Delay = above.Attempts, above.Delay
-	}
-	s.scope.controls = own
+	s.scope.controls = own.Under(s.scope.controls)
 	return err
 }
 

@@ -65,8 +65,12 @@ func (c *change) protectedStop(found finding) *Stop {
 	stop := &Stop{Kind: "pecdm/protected", Choices: []Choice{replace}}
 	switch {
 	case orphaned && found.State == decision.NoCheck:
+		assume := c.assumeChoice()
+		if orphan.Lost == ledger.NotReached {
+			assume.Why, replace.Why = "if it is that call, edited, "+assume.Why, "if it is other work, or is to be done over, to run it"
+		}
 		stop.Msg = placeOf(u) + " is protected and has no record, but " + describeOrphan(orphan)
-		stop.Choices = []Choice{c.assumeChoice(), replace}
+		stop.Choices = []Choice{assume, replace}
 	case orphaned:
 		stop.Msg = placeOf(u) + " is protected and its check says " + found.String() + ", but " + describeOrphan(orphan)
 	case found.State == decision.NoCheck:
@@ -84,6 +88,8 @@ func describeOrphan(o ledger.Orphan) string {
 		return fmt.Sprintf("the journal has been lost, and plan %s had done protected work on %s", o.Plan, o.Target)
 	case ledger.LostTarget:
 		return fmt.Sprintf("it was run on the same machine under the name %s", o.Target)
+	case ledger.NotReached:
+		return fmt.Sprintf("the protected step '%s' was run there, and this run has not come to that: perhaps it has been edited", o.Label)
 	case ledger.LostPlan:
 		return fmt.Sprintf("the protected step '%s' was run there by plan %s, which is gone: perhaps it has been renamed", o.Label, o.Plan)
 	}

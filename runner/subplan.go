@@ -243,7 +243,7 @@ func (c *subplanCall) failureStands(ctx context.Context, fingerprint string) (bo
 		again := *c
 		again.run, again.scope.traces = stand, []*trace{now}
 		ended, _ := again.invoke(ctx) // it failed before, too
-		_ = stand.awaitFutures()      // and so may they
+		_ = stand.awaitFutures(nil)   // and so may they
 		return ended
 	})
 	return !now.departsFrom(last.Seen), nil

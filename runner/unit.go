@@ -187,7 +187,8 @@ func (u *unit) finish() {
 	if !v.reached() {
 		return
 	}
-	u.run.replay.notePending(u)
+	u.notePending()
+	u.run.rehearsal.sight(in.label, u.names())
 	if v.outcome == Failed && u.catch {
 		v.reason += " (caught)"
 	}

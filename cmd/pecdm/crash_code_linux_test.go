@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -29,9 +30,8 @@ func TestCrashSweepOfCode(t *testing.T) {
 	}
 	t.Logf("%d kill points", len(points))
 
-	// Calls that run side by side may share a write, so the last points need not come in every run.
-	const shared = 24
-	cases := rand.New(rand.NewPCG(seed, 0)).Perm(len(points) - shared)
+	// After the last write the job has finished, and the next run is rightly a new one.
+	cases := rand.New(rand.NewPCG(seed, 0)).Perm(len(points) - 1)
 	if !soaking {
 		cases = cases[:codeSample]
 	}
@@ -39,12 +39,32 @@ func TestCrashSweepOfCode(t *testing.T) {
 		t.Run(fmt.Sprint(i+1, " ", points[i]), func(t *testing.T) {
 			t.Parallel()
 			s := newSweepSite(t)
-			s.crashAt(mortal, i+1, args)
+			s.dieAtOrBefore(mortal, i+1, args)
 			s.succeed(args)
 			if got := s.last.stdout.String(); got != result || !maps.Equal(s.logs(), logs) {
 				t.Errorf("it returned %s with the logs %v\nwant %s with %v", got, s.logs(), result, logs)
 			}
 		})
+	}
+}
+
+// dieAtOrBefore is crashAt for a run whose number of points varies, since calls that run side by side
+// may share a write. If the point turns out to be beyond the job's end, it starts over with an earlier one.
+func (s *site) dieAtOrBefore(mortal string, point int, args []string) {
+	for ; ; point-- {
+		log := filepath.Join(s.TempDir(), "points")
+		env := []string{"PECDM_CRASH_LOG=" + log, fmt.Sprint("PECDM_CRASH_AT=", point), fmt.Sprint("PECDM_CRASH_PARENT=", os.Getpid())}
+		exit := s.start(mortal, args, env...).wait()
+		if exit != "killed" && exit != "0" {
+			s.Fatalf("exit %s", exit)
+		}
+		data, _ := os.ReadFile(s.path("journal"))
+		if !strings.Contains(string(data), `"finished":true`) {
+			return
+		}
+		if err := errors.Join(os.RemoveAll(filepath.Join(s.dir, ".pecdm")), os.RemoveAll(filepath.Join(s.dir, "logs"))); err != nil {
+			s.Fatal(err)
+		}
 	}
 }
 

@@ -164,7 +164,11 @@ func (e *evaluator) call(n *syntax.Node, name string, args value.Array, s *scope
 	case ofScope:
 		return e.callScoped(e.hostCall(n, name, args, s))
 	case ofBuiltin:
-		return e.callBuiltin(n, name, args, s)
+		v, err := e.callBuiltin(n, name, args, s)
+		if secret, ok := v.(value.Sensitive); ok && e.env.Host != nil {
+			e.env.Host.Conceal(secret)
+		}
+		return v, err
 	case ofModule:
 		return e.callFunction(callee.definition, args)
 	case refused:

@@ -29,7 +29,7 @@ func (e *evaluator) eval(n *syntax.Node, s *scope) (value.Value, error) {
 		return nil, e.locate(err, n)
 	}
 	if e.nesting >= maxNesting {
-		return nil, e.locate(fmt.Errorf("expressions and the functions that they call are nested deeper than the limit of %d", maxNesting), n)
+		return nil, e.locate(fmt.Errorf("expressions and their functions are nested deeper than the limit of %d", maxNesting), n)
 	}
 	e.nesting++
 	v, err := e.evalKind(n, s)

@@ -26,6 +26,8 @@ type Host interface {
 	// Clock tells the time, and Random gives a seed.
 	Clock(ctx context.Context, call *Call) (time.Time, error)
 	Random(ctx context.Context, call *Call) (int64, error)
+	// Conceal is told of each secret that the code makes, before that can be unwrapped.
+	Conceal(secret value.Sensitive)
 	// Current returns a target as it is now, since code may have changed it.
 	Current(ctx context.Context, target *value.Target) *value.Target
 }

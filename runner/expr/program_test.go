@@ -54,6 +54,8 @@ func (asserter) Acts(name string) bool                                    { retu
 func (asserter) Random(context.Context, *expr.Call) (int64, error)        { return 1, nil }
 func (asserter) Current(_ context.Context, t *value.Target) *value.Target { return t }
 
+func (asserter) Conceal(value.Sensitive) {}
+
 func (asserter) Clock(context.Context, *expr.Call) (time.Time, error) {
 	return time.Unix(86400, 0), nil
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -33,6 +34,18 @@ type Controls struct {
 	// Attempts counts the first one too, and is zero without a retry key.
 	Attempts int
 	Delay    time.Duration
+}
+
+// Under returns a step's own controls, with what it inherits from those of the plan step above it.
+func (c Controls) Under(above Controls) Controls {
+	c.Protect = c.Protect || above.Protect
+	c.ReadOnly = c.ReadOnly || above.ReadOnly
+	c.Idempotent = c.Idempotent || above.Idempotent
+	c.Timeout = cmp.Or(c.Timeout, above.Timeout)
+	if c.Attempts == 0 {
+		c.Attempts, c.Delay = above.Attempts, above.Delay
+	}
+	return c
 }
 
 // ParseControls reads the values of a step's Controls, whose types have been checked.

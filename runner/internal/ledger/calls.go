@@ -69,10 +69,31 @@ func (r *Record) displace() ([]journal.Change, error) {
 		if err != nil {
 			return nil, err
 		}
-		c.Replaced = true
-		changes = append(changes, journal.Put(key, c.Checkpoint))
+		if !slices.Contains(c.ReplacedBy, r.key) {
+			c.Replaced, c.ReplacedBy = true, append(c.ReplacedBy, r.key)
+			changes = append(changes, journal.Put(key, c.Checkpoint))
+		}
 	}
 	return changes, nil
+}
+
+// allowForMove takes the mark off a call that has only moved down. It keeps it if
+// one that succeeded in its old place has left the plan, as an edit does that is taken back.
+func (r *Record) allowForMove() error {
+	if !r.Replaced || r.Place == r.unit.Nature.Place {
+		return nil
+	}
+	for _, key := range r.ReplacedBy {
+		other, err := r.job.ledger.read(key)
+		if err != nil {
+			return err
+		}
+		if other.Done.At > r.Done.At && !r.job.hasVisited(key) {
+			return nil
+		}
+	}
+	r.Replaced = false
+	return nil
 }
 
 // Finished is a call that is done in this job, and the machine that it was done on.

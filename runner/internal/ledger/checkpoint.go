@@ -59,6 +59,8 @@ type Checkpoint struct {
 	Repair *Attempt `json:"repair,omitempty"`
 	// Replaced is set if the step had left the plan when a new one started on the machine.
 	Replaced bool `json:"replaced,omitempty"`
+	// ReplacedBy holds, for a call, the keys of those that have started in its place.
+	ReplacedBy []string `json:"replaced_by,omitempty"`
 	// Repeated is set if its last attempt was made for the sake of new targets alone.
 	Repeated bool `json:"repeated,omitempty"`
 

@@ -196,6 +196,10 @@ func (j *Job) Begin(start Start, identify Identify) error {
 		j.restart(now, start == Fresh || !j.continues)
 	}
 	j.round = cmp.Or(j.lastRound(), now)
+	merged, err := j.mergeRounds()
+	if err != nil {
+		return err
+	}
 	widened, grown := j.admitTargets(now, identify), j.admitGroups()
 	if widened || len(grown) > 0 {
 		j.widen(now, grown)
@@ -207,10 +211,10 @@ func (j *Job) Begin(start Start, identify Identify) error {
 	// Both always encode.
 	before, _ := json.Marshal(j.stored)
 	after, _ := json.Marshal(j.record)
-	if len(j.taking) == 0 && bytes.Equal(before, after) {
+	if len(j.taking)+len(merged) == 0 && bytes.Equal(before, after) {
 		return nil
 	}
-	changes := []journal.Change{journal.Put(jobKey(j.root, j.id), j.record)}
+	changes := append(merged, journal.Put(jobKey(j.root, j.id), j.record))
 	for m := range j.taking {
 		changes = append(changes, journal.Put(holdKey(j.root, m), j.holds[m]))
 	}

@@ -127,9 +127,12 @@ func splitKey(key, prefix string) (step Path, rest string) {
 	return Path(root).Child(steps), rest
 }
 
+func roundPrefix(root Path, round int64) string {
+	return readingPrefix + string(root) + "#" + strconv.FormatInt(round, 10) + "/"
+}
+
 func readingKey(root Path, round int64, site Site) string {
-	steps := strings.TrimPrefix(string(site.Step), string(root))
-	return readingPrefix + string(root) + "#" + strconv.FormatInt(round, 10) + steps + "@" + site.Target + site.Batch
+	return roundPrefix(root, round) + strings.Join(site.Step.Steps(), "/") + "@" + site.Target + site.Batch
 }
 
 func jobKey(root Path, id string) string { return jobPrefix + string(root) + "#" + id }

@@ -67,6 +67,8 @@ const (
 	LostPlan
 	LostTarget
 	LostJournal
+	// NotReached is for a call that code has not come to, but still may.
+	NotReached
 )
 
 // Orphan is a protection on a unit's machine that no step answers to any more.
@@ -162,8 +164,7 @@ func (r *Record) lossOf(step Path, target string) Loss {
 	case !plans.Has(step) || !plans.Protects(step):
 		return LostStep
 	case step.Root() == r.job.root && plans.InCode(step) && !r.job.hasVisited(protectionKey(step, target)) && step != r.site.Step:
-		// The code may yet come to it, but so far has not.
-		return LostStep
+		return NotReached
 	}
 	return NoLoss
 }

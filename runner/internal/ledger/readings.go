@@ -1,9 +1,13 @@
 package ledger
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
+	"pecdm/runner/journal"
 	"pecdm/runner/value"
 )
 
@@ -49,6 +53,70 @@ func (j *Job) lastRound() (round int64) {
 		return 0
 	}
 	return round
+}
+
+// Apart is the error for targets that were begun by separate runs, whose code was told different things.
+type Apart struct{ One, Other string }
+
+func (a Apart) Error() string {
+	return a.One + " and " + a.Other + " were begun by separate runs of this job, which read different values, such as the time"
+}
+
+// mergeRounds returns what brings into this run's round the readings of its targets' other rounds.
+func (j *Job) mergeRounds() ([]journal.Change, error) {
+	firstIn := map[int64]string{}
+	for _, target := range slices.Backward(j.request.Targets) {
+		firstIn[j.record.Targets[target.Name].Round] = target.Name
+	}
+	if firstIn[j.round] == "" {
+		return nil, nil
+	}
+	var changes []journal.Change
+	merged := map[string]reading{}
+	for _, round := range slices.Sorted(maps.Keys(firstIn)) {
+		if round == 0 || round == j.round || j.isOvertaken(firstIn[round], round) {
+			continue
+		}
+		for _, key := range j.ledger.journal.Keys(roundPrefix(j.root, round)) {
+			to := roundPrefix(j.root, j.round) + strings.TrimPrefix(key, roundPrefix(j.root, round))
+			theirs, theirsErr := get[reading](j.ledger, key)
+			ours, oursErr := get[reading](j.ledger, to)
+			if ours.At == 0 {
+				ours = merged[to]
+			}
+			agree, err := j.agree(ours, theirs)
+			if err := cmp.Or(theirsErr, oursErr, err); err != nil {
+				return nil, err
+			}
+			if !agree {
+				return nil, Apart{firstIn[round], firstIn[j.round]}
+			}
+			if ours.At == 0 {
+				merged[to], changes = theirs, append(changes, journal.Put(to, theirs))
+			}
+		}
+	}
+	return changes, nil
+}
+
+// agree is also true if the first was never read.
+func (j *Job) agree(a, b reading) (bool, error) {
+	if a.At == 0 {
+		return true, nil
+	}
+	first, firstErr := j.ledger.Result(a.Result)
+	second, secondErr := j.ledger.Result(b.Result)
+	return j.ledger.Digest(first) == j.ledger.Digest(second), cmp.Or(firstErr, secondErr)
+}
+
+// isOvertaken reports whether another job has changed the target since the round began.
+func (j *Job) isOvertaken(name string, round int64) bool {
+	for m, h := range j.holds {
+		if m.name == name && h.Job != j.id && h.Since > round {
+			return true
+		}
+	}
+	return false
 }
 
 // Get returns a saved reading and its tick. It is nil if there is none.

@@ -47,9 +47,8 @@ func (j *Job) Load(u Unit) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A call that has only moved has not been replaced.
-	if r.Place != u.Nature.Place {
-		r.Replaced = false
+	if err := r.allowForMove(); err != nil {
+		return nil, err
 	}
 	r.protection, err = get[protection](j.ledger, r.protectionKey())
 	if err != nil {
@@ -263,6 +262,9 @@ func (r *Record) SetRepair(attempt *Attempt, receipted bool) error {
 // save writes the checkpoint, and then lets go of a receipt that it no longer names.
 func (r *Record) save(c Checkpoint, more ...journal.Change) error {
 	c.Step, c.Target, c.Nature = r.site.Step, r.site.Target, r.unit.Nature
+	if !c.Replaced {
+		c.ReplacedBy = nil
+	}
 	introduction, err := r.job.ledger.introduce(r.machine)
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 
 	"pecdm/cmd/pecdm/internal/console"
 	"pecdm/runner"
+	"pecdm/runner/plan"
 )
 
 // mostNamed is how many steps a sentence names.
@@ -92,7 +93,12 @@ func (inv *invocation) waysPastSavedResults() [][2]string {
 	if slices.ContainsFunc(entries, func(e runner.Entry) bool { return e.Outcome == runner.Ran || e.Outcome == runner.Repaired }) {
 		return nil
 	}
-	relied, what := stepsWhere(entries, func(e runner.Entry) bool { return e.Replayed && e.Read }), "the saved results of "
+	// Code reports a reading only if the operator has a say in it: a prompt, or a file or variable that has changed.
+	isReading := func(e runner.Entry) bool { return e.Replayed && e.Target == "" && e.Kind != plan.KindPlan }
+	relied, what := stepsWhere(entries, isReading), "what it read earlier with "
+	if relied == nil {
+		relied, what = stepsWhere(entries, func(e runner.Entry) bool { return e.Replayed && e.Read }), "the saved results of "
+	}
 	if relied == nil {
 		relied, what = stepsWhere(entries, func(e runner.Entry) bool { return e.Replayed }), "the saved outcomes of "
 	}

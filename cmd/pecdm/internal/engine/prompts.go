@@ -53,7 +53,8 @@ func (e *Engine) prompt(ctx context.Context, call *expr.Call, _ string) (value.V
 }
 
 func (e *Engine) promptMenu(ctx context.Context, call *expr.Call, _ string) (value.Value, error) {
-	if err := call.Expect("String", "Variant[Array[Any, 1], Hash[String, Any, 1]]", "Optional[Struct[{Optional['default'] => Any}]]"); err != nil {
+	err := call.Expect("String", "Variant[Array[Any, 1], Hash[String, Any, 1]]", "Optional[Struct[{Optional['default'] => Any}]]")
+	if err != nil {
 		return nil, err
 	}
 	menu := menuOf(call.Args[1])
