@@ -2,7 +2,7 @@
 WITH_TERRAFORM = PECDM_TERRAFORM=$$(.ci/terraform) && export PECDM_TERRAFORM CHECKPOINT_DISABLE=1 &&
 # The scenarios build the program themselves, so Go's test cache cannot tell that it has changed.
 GO_TEST = go test -count 1
-SHELL_SCRIPTS = $(shell git ls-files '*.sh' '.ci/*' ':!:testdata/bolt-cases')
+SHELL_SCRIPTS = $(shell git ls-files '*.sh' '.ci/*' ':!:testdata/bolt-cases' ':!:testdata/pp-cases')
 
 .PHONY: build install dist demo test test-long soak bench test-cloud test-puppet test-release lint
 

@@ -72,13 +72,15 @@ func (env Environment) codeEnv(host *branch) expr.Env {
 }
 
 // names is a host that can only be asked which functions there are.
-func (env Environment) names() *branch { return &branch{run: &run{env: env, replay: newReplay()}} }
+func (env Environment) names() *branch { return &branch{run: &run{env: env, replay: newReplay(env)}} }
 
 // callCode runs a plan in the Puppet language.
 func (r *run) callCode(ctx context.Context, p *plan.Plan, arguments *value.Hash, in scope) ending {
 	b := &branch{run: r, plan: p, scope: in, started: &futures{}}
 	r.env.Secrets.Learn(arguments)
-	result, err := p.Code.Run(ctx, r.env.codeEnv(b), arguments)
+	env := r.env.codeEnv(b)
+	env.Functions = r.replay.catchableFunctions()
+	result, err := p.Code.Run(ctx, env, arguments)
 	r.env.Secrets.Learn(result)
 	return b.conclude(b.ending(ctx, result, err))
 }
@@ -165,8 +167,7 @@ func (b *branch) Names() []string {
 
 // Acts implements expr.Host.
 func (b *branch) Acts(name string) bool {
-	changesTargets := []string{"set_var", "set_feature", "set_config", "add_facts", "add_to_group", "remove_from_group"}
-	return b.run.replay.functions[name] != nil || slices.Contains(changesTargets, name)
+	return b.run.replay.functions[name] != nil || slices.Contains(targetChangers(), name)
 }
 
 // Conceal implements expr.Host.

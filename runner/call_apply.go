@@ -39,7 +39,6 @@ func (b *branch) apply(ctx context.Context, call *expr.Call) (value.Value, error
 		}
 	}
 	b.run.env.Secrets.Learn(variables)
-	a.failureKind = "bolt/apply-failure"
 	a.inputs.Set(kindApply, value.String(call.Manifest)).Set("variables", variables).
 		Set("file", value.String(call.File)).Set("line", value.Integer(call.ManifestLine))
 	return b.perform(ctx, a)

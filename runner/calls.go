@@ -25,7 +25,6 @@ const (
 	kindDeleteHere  = "file_delete"
 	kindApply       = "apply"
 	kindApplyPrep   = "apply_prep"
-	kindRunFailure  = "bolt/run-failure"
 	optionsType     = "Optional[Hash[String[1], Any]]"
 	descriptionType = "Optional[String]"
 )
@@ -41,8 +40,6 @@ type action struct {
 	// inputsFor, if set, adds to the inputs for each target.
 	inputsFor func(*value.Target) (*value.Hash, error)
 	options   options
-	// failureKind is that of the error when it fails on a target, if not bolt/run-failure.
-	failureKind string
 }
 
 // newAction reads "function(FIXED..., targets, [description], [options])". It
@@ -196,7 +193,7 @@ func (b *branch) perform(ctx context.Context, a action) (value.Value, error) {
 	}
 	targets, err := b.run.env.Machines.Resolve(ctx, a.targets)
 	if err != nil || len(targets) == 0 {
-		return value.ResultSet{}, err
+		return value.ResultSet{}, inventoryFailure(err, a.targets)
 	}
 	return b.performOn(ctx, a, targets)
 }
@@ -214,9 +211,8 @@ func (b *branch) performOn(ctx context.Context, a action, targets []*value.Targe
 	if err != nil {
 		return nil, err
 	}
-	failureKind := cmp.Or(a.failureKind, kindRunFailure)
 	// A failure that the code will catch is as good as done: the code goes on from it, and so must a rerun.
-	caught := a.options.CatchErrors || in.willCatch(failureKind)
+	caught := a.options.CatchErrors || in.willCatch(a.failureKind())
 	asked := &request{scope: in, kind: a.kind, dir: b.plan.Dir, targets: targets, byCode: true, once: caught}
 	for i, target := range targets {
 		key := b.keyOf(in, a.kind, whatRuns(inputs[i]), target.String())
@@ -225,20 +221,15 @@ func (b *branch) performOn(ctx context.Context, a action, targets []*value.Targe
 		asked.parts = append(asked.parts, p)
 	}
 	ended, err := b.run.do(ctx, asked)
-	if isMissing(err) {
+	switch {
+	case isMissing(err):
 		return nil, value.AsError(err, "bolt/unknown-task")
-	}
-	if err != nil {
+	case err != nil && a.kind == kindDownload:
+		return nil, asBolts(err, kindInvalid)
+	case err != nil:
 		return nil, err
 	}
-	if results, ok := ended.value.(value.ResultSet); ok && len(results.Failures()) > 0 && !a.options.CatchErrors {
-		ended.err = runFailure(in.label, results)
-	}
-	if failure, ok := errors.AsType[*value.Error](ended.err); ok && failure.Kind == kindRunFailure {
-		failure.Kind = failureKind
-		failure.Details.Set("action", value.String(a.call.Name))
-	}
-	return b.absorb(ended)
+	return b.absorb(a.inBoltsWords(ended))
 }
 
 // controls are the action's own, with those of the plans above it as far as they can apply.

@@ -20,8 +20,6 @@ import (
 const (
 	// maxBranches bounds the blocks that run side by side.
 	maxBranches = 20_000
-
-	kindParallelFailure = "bolt/parallel-failure"
 )
 
 // future is a block that runs on the side.
@@ -110,6 +108,10 @@ func (b *branch) start(ctx context.Context, f *future, call *expr.Call, in scope
 		defer r.replay.running.Add(-1)
 		result, err := run(args...)
 		f.ended = side.conclude(side.ending(ctx, result, err))
+		// Bolt's error for the whole says only how many blocks have failed.
+		if failure := catchable(f.ended.err); failure != nil && !isCallsFailure(failure) {
+			r.reporter.add(Entry{Step: f.label, Kind: call.Name, Outcome: Failed, Reason: firstLine(failure.Msg), order: side.nextOrder()}, nil)
+		}
 		if halts(f.ended.err) && !f.isAbandoned() {
 			r.halt()
 		}
@@ -249,7 +251,7 @@ func (b *branch) await(ctx context.Context, wanted []*future, seconds value.Valu
 			return ErrInterrupted
 		}
 		f.timedOut.Store(&value.Error{Kind: "bolt/future-timeout-error", Details: value.NewHash().Set("future", value.String(f.label)),
-			Msg: fmt.Sprintf("%s timed out after %s seconds", f, value.Text(seconds))})
+			Msg: fmt.Sprintf("%s timed out after %s seconds.", f, value.Text(seconds))})
 	}
 	return nil
 }
@@ -295,7 +297,6 @@ func (b *branch) rememberFailures(ended []*future) error {
 func (b *branch) outcomes(ended []*future, catch bool) (value.Value, error) {
 	var all ending
 	results, failed := value.Array{}, value.Array{}
-	var first *value.Error
 	for i, f := range ended {
 		f.awaited.Store(true)
 		one := ending{err: f.timedOut.Load()}
@@ -305,17 +306,15 @@ func (b *branch) outcomes(ended []*future, catch bool) (value.Value, error) {
 		all.pending, all.trail = cmp.Or(one.pending, all.pending), all.trail.join(one.trail)
 		all.unsure, all.cutShort = all.unsure || one.unsure, all.cutShort || one.cutShort
 		if failure := catchable(one.err); failure != nil {
-			one.value, first, failed = failure, cmp.Or(first, failure), append(failed, value.Integer(i))
+			one.value, failed = failure, append(failed, value.Integer(i))
 		} else {
 			all.err = moreSevere(all.err, one.err)
 		}
 		results = append(results, one.value)
 	}
 	all.value = results
-	if all.err == nil && first != nil && !catch {
-		details := value.NewHash().Set("action", value.String("parallelize")).Set("failed_indices", failed).Set("results", results)
-		all.err = &value.Error{Kind: kindParallelFailure, Details: details,
-			Msg: fmt.Sprintf("%d of %d parallel blocks failed; the first: %s", len(failed), len(ended), first.Msg)}
+	if all.err == nil && len(failed) > 0 && !catch {
+		all.err = parallelFailure(results, failed)
 	}
 	return b.absorb(all)
 }

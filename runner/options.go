@@ -48,7 +48,8 @@ func (b *branch) readOptions(call *expr.Call, given *value.Hash) (o options, res
 		case isUnknown && kind == "Boolean":
 			return o, nil, unknown
 		case kind != "" && kind != v.TypeName() && !isUnknown:
-			return o, nil, fmt.Errorf("the option '%s' of %s expects a %s, got %s", name, call.Name, kind, v.TypeName())
+			msg := fmt.Sprintf("the option '%s' of %s expects a %s, got %s", name, call.Name, kind, v.TypeName())
+			return o, nil, &value.Error{Kind: kindInvalid, Msg: msg}
 		case key == "check":
 			o.check = v
 		case key == "repair":

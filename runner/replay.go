@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"pecdm/runner/expr"
 	"pecdm/runner/internal/ledger"
 	"pecdm/runner/value"
 )
@@ -17,7 +18,9 @@ const maxCalls = 1_000_000
 // replay is what all the code of one run shares.
 type replay struct {
 	functions map[string]function
-	calls     atomic.Int64
+	// catchableFunctions are the environment's, as plans in the Puppet language get them.
+	catchableFunctions func() expr.Functions
+	calls              atomic.Int64
 	// futures are all the blocks that were started on the side, and running counts those that have not ended.
 	futures futures
 	running atomic.Int64
@@ -33,8 +36,9 @@ type replay struct {
 	presumed map[string]string
 }
 
-func newReplay() *replay {
-	return &replay{functions: providedFunctions(), occurrences: map[ledger.Site]int{}, presumed: map[string]string{}}
+func newReplay(env Environment) *replay {
+	return &replay{functions: providedFunctions(), occurrences: map[ledger.Site]int{}, presumed: map[string]string{},
+		catchableFunctions: sync.OnceValue(func() expr.Functions { return withBoltsErrors(env.Functions) })}
 }
 
 func (p *replay) countCall() error {

@@ -142,7 +142,7 @@ func newRun(env Environment, job Job, session Session) *run {
 		session.Observer = silence{}
 	}
 	r := &run{env: env, options: job, session: session, receipts: newReceipts(), reporter: &reporter{observer: session.Observer},
-		replay: newReplay(), slots: make(chan struct{}, max(job.Concurrency, 1)), halted: make(chan struct{})}
+		replay: newReplay(env), slots: make(chan struct{}, max(job.Concurrency, 1)), halted: make(chan struct{})}
 	r.halt = sync.OnceFunc(func() { close(r.halted) })
 	r.outline = newOutline(env, ledger.Root(job.Root), job.Plan)
 	return r

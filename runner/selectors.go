@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"pecdm/runner/internal/ledger"
 	"pecdm/runner/suggest"
@@ -66,8 +65,8 @@ func (h *rehearsal) unmatched(flag string, selectors []string) (problems []error
 		if slices.ContainsFunc(h.sighted, func(seen sighted) bool { return s.Covers(seen.label) && s.On(seen.names) }) {
 			continue
 		}
-		hint := suggest.Hint(s.Path, slices.DeleteFunc(slices.Clone(labels), func(label string) bool { return label == s.Path }))
-		if hint == "" || strings.Contains(text, "@") && slices.Contains(labels, s.Path) {
+		hint := suggest.Hint(s.Path, labels)
+		if hint == "" || slices.Contains(labels, s.Path) {
 			hint = "; --dry-run without it lists the calls"
 		}
 		problems = append(problems, fmt.Errorf("%s: the plan is not known to make a call '%s'%s", flag, text, hint))

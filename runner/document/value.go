@@ -6,6 +6,15 @@ import (
 	"pecdm/runner/value"
 )
 
+// YAMLValue parses one document as literal data. An empty document is undef.
+func YAMLValue(name string, data []byte) (value.Value, error) {
+	root, err := YAML(name, data)
+	if err != nil {
+		return nil, err
+	}
+	return Value(name, root)
+}
+
 // Value returns a node that YAML produced as literal data, with aliases and
 // merge keys applied.
 func Value(name string, n *yaml.Node) (value.Value, error) {

@@ -215,7 +215,12 @@ func (e *evaluator) callBuiltin(n *syntax.Node, name string, args value.Array, s
 		return call.Run()
 	}
 	isLoop := !slices.Contains([]string{"with", "then", "lest", "unwrap", "assert_type", "get", "new", "convert_to"}, name)
-	call.Lambda = &builtin.Lambda{Params: len(n.Lambda.Params), Run: func(args ...value.Value) (value.Value, error) {
+	params := len(n.Lambda.Params)
+	// As in Puppet, a lambda that takes any number of values is given the index or key as well.
+	if params == 1 && n.Lambda.Params[0].Rest {
+		params = 2
+	}
+	call.Lambda = &builtin.Lambda{Params: params, Run: func(args ...value.Value) (value.Value, error) {
 		if isLoop {
 			defer e.inLoop(name, args)()
 		}

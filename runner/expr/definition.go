@@ -90,7 +90,8 @@ func (d *Definition) Run(ctx context.Context, env Env, arguments *value.Hash) (v
 	if !returned {
 		return nil, confined(err)
 	}
-	return early.Value, e.locateAt(e.Bounded(early.Value), d.Line)
+	result, err := e.forHost(early.Value, nil)
+	return result, e.locateAt(err, d.Line)
 }
 
 // enter returns the evaluator for a call of d, which sees none of the caller's variables.

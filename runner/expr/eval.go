@@ -7,6 +7,7 @@ import (
 
 	"pecdm/runner/expr/internal/builtin"
 	"pecdm/runner/expr/internal/syntax"
+	"pecdm/runner/expr/internal/types"
 	"pecdm/runner/value"
 )
 
@@ -122,7 +123,7 @@ func (e *evaluator) template(n *syntax.Node, s *scope) (value.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		if parts[i], err = e.Text(v); err != nil {
+		if parts[i], err = e.interpolated(v); err != nil {
 			return nil, err
 		}
 		size += len(parts[i])
@@ -131,6 +132,25 @@ func (e *evaluator) template(n *syntax.Node, s *scope) (value.Value, error) {
 		return nil, err
 	}
 	return value.String(strings.Join(parts, "")), nil
+}
+
+// interpolated is v inside a string. In YAML an Error has always been its message alone.
+func (e *evaluator) interpolated(v value.Value) (string, error) {
+	text, err := e.Text(v)
+	failure, isError := v.(*value.Error)
+	if err != nil || !isError || !e.frame.isCode {
+		return text, err
+	}
+	fields := value.NewHash().Set("msg", value.String(failure.Msg))
+	for _, field := range [][2]string{{"kind", failure.Kind}, {"issue_code", failure.IssueCode}} {
+		if field[1] != "" {
+			fields.Set(field[0], value.String(field[1]))
+		}
+	}
+	if failure.Details != nil {
+		fields.Set("details", failure.Details)
+	}
+	return "Error(" + types.Source(fields) + ")", nil
 }
 
 // list evaluates items, and spreads those marked with a star.

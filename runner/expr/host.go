@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"pecdm/runner/expr/internal/builtin"
@@ -94,7 +95,7 @@ func (c *Call) Run(args ...value.Value) (value.Value, error) {
 func (c *Call) RunIn(host Host, args ...value.Value) (value.Value, error) {
 	inner := *c.evaluator
 	inner.env.Host = host
-	return inner.runLambda(c.node, args, &scope{outer: c.scope})
+	return inner.forHost(inner.runLambda(c.node, args, &scope{outer: c.scope}))
 }
 
 // Fork readies the lambda to run on another goroutine, with the variables as they
@@ -105,10 +106,21 @@ func (c *Call) Fork(ctx context.Context, host Host) func(args ...value.Value) (v
 	return func(args ...value.Value) (value.Value, error) {
 		v, err := inner.runLambda(c.node, args, &scope{outer: variables})
 		if early, ok := errors.AsType[builtin.Return](err); ok {
-			return early.Value, nil
+			v, err = early.Value, nil
 		}
-		return v, confined(err)
+		return inner.forHost(v, confined(err))
 	}
+}
+
+// forHost passes on a value only if the host can walk it safely.
+func (e *evaluator) forHost(v value.Value, err error) (value.Value, error) {
+	if err == nil {
+		err = e.Bounded(v)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return v, nil
 }
 
 func (e *evaluator) hostCall(n *syntax.Node, name string, args value.Array, s *scope) *Call {
@@ -120,7 +132,14 @@ func (e *evaluator) hostCall(n *syntax.Node, name string, args value.Array, s *s
 }
 
 func (e *evaluator) callHost(n *syntax.Node, name string, args value.Array, s *scope) (value.Value, error) {
-	if err := e.Bounded(args...); err != nil {
+	seen := slices.Concat(append(slices.Clip(e.loops), args)...)
+	if n.Manifest != nil {
+		for _, name := range s.names() {
+			v, _ := s.find(name)
+			seen = append(seen, v)
+		}
+	}
+	if err := e.Bounded(seen...); err != nil {
 		return nil, err
 	}
 	// The limit on work is for code that gets nowhere. The host limits its own calls.

@@ -16,8 +16,8 @@ type output struct {
 	secret bool
 }
 
-// render is epp and inline_epp. As in Puppet, only an inline template that is
-// given no values sees its caller's variables, and a secret makes the whole text one.
+// render is epp and inline_epp. As in Puppet, only an inline template sees
+// its caller's variables, and a secret makes the whole text one.
 func (e *evaluator) render(call *Call) (value.Value, error) {
 	if err := errors.Join(call.Expect("String", "Optional[Hash[String, Any]]"), e.tooManyCalls()); err != nil {
 		return nil, err
@@ -32,7 +32,7 @@ func (e *evaluator) render(call *Call) (value.Value, error) {
 	inner, s := e.enter(d), &scope{}
 	inner.output = &output{}
 	given, _ := call.Arg(1).(*value.Hash)
-	if call.Name == "inline_epp" && given == nil {
+	if call.Name == "inline_epp" {
 		s.outer, inner.env.Lookup = call.scope, e.env.Lookup
 	}
 	if d.code.Params == nil {

@@ -16,6 +16,8 @@ const listed = 12
 // known name, else the known names if they are few, else "".
 func Hint(name string, known []string) string {
 	known = slices.Compact(slices.Sorted(slices.Values(known)))
+	// The very name may be known elsewhere, as a variable is after the place where it is missed.
+	known = slices.DeleteFunc(known, func(candidate string) bool { return candidate == name })
 	typed := strings.ToLower(name)
 	nearest, least := "", max(2, len(typed)/3)+1
 	for _, candidate := range known {

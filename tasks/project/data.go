@@ -93,7 +93,7 @@ func readData(file File, isJSON bool) (*value.Hash, error) {
 	if err != nil {
 		return nil, err
 	}
-	parse := parseYAML
+	parse := document.YAMLValue
 	if isJSON {
 		parse = document.JSON
 	}
@@ -106,14 +106,6 @@ func readData(file File, isJSON bool) (*value.Hash, error) {
 		return nil, document.Problem{File: file.Name, Msg: "must be a map of keys and their values, not " + v.TypeName()}
 	}
 	return values, nil
-}
-
-func parseYAML(name string, data []byte) (value.Value, error) {
-	root, err := document.YAML(name, data)
-	if err != nil {
-		return nil, err
-	}
-	return document.Value(name, root)
 }
 
 // dataDirs lists the folders that a hiera.yaml may take files from, whatever the variables are.

@@ -72,7 +72,7 @@ func (a apply) Prepare(_ context.Context, call runner.Call) (runner.Work, error)
 	}
 	// The preamble shares the first line, so that the code keeps the lines that it has in the plan.
 	line, _ := call.Inputs.Get("line").(value.Integer)
-	code := "type TargetSpec = Boltlib::TargetSpec; boltlib::set_variables();" + strings.Repeat("\n", max(int(line)-1, 0)) + b.code + "\n"
+	code := "type TargetSpec = Boltlib::TargetSpec; boltlib::set_variables() " + strings.Repeat("\n", max(int(line)-1, 0)) + b.code + "\n"
 	files, err := blockFiles(code, hieraConfig(b.hierarchy), archive)
 	if err != nil {
 		return nil, err

@@ -17,8 +17,14 @@ func findBoltFlag(name string) (flag boltFlag, found bool) {
 	setting := func(key string) string { return "set '" + key + "' under config.ssh in the inventory" }
 	switch name {
 	case "color", "trace", "stream", "no-stream", "save-rerun", "no-save-rerun", "no-tty", "clear-cache", "no-verbose":
-	case "log-level":
+	case "log-level", "compile-concurrency":
 		flag = boltFlag{takesValue: true}
+	case "hiera-config":
+		flag = boltFlag{true, "set 'hiera-config' in bolt-project.yaml"}
+	case "filter":
+		flag = boltFlag{true, "pass the list through grep"}
+	case "no-cleanup":
+		flag.instead = "a step's files go once its result has been recorded, so copy them in the step itself"
 	case "query", "q":
 		flag = boltFlag{true, "run the query with 'puppet query', and give the names to --targets, which also reads @FILE and -"}
 	case "rerun":

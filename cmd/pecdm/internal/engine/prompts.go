@@ -23,7 +23,21 @@ func noTerminal(question string) error {
 		Msg: fmt.Sprintf("cannot ask '%s' without a terminal; run the plan on one, or give the prompt a 'default'", question)}
 }
 
+// quoteOptions reads a bare default among the options, which is a keyword, as the text that was meant.
+func quoteOptions(call *expr.Call, position int) {
+	options, isMap := call.Arg(position).(*value.Hash)
+	if !isMap {
+		return
+	}
+	quoted := value.NewHash()
+	for key, v := range options.All() {
+		quoted.Set(key, v)
+	}
+	call.Args[position] = quoted
+}
+
 func (e *Engine) prompt(ctx context.Context, call *expr.Call, _ string) (value.Value, error) {
+	quoteOptions(call, 1)
 	err := call.Expect("String", "Optional[Struct[{Optional['sensitive'] => Optional[Boolean], Optional['default'] => Optional[String]}]]")
 	if err != nil {
 		return nil, err
@@ -53,6 +67,7 @@ func (e *Engine) prompt(ctx context.Context, call *expr.Call, _ string) (value.V
 }
 
 func (e *Engine) promptMenu(ctx context.Context, call *expr.Call, _ string) (value.Value, error) {
+	quoteOptions(call, 2)
 	err := call.Expect("String", "Variant[Array[Any, 1], Hash[String, Any, 1]]", "Optional[Struct[{Optional['default'] => Any}]]")
 	if err != nil {
 		return nil, err

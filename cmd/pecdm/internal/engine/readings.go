@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"strings"
@@ -32,16 +33,19 @@ func (e *Engine) readings() map[string]runner.Reading {
 		}}
 	}
 	all := map[string]runner.Reading{
-		"file::read":     ofFile(content),
-		"file::exists":   ofFile(exists),
-		"file::readable": ofFile(readable),
-		"dir::children":  ofFile(children),
-		"file":           {Files: true, Read: e.firstFile},
-		"find_file":      {Files: true, Read: e.firstFile},
-		"system::env":    {Read: environmentVariable},
-		"lookup":         {Read: e.lookup},
-		"prompt":         {Asks: true, Read: e.prompt},
-		"prompt::menu":   {Asks: true, Read: e.promptMenu},
+		"file::read":       ofFile(content),
+		"file::exists":     ofFile(exists),
+		"file::readable":   ofFile(readable),
+		"dir::children":    ofFile(children),
+		"file":             {Files: true, Read: e.firstFile},
+		"find_file":        {Files: true, Read: e.firstFile},
+		"find_template":    {Read: e.firstTemplate},
+		"module_directory": {Read: e.firstModule},
+		"get_module_path":  {Read: e.firstModule},
+		"system::env":      {Read: environmentVariable},
+		"lookup":           {Read: e.lookup},
+		"prompt":           {Asks: true, Read: e.prompt},
+		"prompt::menu":     {Asks: true, Read: e.promptMenu},
 	}
 	for _, prefix := range []string{"", "stdlib::"} {
 		all[prefix+"loadjson"] = runner.Reading{Files: true, Read: e.load}
@@ -117,6 +121,34 @@ func (e *Engine) firstFile(_ context.Context, call *expr.Call, dir string) (valu
 	return nil, nil
 }
 
+func (e *Engine) firstTemplate(_ context.Context, call *expr.Call, dir string) (value.Value, error) {
+	names, err := texts(call)
+	for _, name := range names {
+		if module, rest, _ := strings.Cut(name, "/"); module != "" {
+			name = module + "/templates/" + rest
+		}
+		file := e.Project.Local(name, dir)
+		if _, missing := file.Stat(); missing == nil {
+			return value.String(file.Path()), err
+		}
+	}
+	return nil, err
+}
+
+// firstModule gives the folder of the first module that exists. Only get_module_path fails without one.
+func (e *Engine) firstModule(_ context.Context, call *expr.Call, _ string) (value.Value, error) {
+	names, err := texts(call)
+	for _, name := range names {
+		if folder := e.Project.ModuleDir(name); filepath.IsAbs(value.Text(folder)) {
+			return folder, err
+		}
+	}
+	if err == nil && call.Name == "get_module_path" {
+		err = fmt.Errorf("no module called %s is on the module path", strings.Join(names, " or "))
+	}
+	return nil, err
+}
+
 // texts lists arguments that are Strings, or Arrays of them.
 func texts(call *expr.Call) (all []string, err error) {
 	value.Walk(call.Args, func(part value.Value) {
@@ -145,7 +177,7 @@ func (e *Engine) load(_ context.Context, call *expr.Call, dir string) (value.Val
 	if err != nil {
 		return nil, err
 	}
-	parse := parseYAML
+	parse := document.YAMLValue
 	if strings.HasSuffix(call.Name, "json") {
 		parse = document.JSON
 	}
@@ -155,14 +187,6 @@ func (e *Engine) load(_ context.Context, call *expr.Call, dir string) (value.Val
 		return call.Arg(1), nil
 	}
 	return data, err
-}
-
-func parseYAML(name string, data []byte) (value.Value, error) {
-	root, err := document.YAML(name, data)
-	if err != nil || root == nil {
-		return nil, err
-	}
-	return document.Value(name, root)
 }
 
 func glob(_ context.Context, call *expr.Call, _ string) (value.Value, error) {

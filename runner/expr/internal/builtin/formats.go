@@ -25,15 +25,8 @@ var formatFunctions = table{
 	"to_python":      literalWriter(notation{undef: "None", yes: "True", no: "False", arrow: ": "}),
 	"parsehocon":     parser(func(data []byte) (value.Value, error) { return hocon.Parse(string(data)) }),
 	"parsejson":      parser(func(data []byte) (value.Value, error) { return document.JSON("the text given to parsejson", data) }),
-	"parseyaml": parser(func(data []byte) (value.Value, error) {
-		const name = "the text given to parseyaml"
-		root, err := document.YAML(name, data)
-		if err != nil {
-			return nil, err
-		}
-		return document.Value(name, root)
-	}),
-	"base64": {takes: "String String String?", run: base64Text},
+	"parseyaml":      parser(func(data []byte) (value.Value, error) { return document.YAMLValue("the text given to parseyaml", data) }),
+	"base64":         {takes: "String String String?", run: base64Text},
 }
 
 // writer makes a function that writes its first argument in a format. If that

@@ -96,7 +96,8 @@ func (t *translator) inClass() {
 	case c == '\\' && len(t.rest) > 1:
 		t.escape()
 	case posixClass.MatchString(t.rest):
-		t.keep(len(posixClass.FindString(t.rest)))
+		class := posixClass.FindString(t.rest)
+		t.replace(len(class), beyondASCII(class))
 	case strings.HasPrefix(t.rest, "&&["), strings.HasPrefix(t.rest, "[^"):
 		t.err = errors.New("a class that intersects or negates another is not supported; use a look-ahead, as in (?![aeiou])[a-z]")
 	case c == '[' && strings.Count(t.rest, "]") > strings.Count(t.rest, "["):
@@ -111,6 +112,16 @@ func (t *translator) inClass() {
 	default:
 		t.keep(1)
 	}
+}
+
+// beyondASCII gives a class such as [:alpha:] the members of every script, which it has in Ruby.
+func beyondASCII(class string) string {
+	const visible = `\p{L}\p{M}\p{N}\p{P}\p{S}`
+	return map[string]string{
+		"[:alpha:]": `\p{L}\p{M}`, "[:alnum:]": `\p{L}\p{M}\p{Nd}`, "[:word:]": `\p{L}\p{M}\p{Nd}\p{Pc}`,
+		"[:upper:]": `\p{Lu}`, "[:lower:]": `\p{Ll}`, "[:digit:]": `\p{Nd}`, "[:punct:]": `\p{P}`,
+		"[:space:]": `\p{Z}`, "[:blank:]": `\p{Zs}`, "[:cntrl:]": `\p{Cc}`, "[:graph:]": visible, "[:print:]": visible + `\p{Zs}`,
+	}[class] + class
 }
 
 func (t *translator) keep(width int) { t.replace(width, t.rest[:width]) }
@@ -143,7 +154,7 @@ func (t *translator) escape() {
 		t.err = errors.New(t.rest[:2] + " is not supported")
 	case property.MatchString(t.rest):
 		parts := property.FindStringSubmatch(t.rest)
-		t.class(len(parts[0]), "[:"+strings.ToLower(parts[1])+":]")
+		t.class(len(parts[0]), beyondASCII("[:"+strings.ToLower(parts[1])+":]"))
 	case codePoint.MatchString(t.rest):
 		parts := codePoint.FindStringSubmatch(t.rest)
 		t.replace(len(parts[0]), `\x{`+parts[1]+parts[2]+`}`)
