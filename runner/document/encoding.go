@@ -14,6 +14,15 @@ const byteOrderMark = "\ufeff"
 // cleanText returns data as UTF-8 with no byte order mark, and with every
 // line, the last too, ended by a line feed.
 func cleanText(name string, data []byte) (string, error) {
+	text, err := Template(name, data)
+	if err != nil || strings.HasSuffix(text, "\n") {
+		return text, err
+	}
+	return text + "\n", nil
+}
+
+// Template is Text for a file that becomes part of other text, so its last line is left as it ends.
+func Template(name string, data []byte) (string, error) {
 	if len(data) > maxSize {
 		return "", tooLarge(name)
 	}
@@ -31,9 +40,6 @@ func cleanText(name string, data []byte) (string, error) {
 		case r < ' ' && r != '\n' && r != '\t':
 			return "", Problem{name, lineAt(text, i), fmt.Sprintf("control character %U is not allowed in a text file; remove it", r)}
 		}
-	}
-	if !strings.HasSuffix(text, "\n") {
-		text += "\n"
 	}
 	return text, nil
 }

@@ -53,7 +53,11 @@ func (p *Project) Template(name string) (file, text string, err error) {
 	// As in Puppet, the file that ends in .epp comes first.
 	for _, candidate := range slices.Backward(candidates) {
 		if candidate.exists() {
-			text, err := p.readCode(candidate)
+			data, err := p.use(candidate).read()
+			if err != nil {
+				return "", "", err
+			}
+			text, err := document.Template(candidate.Name, data)
 			return candidate.Name, text, err
 		}
 	}
