@@ -36,8 +36,28 @@ func TestReleasedRunsAreFinished(t *testing.T) {
 	t.Run("sandbox", func(t *testing.T) {
 		need(t, haveTerraform())
 		need(t, haveSandbox())
-		scenarios(t, "released_terraform", inFolder)
+		wrapped := withoutHostsPuppet(t, released)
+		scenarios(t, "released_terraform", func(env *testscript.Env) error {
+			env.Setenv("RELEASED", wrapped)
+			return nil
+		})
 	})
+}
+
+// withoutHostsPuppet covers this machine's Puppet for the release, whose sandbox would show it on every node.
+func withoutHostsPuppet(t *testing.T, released string) string {
+	if _, err := os.Stat("/usr/bin/puppet"); err != nil {
+		return released
+	}
+	if os.Geteuid() != 0 {
+		need(t, errors.New("hiding this machine's Puppet from the release takes root"))
+	}
+	wrapper := filepath.Join(t.TempDir(), "pecdm")
+	script := "#!/bin/sh\nexec unshare --mount sh -c 'mount --bind /dev/null /usr/bin/puppet && exec \"$@\"' sh '" + released + "' \"$@\"\n"
+	if err := os.WriteFile(wrapper, []byte(script), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	return wrapper
 }
 
 // Saved results in S3, and the sample of today's format there.
