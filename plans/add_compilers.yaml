@@ -11,7 +11,7 @@ parameters:
 
 steps:
   - name: admit
-    description: Let each new compiler into its own side's database, and into the other side's PuppetDB for when that fails.
+    description: Let the new compilers into the databases. Each gets its own side's, and the other side's PuppetDB for when that fails.
     when: $target.vars['new_database_clients'].size > 0 or $target.vars['new_puppetdb_clients'].size > 0
     task: pecdm::access
     targets: $pe_nodes
@@ -22,12 +22,12 @@ steps:
     timeout: 5m
 
   - name: enrol
-    description: Give them the agent and a certificate.
+    description: Give the new compilers the agent and a certificate.
     plan: pecdm::enrol
     forward: true
 
   - name: first_run
-    description: Run Puppet on them, which makes them compilers.
+    description: Run Puppet on the new compilers. This run makes them compilers.
     task: pecdm::puppet
     targets: $joining
     parameters:
@@ -37,7 +37,7 @@ steps:
     timeout: 6h
 
   - name: share
-    description: Copy to them what every node that compiles catalogs must have as the primary has it.
+    description: Copy the shared files to the new compilers. Every node that compiles catalogs must have them as the primary has them.
     plan: pecdm::share
     parameters:
       from: $primary
@@ -45,7 +45,7 @@ steps:
       paths: $shared_files
 
   - name: second_run
-    description: Run Puppet on them again, with those files in place.
+    description: Run Puppet on the new compilers again. The shared files are now in place.
     task: pecdm::puppet
     targets: $joining
     parameters:

@@ -6,13 +6,13 @@ parameters:
 
 steps:
   - name: ssh
-    description: Wait for the replica, which may have only just started.
+    description: Wait for the replica. It may have only just started.
     wait: $servers['boot_time']
     targets: $servers['replica']
     catch_errors: true
 
   - name: survey
-    description: Read which role it has.
+    description: Read which role the replica has.
     task: pecdm::survey
     targets: $ssh.ok_set.targets
     readonly: true

@@ -21,7 +21,7 @@ steps:
     eval: $asked.filter |$node| { $node.vars['role'] == 'replica' }.map |$node| { $node.name }.join('')
 
   - name: health
-    description: Wait for each node's services, since it may have only just started.
+    description: Wait for the services. A node may have only just started.
     wait: $servers['boot_time']
     until:
       task: pecdm::health
@@ -32,7 +32,7 @@ steps:
     catch_errors: true
 
   - name: replication
-    description: Wait until the primary sees the replica replicating again.
+    description: Wait until the replica replicates again.
     when: $health.ok and $replica_name != ''
     wait: $servers['boot_time']
     until:

@@ -9,12 +9,12 @@ parameters:
 
 steps:
   - name: ssh
-    description: Wait until every machine answers SSH.
+    description: Wait for SSH.
     wait: $machines['boot_time']
     targets: $machines['nodes']
 
   - name: authorize
-    description: Put the keys in the login user's authorized_keys.
+    description: Put the team's keys in authorized_keys.
     task: pecdm::authorized_keys
     targets: $machines['nodes']
     parameters:

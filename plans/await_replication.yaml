@@ -12,7 +12,7 @@ steps:
       pecdm::with_needs($machines).filter |$node| { $node.vars['role'] == 'replica' and $node.facts['running'] }
 
   - name: replicating
-    description: Ask the primary until it says so.
+    description: Wait until the replica replicates.
     when: $replicas.size > 0
     wait: $limit
     until:

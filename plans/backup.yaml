@@ -16,14 +16,14 @@ parameters:
 
 steps:
   - name: machines
-    description: Find the machines as they are now.
+    description: Find the machines.
     plan: pecdm::find
 
   - include: pecdm::fence_former
-    description: If someone has started a former primary, fence it again.
+    description: Keep any former primary fenced. Someone may have started it.
 
   - name: backup
-    description: Pack the backup on the nodes, fetch it and verify it.
+    description: Take the backup. It is packed on the nodes, fetched and verified.
     plan: pecdm::take_backup
     forward: true
     parameters:

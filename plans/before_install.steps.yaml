@@ -2,7 +2,7 @@ description: Call the operator's own plan on the machines, before Puppet is inst
 
 steps:
   - name: booted
-    description: Wait until new machines answer SSH. The operator's own may need the hook to be reached at all.
+    description: Wait for SSH on new machines. The operator's own may need the hook to be reached at all.
     when: $before_install != undef and $provider != 'existing'
     wait: $machines['boot_time']
     targets: $machines['nodes']

@@ -9,7 +9,7 @@ parameters:
 
 steps:
   - name: set_aside
-    description: Set aside PuppetDB's delete-reports tool on the replica, where it would stop the upgrade.
+    description: Set aside PuppetDB's delete-reports tool. On the replica it would stop the upgrade.
     when: $kind == 'replica'
     task: pecdm::delete_reports
     targets: $nodes
@@ -18,7 +18,7 @@ steps:
     timeout: 5m
 
   - name: upgrade
-    description: Have the primary upgrade them through the orchestrator.
+    description: Upgrade the nodes that were left out. The primary does it through the orchestrator.
     task: pecdm::upgrade_nodes
     targets: $primary
     parameters:
@@ -29,7 +29,7 @@ steps:
     timeout: 12h
 
   - name: put_back
-    description: Put that tool back.
+    description: Put back PuppetDB's delete-reports tool.
     when: $kind == 'replica'
     task: pecdm::delete_reports
     targets: $nodes

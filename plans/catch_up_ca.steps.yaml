@@ -2,7 +2,9 @@ description: Bring the CA of a primary that was promoted or restored up to date 
 
 steps:
   - name: catch_up_ca
-    description: Revoke again what has been revoked, give it the nodes' certificates, and skip the serial numbers that may have been used.
+    description: >-
+      Bring the CA up to date. Revoke again what has been revoked, give it the nodes' certificates, and skip serial numbers that
+      may be used.
     task: pecdm::catch_up_ca
     targets: $primary_node
     parameters: $settings['ca']
@@ -10,7 +12,7 @@ steps:
     timeout: 30m
 
   - name: gaps
-    description: Find out what could not be done, which happens only if PE keeps the CA in a database.
+    description: Find out what the CA could not be told. That happens only if PE keeps the CA in a database.
     task: pecdm::catch_up_ca
     targets: $primary_node
     parameters: $settings['ca'] + {'action' => 'gaps'}

@@ -7,7 +7,7 @@ steps:
       pecdm::saved_module('destroy')
 
   - name: terraform
-    description: Destroy all that is in Terraform's state, once the operator has agreed.
+    description: Destroy the machines. That is all that is in Terraform's state, once the operator has agreed.
     terraform: destroy
     dir: $module['dir']
     vars: $module['vars']

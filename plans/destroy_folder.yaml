@@ -12,7 +12,9 @@ parameters:
 
 steps:
   - name: folder
-    description: Destroy all that is in its state, with the settings of its last apply. What that protected needs --allow-replace.
+    description: >-
+      Destroy a Terraform folder's resources. It has the settings of its last apply, and what that protected needs
+      --allow-replace.
     terraform: destroy
     dir: $dir
     workspace: $workspace

@@ -16,7 +16,7 @@ parameters:
 
 steps:
   - name: authority
-    description: Read the CA's certificate over SSH, so that no node has to trust whoever answers first.
+    description: Read the CA's certificate. It travels over SSH, so that no node has to trust whoever answers first.
     when: $joining.size > 0
     task: pecdm::authority
     targets: $primary
@@ -24,7 +24,7 @@ steps:
     timeout: 2m
 
   - name: package
-    description: Install the agent, or take over one that is there, and point it at its server.
+    description: Install the agent. Take over one that is there, and point it at its server.
     task: pecdm::agent
     targets: $joining
     parameters:
@@ -47,7 +47,7 @@ steps:
     eval: $unsigned.filter |$node| { !$node.facts['requested'] }.map |$node| { $node.name }
 
   - name: old_certificates
-    description: Revoke the certificate of any earlier machine that had one of those names.
+    description: Revoke earlier machines' certificates. They had the names that the new nodes have.
     when: $fresh.size > 0
     task: pecdm::revoke
     targets: $primary
@@ -57,7 +57,7 @@ steps:
     timeout: 30m
 
   - name: request
-    description: Have each node make a key, and send its request to the CA.
+    description: Request a certificate. Each node makes a key, and sends its request to the CA.
     task: pecdm::request
     targets: $unsigned
     parameters:
@@ -67,7 +67,7 @@ steps:
     timeout: 10m
 
   - name: fingerprints
-    description: Read each request's fingerprint over SSH.
+    description: Read each request's fingerprint. It travels over SSH.
     task: pecdm::request
     targets: $unsigned
     parameters: {action: show, certname: $target.name}
@@ -75,7 +75,7 @@ steps:
     timeout: 2m
 
   - name: sign
-    description: Sign exactly the requests that have those fingerprints.
+    description: Sign the requests. Only those that have these very fingerprints are signed.
     when: $unsigned.size > 0
     task: pecdm::sign
     targets: $primary
@@ -85,7 +85,7 @@ steps:
     timeout: 30m
 
   - name: certificate
-    description: Have each node fetch its certificate.
+    description: Fetch the certificate.
     task: pecdm::certificate
     targets: $unsigned
     check: {with: {action: check}}

@@ -14,11 +14,11 @@ parameters:
 
 steps:
   - name: found
-    description: Find the machines, and read which role each of PE's nodes has.
+    description: Find the machines and their roles.
     plan: pecdm::inspect
 
   - name: call_off
-    description: With cancel=true, do that and nothing else.
+    description: Call off the failover. With cancel=true nothing else is done.
     when: $cancel
     plan: pecdm::failover::cancel
     parameters: {found: $found}
@@ -30,7 +30,7 @@ steps:
     parameters: {found: $found, fenced: $fenced}
 
   - name: reconnect
-    description: Point every node at it, and verify them.
+    description: Reconnect and verify the other nodes.
     when: $cancel == false
     plan: pecdm::failover::reconnect
 

@@ -2,7 +2,7 @@ description: Keep a former primary among $machines from serving.
 
 steps:
   - name: former
-    description: If someone has started a former primary, fence it again.
+    description: Keep any former primary fenced. Someone may have started it.
     when: $machines['former'].size > 0
     plan: pecdm::former
     parameters:

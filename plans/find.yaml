@@ -8,7 +8,7 @@ steps:
       pecdm::saved_module()
 
   - name: terraform
-    description: Ask Terraform for a plan, since its stored outputs go stale when a machine stops or moves.
+    description: Ask Terraform where the machines are. It takes a plan, since the stored outputs go stale when a machine stops or moves.
     when: $module['dir'] != undef
     terraform: plan
     dir: $module['dir']

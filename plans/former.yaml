@@ -6,7 +6,7 @@ parameters:
 
 steps:
   - name: fence
-    description: See that its services cannot start, if someone has switched it on again. It may well be dead.
+    description: Keep the former primary's services stopped. Someone may have switched it on again, although it may well be dead.
     when: $target.facts['running'] and !$target.facts['reused']
     task: pecdm::fence
     targets: $former
@@ -22,7 +22,7 @@ steps:
       }
 
   - name: clear
-    description: Keep a copy of its CA on the machine, and uninstall PE.
+    description: Uninstall PE from the former primary. A copy of its CA stays on the machine.
     when: $target.facts['reused']
     task: pecdm::prepare
     targets: $former

@@ -3,7 +3,7 @@ private: true
 
 steps:
   - name: machines
-    description: Find the machines as they are now.
+    description: Find the machines.
     plan: pecdm::find
 
   - name: survey

@@ -13,7 +13,7 @@ steps:
       pecdm::with_needs(pecdm::of_edition($machines, 'enterprise'), $extra_peadm_params)
 
   - include: pecdm::install::inspect
-    description: Reach every machine, and find out what it already has.
+    description: Inspect the machines. Reach each one, and find out what it already has.
 
   # Besides the nodes, $settings has what the steps are given: the installer's source and pe.conf, the login,
   # the node groups' topology, the operator's files and options, and the names of former nodes.
@@ -31,22 +31,22 @@ steps:
       pecdm::begin_install($settings)
 
   - include: pecdm::install::primary
-    description: Install the primary and, on xlarge, the database nodes.
+    description: Install the primary. On xlarge, the database nodes follow.
 
   - include: pecdm::install::names
-    description: Renew the certificates that lack a name in dns_alt_names, or have one that is no longer there.
+    description: Renew certificates whose names have changed. They lack a name in dns_alt_names, or have one that is no longer there.
 
   - include: pecdm::install::join
-    description: Give the replica and the compilers the agent and their certificates.
+    description: Join PE's nodes to the primary. The replica and the compilers get the agent and their certificates.
 
   - include: pecdm::install::roles
-    description: Classify the nodes, and run Puppet until each has its role.
+    description: Give each node its role. Classify the nodes, and run Puppet until each has it.
 
   - include: pecdm::install::agents
     description: Enrol the agents.
 
   - include: pecdm::install::finish
-    description: Clear away what is no longer needed, and verify every node.
+    description: Verify every node. First clear away what is no longer needed.
 
 return: |
   pecdm::report($machines, $health, $replication)

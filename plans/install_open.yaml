@@ -12,7 +12,7 @@ steps:
       pecdm::with_needs(pecdm::of_edition($machines, 'open'), {})
 
   - include: pecdm::install::inspect
-    description: Reach every machine, and find out what it already has.
+    description: Inspect the machines. Reach each one, and find out what it already has.
 
   - name: settings
     description: Compare what was found with the parameters, and stop if they conflict.
@@ -32,12 +32,12 @@ steps:
     eval: $nodes
 
   - include: pecdm::install::packages
-    description: Install those of each node's role.
+    description: Install the packages.
 
   ### The primary
 
   - name: ca
-    description: Make the CA, and the primary's own certificate.
+    description: Make the CA. It signs the primary's own certificate.
     task: pecdm::open_ca
     targets: $primary_node
     parameters:
@@ -53,7 +53,7 @@ steps:
       pecdm::primary_installed()
 
   - name: server
-    description: Configure Puppet Server on the primary.
+    description: Configure Puppet Server.
     task: pecdm::open_server
     targets: $primary_node
     parameters:
@@ -62,7 +62,7 @@ steps:
     timeout: 30m
 
   - name: puppetdb
-    description: Set up PuppetDB and its database, and let the primary and the compilers in.
+    description: Set up PuppetDB and its database. Let the primary and the compilers in.
     task: pecdm::open_puppetdb
     targets: $primary_node
     parameters:
@@ -71,7 +71,7 @@ steps:
     timeout: 30m
 
   - name: services
-    description: See that the primary's services run, and start any that has stopped.
+    description: Start the primary's services.
     task: pecdm::services
     targets: $primary_node
     parameters:
@@ -82,15 +82,15 @@ steps:
     timeout: 6h
 
   - include: pecdm::install::names
-    description: Renew the certificates that lack a name in dns_alt_names, or have one that is no longer there.
+    description: Renew certificates whose names have changed. They lack a name in dns_alt_names, or have one that is no longer there.
 
   ### Compilers and agents
 
   - include: pecdm::install::repoint
-    description: Point at the primary any node that still names a former one.
+    description: Point nodes away from a former primary.
 
   - name: enrol
-    description: Point new compilers and agents at their servers, and give them their certificates.
+    description: Join the compilers and the agents. Point new ones at their servers, and give them their certificates.
     plan: pecdm::enrol
     parameters:
       primary: $primary_node
@@ -99,7 +99,7 @@ steps:
       ca_server: $primary_node.name
 
   - name: compilers
-    description: Configure Puppet Server on the compilers, with the primary as their CA.
+    description: Configure the compilers. Their Puppet Server has the primary as its CA.
     task: pecdm::open_server
     targets: $compiler_nodes
     parameters:
@@ -108,7 +108,7 @@ steps:
     timeout: 30m
 
   - name: compiler_services
-    description: See that it runs there.
+    description: Start the compilers' services.
     task: pecdm::services
     targets: $compiler_nodes
     parameters:
@@ -119,7 +119,7 @@ steps:
     timeout: 6h
 
   - name: puppet
-    description: Run Puppet on each node that has not had a good run. A load balancer may take a moment to notice the compilers.
+    description: Run Puppet. It runs on each node that has not had a good run. A load balancer may take a moment to notice the compilers.
     task: pecdm::puppet
     targets: $nodes
     parameters:
@@ -130,7 +130,7 @@ steps:
     timeout: 6h
 
   - name: agent
-    description: Start the agent's service on every node.
+    description: Start the agent's service.
     task: pecdm::agent_service
     targets: $nodes
     check: {with: {action: check}}
@@ -139,10 +139,10 @@ steps:
   ### Finish
 
   - include: pecdm::install::retire
-    description: Let go of the nodes that have left the deployment.
+    description: Let go of the nodes that have left.
 
   - name: health
-    description: Verify each node's services, its certificate and its last Puppet run.
+    description: Verify each node's health. That covers its services, its certificate and its last Puppet run.
     task: pecdm::health
     targets: $nodes
     parameters:

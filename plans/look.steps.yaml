@@ -2,7 +2,7 @@ description: Find the machines and, if $probe is true, ask each node how it stan
 
 steps:
   - name: machines
-    description: Find the machines as they are now.
+    description: Find the machines.
     plan: pecdm::find
 
   - name: nodes
@@ -24,7 +24,7 @@ steps:
     timeout: 2m
 
   - name: health
-    description: Check each node's services, its certificate and its last Puppet run.
+    description: Check each node's health. That covers its services, its certificate and its last Puppet run.
     when: $probe
     task: pecdm::health
     targets: $nodes
@@ -39,7 +39,7 @@ steps:
     timeout: 2m
 
   - name: replication
-    description: Ask the primary whether the replica is replicating.
+    description: Ask whether the replica replicates.
     needs: [replica_name]
     when: $probe and $replica_name != ''
     task: pecdm::replication
@@ -51,7 +51,7 @@ steps:
     timeout: 5m
 
   - name: survey
-    description: Read what is installed on each node, which shows a failover, and a primary that has lost PE.
+    description: Read what each node has. That shows a failover, and a primary that has lost PE.
     needs: [nodes]
     when: $probe and $target.facts['running']
     task: pecdm::survey

@@ -9,7 +9,9 @@ steps:
       pecdm::module($parameters)
 
   - name: terraform
-    description: Make or start the machines. The servers and the database nodes are never replaced without --allow-replace.
+    description: >-
+      Apply Terraform's plan. It makes or starts the machines, and never replaces a server or a database node without
+      --allow-replace.
     when: $provider != 'existing'
     terraform: apply
     dir: $module['dir']

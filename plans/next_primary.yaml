@@ -11,7 +11,7 @@ steps:
       pecdm::module($wanted)
 
   - name: terraform
-    description: Ask Terraform what it would do with them.
+    description: Ask Terraform what it would do with the machines.
     terraform: plan
     dir: $module['dir']
     vars: $module['vars']

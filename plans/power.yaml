@@ -29,7 +29,7 @@ steps:
       pecdm::narrow_to_switch($module, $machines, $state, $roles)
 
   - name: terraform
-    description: Apply the changes that switch these machines, and no other.
+    description: Switch the machines with Terraform. It applies the changes that do that, and no other.
     when: $by_terraform
     terraform: apply
     dir: $module['dir']
@@ -37,7 +37,7 @@ steps:
     protect: $module['protect']
 
   - name: cut_power
-    description: Stop local nodes from outside.
+    description: Switch off the local nodes. They are stopped from outside.
     when: $by_terraform == false
     task: pecdm::cut_power
     targets: $nodes

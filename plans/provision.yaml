@@ -5,12 +5,12 @@ parameters_from: pecdm::parameters::provision
 
 steps:
   - name: machines
-    description: Make the machines with Terraform, or take the ones that the operator names.
+    description: Prepare the machines. Terraform makes them, unless the operator names existing ones.
     plan: pecdm::machines
     forward: true
 
   - include: pecdm::before_install
-    description: Call the operator's own plan on them.
+    description: Run the plan in before_install.
 
   - name: pe
     description: Install PE or open-source Puppet on them, unless the operator wants only the machines.
@@ -22,13 +22,13 @@ steps:
       machines: $machines
 
   - name: backup
-    description: Save the CA, if it has changed since the last backup.
+    description: Save the CA. That is done only if it has changed since the last backup.
     when: $backup_to != undef and $stage == false
     plan: pecdm::take_backup
     parameters: {machines: $machines, to: $backup_to, scope: ca, only_changed: true}
 
   - name: after
-    description: Call the plan in after_install, as a job of its own.
+    description: Run the plan in after_install. It is a job of its own.
     when: $after_install != undef and $stage == false
     plan: $after_install
     job: after_install

@@ -20,7 +20,7 @@ steps:
       if $backup == undef { $sources } else { [] }
 
   - name: prove
-    description: Prove that the other side's database is well, and knows the deployment's nodes.
+    description: Check the other side's database. It must be well, and know the deployment's nodes.
     task: pecdm::database
     targets: $source
     parameters: {action: prove}
@@ -33,7 +33,7 @@ steps:
       if $source.empty { $backup } else { pecdm::database_copy($empty.map |$node| { $node.name }) }
 
   - name: pack
-    description: Dump the other side's database, which goes on working.
+    description: Dump the other side's database. It goes on working meanwhile.
     task: pecdm::pack
     targets: $source
     parameters:
@@ -52,7 +52,7 @@ steps:
     timeout: 48h
 
   - name: verify
-    description: Read it back.
+    description: Verify the dump.
     when: $source.size > 0
     task: pecdm::verify_backup
     targets: localhost
@@ -74,7 +74,7 @@ steps:
     timeout: 48h
 
   - name: load
-    description: Load it, in one transaction, and only into a database that has no tables.
+    description: Load the dump. It goes in one transaction, and only into a database that has no tables.
     task: pecdm::database
     targets: $empty
     parameters:
@@ -83,7 +83,7 @@ steps:
     timeout: 48h
 
   - name: clear
-    description: Leave no dump on the nodes.
+    description: Remove the dump from the nodes.
     task: pecdm::backup_files
     targets: $source + $empty
     check: {with: {action: check}}

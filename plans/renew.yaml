@@ -28,14 +28,14 @@ parameters:
 #   gets_catalog   a Puppet run there can succeed
 steps:
   - name: machines
-    description: Find the machines as they are now.
+    description: Find the machines.
     plan: pecdm::find
 
   - include: pecdm::fence_former
-    description: If someone has started a former primary, fence it again.
+    description: Keep any former primary fenced. Someone may have started it.
 
   - name: survey
-    description: Read each node's certificates, and which renewals are unfinished. A node that does not answer may not be needed.
+    description: Read each node's certificates. That shows which renewals are unfinished. A node that does not answer may not be needed.
     when: |
       $target.facts['running'] and ($target.vars['role'] != 'agent' or $node in ['ca', $target.name, $target.target_alias].flatten)
     task: pecdm::survey
@@ -49,7 +49,7 @@ steps:
     timeout: 2m
 
   - name: authority
-    description: To extend the CA, read its files, and see that it has the keys to sign them with.
+    description: Read the CA's files. To be extended, it must have the keys to sign them with.
     when: $node == 'ca' and $target.vars['role'] == 'primary'
     task: pecdm::ca_bundle
     targets: $survey.ok_set.targets
@@ -62,7 +62,7 @@ steps:
       if $node == 'ca' { pecdm::ca_renewal($machines, $survey, $authority) } else { pecdm::node_renewal($machines, $survey, $node) }
 
   - name: certificate
-    description: Give the node a new certificate, and verify it.
+    description: Renew the node's certificate. Then verify it.
     when: $node != 'ca'
     plan: pecdm::renew::certificate
     targets: $settings['node']
@@ -72,7 +72,7 @@ steps:
       puppet_timeout: $puppet_timeout
 
   - name: ca
-    description: Extend the CA, give every node its new certificate, and verify them.
+    description: Extend the CA. Give every node the CA's new certificate, and verify them.
     when: $node == 'ca'
     plan: pecdm::renew::ca
     parameters:
@@ -81,7 +81,7 @@ steps:
       puppet_timeout: $puppet_timeout
 
   - name: backup
-    description: Save the CA, which has changed.
+    description: Save the CA. It has changed.
     when: $backup_to != undef and $settings['may_save']
     plan: pecdm::take_backup
     parameters: {machines: $machines, to: $backup_to, scope: ca, only_changed: true}

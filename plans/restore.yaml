@@ -14,22 +14,22 @@ steps:
       pecdm::checked_backup($from)
 
   - name: machines
-    description: Make the primary's machine if it is gone, or all the machines of a new deployment.
+    description: Prepare the machines. Make the primary's if it is gone, or all those of a new deployment.
     plan: pecdm::machines
     forward: true
 
   - include: pecdm::before_install
-    description: Call the operator's own plan on them.
+    description: Run the plan in before_install.
 
   - name: primary
-    description: Install the backup's version on the primary, and restore the backup onto it.
+    description: Restore the primary. It first gets the backup's version.
     plan: |
       if $edition == 'open' { 'pecdm::restore::open' } else { 'pecdm::restore::pe' }
     forward: true
     parameters: {machines: $machines, backup: $backup}
 
   - name: pe
-    description: Do all that provision does. That reconnects the nodes that are there, builds those that are not, and verifies them.
+    description: Reconnect and verify the other nodes. This is all that provision does, so it builds those that are missing too.
     when: $primary
     plan: |
       if $edition == 'open' { 'pecdm::install_open' } else { 'pecdm::install' }
@@ -37,7 +37,7 @@ steps:
     parameters: {machines: $machines}
 
   - name: save
-    description: With backup_to, save the CA as it is now.
+    description: Save the CA. With backup_to, it is kept as it is now.
     when: $primary and $backup_to != undef
     plan: pecdm::take_backup
     parameters: {machines: $machines, to: $backup_to, scope: ca, only_changed: true}
@@ -48,7 +48,7 @@ steps:
       pecdm::end_recovery(false)
 
   - name: after
-    description: Call the plan in after_install, as a job of its own.
+    description: Run the plan in after_install. It is a job of its own.
     when: $after_install != undef and $primary
     plan: $after_install
     job: after_install

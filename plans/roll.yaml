@@ -27,7 +27,7 @@ steps:
     eval: true
 
   - include: pecdm::look
-    description: Find the machines, and ask each node how it stands.
+    description: Find the machines, and check each node.
 
   - name: order
     description: Stop unless the deployment is healthy. Put the standby side first, and the agents last.
@@ -35,7 +35,7 @@ steps:
       pecdm::roll_order($machines, $survey, pecdm::report($machines, $health, $replication, $survey), get_targets($targets))
 
   - name: node
-    description: Work on one node at a time, and stop at the first that fails.
+    description: Work on one node at a time. Stop at the first that fails.
     plan: pecdm::roll::node
     targets: $order
     batch: 1

@@ -10,7 +10,7 @@ parameters:
 
 steps:
   - name: set
-    description: Set the password, and log in with it.
+    description: Set the console's password. Then log in with it.
     task: pecdm::password
     targets: $targets
     parameters: {password: $password}

@@ -8,7 +8,7 @@ parameters:
 
 steps:
   - name: read
-    description: Read the files, as a secret.
+    description: Read the primary's files. They travel as a secret.
     task: pecdm::read_files
     targets: $from
     parameters:
@@ -17,7 +17,7 @@ steps:
     timeout: 2m
 
   - name: write
-    description: Write them on the other nodes, where they differ.
+    description: Copy files from the primary. Only those that differ are written.
     task: pecdm::files
     targets: $to
     parameters:

@@ -4,7 +4,7 @@ repeat: true
 
 steps:
   - name: machines
-    description: Find the machines as they are now.
+    description: Find the machines.
     plan: pecdm::find
 
   - name: possible
@@ -13,7 +13,7 @@ steps:
       pecdm::require_switch($machines, 'on')
 
   - include: pecdm::fence_former
-    description: If someone has started a former primary, fence it again.
+    description: Keep any former primary fenced. Someone may have started it.
 
   - name: verify
     description: Until an install or an upgrade has ended, some services are missing or stopped on purpose, so the machines are only switched on.
@@ -26,7 +26,7 @@ steps:
     parameters: {machines: $machines, role: database, verify: $verify}
 
   - name: standby
-    description: Switch on the replica, so that it can be asked.
+    description: Switch on the replica. Only then can it be asked.
     plan: pecdm::power
     parameters: {machines: $databases, state: 'on', roles: [replica]}
 
@@ -41,7 +41,7 @@ steps:
     parameters: {machines: $standby, role: primary, verify: $verify}
 
   - name: replica
-    description: See that the replica's services run.
+    description: Start the replica's services.
     plan: pecdm::start::nodes
     parameters: {machines: $primary, role: replica, switch_on: false, verify: $verify}
 

@@ -8,7 +8,7 @@ parameters:
 
 steps:
   - include: pecdm::look
-    description: Find the machines, and ask each node how it stands.
+    description: Find the machines, and check each node.
 
 return: |
   pecdm::report($machines, $health, $replication, $survey)

@@ -10,7 +10,7 @@ parameters:
 
 steps:
   - name: machines
-    description: Find the machines as they are now.
+    description: Find the machines.
     plan: pecdm::find
 
   - name: possible

@@ -11,7 +11,7 @@ parameters:
 
 steps:
   - name: survey
-    description: Read what the primary and its database node have. A replica that has been promoted must show too.
+    description: Read what the servers have. That is the primary and its database node, and a replica that has been promoted must show too.
     when: $target.facts['running'] and $target.vars['role'] in ['primary', 'replica', 'database']
     task: pecdm::survey
     targets: |
@@ -41,7 +41,7 @@ steps:
       pecdm::begin_backup($to, $scope, $only_changed, $source['about'] + {'ca_digest' => $ca.first['digest']})
 
   - name: pack
-    description: Pack the files and dump the databases, in a private folder on each of those nodes.
+    description: Pack the files and dump the databases. They go in a private folder on each of those nodes.
     when: $backup != undef
     task: pecdm::pack
     targets: $source['nodes']
@@ -53,7 +53,7 @@ steps:
     timeout: 24h
 
   - name: fetch
-    description: Bring them to the folder or the bucket, and encrypt them on the way if there is a key.
+    description: Fetch the backup. It goes to the folder or the bucket, and is encrypted on the way if there is a key.
     when: $backup != undef
     task: pecdm::fetch_backup
     targets: $source['nodes']
@@ -63,7 +63,7 @@ steps:
     timeout: 48h
 
   - name: verify
-    description: Read all of it back, and only then write the manifest that makes it a backup.
+    description: Verify the backup. All of it is read back, and only then is the manifest written that makes it a backup.
     when: $backup != undef
     task: pecdm::verify_backup
     targets: localhost
@@ -73,7 +73,7 @@ steps:
     timeout: 48h
 
   - name: clear
-    description: Leave nothing of it on the nodes.
+    description: Remove the backup's files from the nodes.
     task: pecdm::backup_files
     targets: $source['nodes']
     watch: [pack]
@@ -87,7 +87,7 @@ steps:
       pecdm::end_backup()
 
   - name: prune
-    description: Remove the oldest backups, once as many as are to be kept have been verified.
+    description: Remove the oldest backups. That waits until as many as are to be kept have been verified.
     when: $backup != undef and $keep != undef
     task: pecdm::prune_backups
     targets: localhost

@@ -8,7 +8,7 @@ parameters:
 
 steps:
   - name: login
-    description: Log in with it.
+    description: Log in with the password.
     task: pecdm::password
     targets: $targets
     parameters: {password: $password, action: $action}

@@ -15,7 +15,7 @@ steps:
     timeout: 1h
 
   - name: primary
-    description: Uninstall it from the primary, last of all.
+    description: Uninstall PE from the primary. It comes last of all.
     task: pecdm::uninstall
     targets: $machines['primary']
     check: {with: {action: check}}

@@ -9,14 +9,14 @@ parameters:
 # The order is PEADM's. The steps of pecdm::upgrade::NAME are in upgrade/NAME.steps.yaml.
 steps:
   - name: machines
-    description: Find the machines as they are now.
+    description: Find the machines.
     plan: pecdm::find
 
   - include: pecdm::fence_former
-    description: If someone has started a former primary, fence it again.
+    description: Keep any former primary fenced. Someone may have started it.
 
   - name: survey
-    description: Read which version each of PE's nodes has, and whether an upgrade is under way on it.
+    description: Read each node's version. That shows too whether an upgrade is under way on it.
     when: $target.facts['running'] and $target.vars['role'] != 'agent'
     task: pecdm::survey
     targets: |
@@ -44,16 +44,16 @@ steps:
     eval: $resumed or $pe_nodes.any |$node| { $node.facts['outdated'] }
 
   - include: pecdm::upgrade::prepare
-    description: Verify the deployment and get the installer, with nothing stopped yet.
+    description: Verify the deployment, and get the installer. Nothing is stopped yet.
 
   - include: pecdm::upgrade::primary_side
-    description: Upgrade the primary, with its database node and its compilers.
+    description: Upgrade the primary's side. That is the primary, its database node and its compilers.
 
   - include: pecdm::upgrade::replica_side
-    description: Upgrade the replica, with its database node and its compilers.
+    description: Upgrade the replica's side. That is the replica, its database node and its compilers.
 
   - include: pecdm::upgrade::finish
-    description: Start what was stopped, and verify every node.
+    description: Start the services, and verify every node.
 
 return: |
   pecdm::report($machines, $health, $replication)

@@ -7,7 +7,7 @@ parameters:
 
 steps:
   - name: fetch
-    description: Get the installer and verify its signature, if any node needs it.
+    description: Get the installer on this machine. Verify its signature. Nothing is fetched unless a node needs it.
     when: $to.size > 0
     task: pecdm::fetch
     targets: localhost
@@ -17,7 +17,7 @@ steps:
     timeout: 2h
 
   - name: send
-    description: Send it to the nodes.
+    description: Send the installer to the nodes.
     upload: $source['fetch']['folder']
     destination: $source['destination']
     targets: $to

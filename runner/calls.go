@@ -61,6 +61,9 @@ func (b *branch) newAction(call *expr.Call, kind string, fixed ...string) (a act
 	}
 	given, _ := last.(*value.Hash)
 	a.options, rest, err = b.readOptions(call, given)
+	if len(types) > len(fixed)+1 && call.Arg(len(types)-1) != nil {
+		a.options.description = value.Text(call.Arg(len(types) - 1))
+	}
 	return a, rest, err
 }
 
@@ -177,6 +180,7 @@ func (b *branch) waitUntilAvailable(ctx context.Context, call *expr.Call) (value
 	}
 	b.ignore(call, rest.Without("wait_time", "retry_interval", "description"))
 	a.word = call.Name
+	a.options.description = cmp.Or(rest.Text("description"), a.options.description)
 	a.inputs.Set(kindWait, cmp.Or[value.Value](rest.Get("wait_time"), value.Integer(120))).
 		Set("interval", cmp.Or[value.Value](rest.Get("retry_interval"), value.Integer(1)))
 	return b.perform(ctx, a)
@@ -220,6 +224,7 @@ func (b *branch) performOn(ctx context.Context, a action, targets []*value.Targe
 		p.check, p.repair, p.err = a.options.probes(inputs[i])
 		asked.parts = append(asked.parts, p)
 	}
+	defer b.run.reporter.open(in.label, a.options.description)()
 	ended, err := b.run.do(ctx, asked)
 	switch {
 	case isMissing(err):

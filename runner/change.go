@@ -69,6 +69,7 @@ func (c *change) resolve(ctx context.Context, lastTry bool) verdict {
 			// Its attempt was lost. Another may follow, but not in a loop.
 			v = u.failed(failure("pecdm/outcome-lost", "%v; the same command tries it again", ErrLost))
 		case action == decision.Run:
+			u.again = u.again || situation.Last != decision.None && !ranPart
 			v, ran = c.perform(ctx, c.whyRun(situation, found), found, lastTry), !found.Preliminary
 			ranPart = found.Preliminary
 		case action == decision.Verify || action == decision.Skip:
@@ -196,7 +197,8 @@ func (c *change) accept(ctx context.Context, s decision.Situation, found finding
 		if !s.Protected {
 			v.ranSince = u.request.scope.trail.since(c.record.Done.At, u.site())
 		}
-	case s.Last == decision.None && found.Value == nil:
+	case s.Last == decision.None && found.Value == nil && u.request.scope.trail.since(0, u.site()) == "":
+		// Nothing of ours has run there, so it is someone else's work.
 		v.reason += "; adopted"
 	}
 	if s.Protected && s.Stale && s.Last == decision.Done {

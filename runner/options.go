@@ -20,6 +20,7 @@ type options struct {
 	inputs *value.Hash
 	// check and repair are as the YAML keys have them.
 	check, repair value.Value
+	description   string
 }
 
 // optionKinds gives the kind of value that each option takes, besides undef.
@@ -44,7 +45,9 @@ func (b *branch) readOptions(call *expr.Call, given *value.Hash) (o options, res
 			rest.Set(name, v)
 		case !known:
 			b.ignore(call, value.NewHash().Set(name, v))
-		case v == nil || key == "description" || key == "required_modules":
+		case v == nil || key == "required_modules":
+		case key == "description":
+			o.description = value.Text(v)
 		case isUnknown && kind == "Boolean":
 			return o, nil, unknown
 		case kind != "" && kind != v.TypeName() && !isUnknown:

@@ -46,6 +46,8 @@ type Entry struct {
 	Result *value.Hash
 	// Replayed marks a step skipped on the journal's word.
 	Replayed bool
+	// Again is set if it ran although it had been tried there before.
+	Again bool
 	// Read is set if the plan reads its result.
 	Read bool
 	// RanSince names a step that comes before this one, and has run since this one did.
@@ -89,6 +91,12 @@ type Watcher interface {
 	Began(ctx context.Context, step, node string) (show func(Activity), end func())
 }
 
+// Narrator is an Observer that also follows each step as a whole.
+type Narrator interface {
+	// Step is told when a step's turn comes, and end is called after all its entries, and those of the plan that it calls.
+	Step(step, description string) (end func())
+}
+
 // Activity is a way to see how work is getting on. It costs nothing unless it is used.
 type Activity struct {
 	// Sent tells how many of a file's Size bytes have gone.
@@ -103,6 +111,15 @@ type reporter struct {
 	observer Observer
 	mu       sync.Mutex
 	entries  []Entry
+}
+
+// open tells a Narrator of a step.
+func (r *reporter) open(step, description string) (end func()) {
+	narrator, narrates := r.observer.(Narrator)
+	if !narrates {
+		return func() {}
+	}
+	return narrator.Step(step, description)
 }
 
 // add keeps only so much of the entry's result.

@@ -105,6 +105,7 @@ func (f *frame) schedule(ctx context.Context, i int) ending {
 		s.scope.after = cmp.Or(needed.pending, s.scope.after)
 		s.scope.trail = needed.trail.join(s.scope.trail)
 	}
+	defer f.run.reporter.open(s.scope.label, written.Description)()
 	err := f.run.interruption(ctx)
 	if err != nil || f.run.isHalted() {
 		blockedBy = cmp.Or(blockedBy, "the run was stopped first")

@@ -37,6 +37,8 @@ type unit struct {
 	recent int64
 	// protected is set once it is known to be protected and done.
 	protected bool
+	// again is Entry's.
+	again bool
 	// recorded is set once its checkpoint holds its outcome.
 	recorded bool
 }
@@ -196,7 +198,7 @@ func (u *unit) finish() {
 		u.verdict.value = nil
 	}
 	entry := Entry{Step: in.label, Kind: u.request.kind, Target: u.name(), Node: u.node(), Outcome: v.outcome, Reason: v.reason,
-		Result: v.value, Replayed: v.replayed, Read: !u.request.unread, RanSince: v.ranSince, Elapsed: u.elapsed,
+		Result: v.value, Replayed: v.replayed, Again: u.again, Read: !u.request.unread, RanSince: v.ranSince, Elapsed: u.elapsed,
 		order: append(slices.Clip(in.order), u.position), needless: u.unwanted}
 	if u.work != nil {
 		entry.Object = u.work.Object()

@@ -99,6 +99,8 @@ func scenarios(t *testing.T, dir string, setup func(*testscript.Env) error) {
 			env.Setenv("PATH", filepath.Dir(binary)+string(os.PathListSeparator)+os.Getenv("PATH"))
 			env.Setenv("TESTDATA", testdata())
 			env.Setenv("CHECKPOINT_DISABLE", "1")
+			// Most scenarios are about what happens to one step on one machine. Those about the wording unset this.
+			env.Setenv("PECDM_ROWS", "1")
 			env.Setenv("PECDM_TERRAFORM", os.Getenv("PECDM_TERRAFORM"))
 			env.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1")
 			env.Values["T"], env.Values["spawned"] = env.T(), map[string]*exec.Cmd{}

@@ -13,7 +13,7 @@ steps:
       pecdm::old_primary($found['machines'], $found['survey'])
 
   - name: unfence
-    description: Let its services start again, which provision then sees to.
+    description: Let the primary's services start again. Provision then starts them.
     task: pecdm::mask
     targets: $old_primary
     parameters: {masked: false}

@@ -20,7 +20,7 @@ steps:
   ### Look, with nothing stopped yet
 
   - name: replica_health
-    description: Begin only if the replica's services run.
+    description: Check that the replica's services run.
     task: pecdm::health
     targets: $untouched
     parameters:
@@ -31,7 +31,7 @@ steps:
     timeout: 5m
 
   - name: replica_files
-    description: Begin only if it has the CA and the secret keys.
+    description: Check that the replica has the CA and the keys.
     task: pecdm::promote
     targets: $untouched
     parameters: {action: ready}
@@ -39,7 +39,7 @@ steps:
     timeout: 2m
 
   - name: enabled
-    description: Begin only if PE has enabled it.
+    description: Check that PE has enabled the replica.
     task: pecdm::replica_state
     targets: $untouched
     parameters:
@@ -50,7 +50,7 @@ steps:
     timeout: 2m
 
   - name: replication
-    description: If the primary still works, begin only if the replica is keeping up with it.
+    description: Check that the replica is keeping up. That can be asked only if the primary still works.
     when: $untouched.size > 0 and $target.facts['serving'] and !$takeover['begun']
     task: pecdm::replication
     targets: $takeover['to_fence']
@@ -68,7 +68,7 @@ steps:
       pecdm::begin_failover($found['machines'], $found['survey'], $fenced)
 
   - name: fence
-    description: Stop the primary's services, so that not even a reboot starts them.
+    description: Fence the old primary. Its services are stopped, so that not even a reboot starts them.
     when: $target.facts['answers']
     task: pecdm::fence
     targets: $takeover['to_fence']
@@ -76,7 +76,7 @@ steps:
     timeout: 30m
 
   - name: cut_power
-    description: Stop a local node from outside, whether or not it answers.
+    description: Switch off the old primary. A local node is stopped from outside, whether or not it answers.
     when: $target.vars['provider'] == 'local'
     task: pecdm::cut_power
     targets: $takeover['to_stop']
@@ -91,7 +91,7 @@ steps:
       pecdm::fenced()
 
   - name: power_off
-    description: Switch off a machine in a cloud. It cannot serve, even if that fails.
+    description: Switch off the old primary's machine. It cannot serve, even if that fails.
     when: $target.facts['answers'] and $target.vars['provider'] in ['aws', 'google', 'azure']
     task: pecdm::fence
     targets: $takeover['to_stop']
@@ -103,7 +103,7 @@ steps:
   ### Promote
 
   - name: promotion
-    description: Promote the replica, which may take as long as an install.
+    description: Promote the replica. It may take as long as an install.
     task: pecdm::promote
     targets: $takeover['to_promote']
     check: {with: {action: check}}

@@ -7,7 +7,7 @@ steps:
     plan: pecdm::find
 
   - include: pecdm::fence_former
-    description: If someone has started a former primary, fence it again.
+    description: Keep any former primary fenced. Someone may have started it.
 
   - name: inventory
     description: Write the new roles in the Bolt inventory.
@@ -43,10 +43,10 @@ steps:
   ### The new primary
 
   - include: pecdm::catch_up_ca
-    description: Tell its CA what may not have reached the replica.
+    description: Bring the new primary's CA up to date. Some changes may not have reached the replica.
 
   - name: services
-    description: See that it runs the services of a primary.
+    description: Start the new primary's services.
     task: pecdm::services
     targets: $primary_node
     parameters:
@@ -57,7 +57,7 @@ steps:
     timeout: 6h
 
   - name: adopt
-    description: Mark its PE as finished, although no installer has run there.
+    description: Mark the new primary's PE as installed. No installer has run there.
     task: pecdm::install
     targets: $primary_node
     parameters: {action: adopt}
@@ -65,7 +65,7 @@ steps:
     timeout: 5m
 
   - name: pe_conf
-    description: Have its pe.conf name itself, and its own database node.
+    description: Update the new primary's pe.conf. It must name itself, and its own database node.
     task: pecdm::pe_conf
     targets: $primary_node
     parameters:
@@ -74,7 +74,7 @@ steps:
     timeout: 5m
 
   - name: classify
-    description: Have the compilers of the side that has no server now use the new primary's database.
+    description: Update the node groups. The compilers of the side that has no server now use the new primary's database.
     task: pecdm::classify
     targets: $primary_node
     parameters:
@@ -83,7 +83,7 @@ steps:
     timeout: 10m
 
   - name: retire
-    description: Revoke the old primary's certificate, and remove it from PuppetDB.
+    description: Revoke the old primary's certificate. It is removed from PuppetDB too.
     when: $settings['former'].size > 0
     task: pecdm::revoke
     targets: $primary_node
@@ -94,7 +94,7 @@ steps:
     timeout: 30m
 
   - include: pecdm::install::repoint
-    description: Point the other nodes at it.
+    description: Point the other nodes at the new primary.
 
   - name: serving
     description: Record that the failover has ended, so that a node whose Puppet run fails does not keep provision from mending it.
@@ -117,7 +117,7 @@ steps:
     timeout: 6h
 
   - name: puppet_on_peers
-    description: Run Puppet on the database nodes, and on an old primary that someone has made the replica.
+    description: Run Puppet on the primary's peers. They are the database nodes, and an old primary that someone has made the replica.
     task: pecdm::puppet
     targets: $database_nodes + $replica_nodes
     parameters:
@@ -127,7 +127,7 @@ steps:
     timeout: 6h
 
   - name: puppet_on_compilers
-    description: Run Puppet on the compilers, which gives them their new CA server and their database.
+    description: Run Puppet on the compilers. It gives them their new CA server and their database.
     task: pecdm::puppet
     targets: $compiler_nodes
     parameters:
@@ -138,7 +138,7 @@ steps:
     timeout: 6h
 
   - name: compiler_services
-    description: See that their services run.
+    description: Start the compilers' services.
     task: pecdm::services
     targets: $compiler_nodes
     parameters:
@@ -149,7 +149,7 @@ steps:
     timeout: 6h
 
   - name: puppet_on_agents
-    description: Run Puppet on each agent that was pointed anew, or whose last run failed.
+    description: Run Puppet on the agents. It runs on each that was pointed anew, or whose last run failed.
     task: pecdm::puppet
     targets: $agent_nodes
     parameters:
@@ -159,7 +159,7 @@ steps:
     timeout: 6h
 
   - name: agent
-    description: Start the agent's service, unless final_agent_state says otherwise.
+    description: Start the agent's service. It stays stopped if final_agent_state says so.
     when: $target.facts['upgrading'] == false and $target.facts['joining'] == false
     task: pecdm::agent_service
     targets: $nodes
@@ -183,7 +183,7 @@ steps:
       pecdm::note_ca($revocations)
 
   - name: health
-    description: Verify each node's services, its certificate and its last Puppet run.
+    description: Verify each node's health. That covers its services, its certificate and its last Puppet run.
     task: pecdm::health
     targets: $nodes
     parameters:

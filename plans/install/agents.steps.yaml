@@ -10,7 +10,7 @@ steps:
       alt_names: []
 
   - name: puppet_on_agents
-    description: Run Puppet on each agent that has not had a good run.
+    description: Run Puppet on the agents. It runs on each that has not had a good run.
     task: pecdm::puppet
     targets: $agent_nodes
     parameters:
@@ -20,7 +20,7 @@ steps:
     timeout: 6h
 
   - name: agent_on_agents
-    description: Start the agent's service on them.
+    description: Start the agent's service.
     task: pecdm::agent_service
     targets: $agent_nodes
     parameters:

@@ -6,7 +6,7 @@ steps:
     eval: $database_nodes.filter |$node| { !$node.facts['installed'] }
 
   - name: pause_clients
-    description: Stop each PuppetDB whose database node is being made anew, so that nothing writes there before its data are back.
+    description: Stop PuppetDB while its database is rebuilt. Nothing may write there before its data are back.
     when: $target.facts['awaits_data']
     task: pecdm::stop_services
     targets: $pe_nodes
@@ -16,7 +16,7 @@ steps:
     timeout: 10m
 
   - name: mark_empty
-    description: Mark such a node, so that a rerun does not take it for one that has the data.
+    description: Mark a rebuilt database node as empty. Otherwise a rerun would take it for one that has the data.
     when: $target.facts['needs_data']
     task: pecdm::database
     targets: $database_nodes
@@ -25,7 +25,7 @@ steps:
     timeout: 2m
 
   - name: old_databases
-    description: Revoke the certificate of any earlier machine that had the name of a new database node.
+    description: Revoke earlier database nodes' certificates. They had the names that the new ones have.
     when: $new_databases.size > 0
     task: pecdm::revoke
     targets: $primary_node
@@ -35,7 +35,7 @@ steps:
     timeout: 5m
 
   - name: autosign
-    description: Have the CA sign the new database nodes at once, since their installer waits for that.
+    description: Have the CA sign the database nodes at once. Their installer waits for that.
     when: $new_databases.size > 0
     task: pecdm::autosign
     targets: $primary_node
@@ -45,7 +45,7 @@ steps:
     timeout: 5m
 
   - name: databases
-    description: Run the PE installer on the database nodes.
+    description: Install PE on the database nodes.
     task: pecdm::install
     targets: $database_nodes
     parameters:
@@ -63,7 +63,7 @@ steps:
     timeout: 2h
 
   - name: adopt
-    description: Mark a PE that someone else installed as finished, so that no later fault makes it look half done.
+    description: Mark PE as installed. If someone else installed it, a later fault could otherwise make it look half done.
     task: pecdm::install
     targets: $installer_nodes
     parameters: {action: adopt}
@@ -71,7 +71,7 @@ steps:
     timeout: 5m
 
   - name: end_autosign
-    description: Stop the CA from signing the database nodes' names by itself.
+    description: Stop the CA from signing by itself.
     when: $database_nodes.size > 0
     task: pecdm::autosign
     targets: $primary_node
@@ -79,7 +79,7 @@ steps:
     timeout: 5m
 
   - name: refill
-    description: Give those nodes PuppetDB's data, from the other side or else from a backup.
+    description: Refill the empty databases. The data come from the other side, or else from a backup.
     when: $database_nodes.any |$node| { $node.facts['needs_data'] }
     plan: pecdm::refill
     parameters:
@@ -91,7 +91,7 @@ steps:
     eval: $pe_nodes.filter |$node| { $node.facts['database_moved'] }
 
   - name: reclassify
-    description: Put that name in the node groups now, or the next Puppet run would bring back the old one.
+    description: Put the database node's new name in the node groups. Otherwise the next Puppet run would bring back the old one.
     when: $moved.size > 0
     task: pecdm::classify
     targets: $primary_node
@@ -101,7 +101,7 @@ steps:
     timeout: 10m
 
   - name: moved_conf
-    description: Put it in the primary's pe.conf.
+    description: Put the database node's new name in pe.conf.
     when: $moved.size > 0
     task: pecdm::pe_conf
     targets: $primary_node
@@ -111,7 +111,7 @@ steps:
     timeout: 5m
 
   - name: database_host
-    description: Give it to their PuppetDBs, without which no Puppet run can.
+    description: Point PuppetDB at the new database node. No Puppet run can do that, since none works until it is done.
     task: pecdm::database_host
     targets: $moved
     parameters:
@@ -120,7 +120,7 @@ steps:
     timeout: 10m
 
   - name: primary_access
-    description: Let a primary that was restored under another name into the databases that are there.
+    description: Let the restored primary into the databases. It has come back under another name.
     when: $target.facts['strayed']
     task: pecdm::access
     targets: $database_nodes

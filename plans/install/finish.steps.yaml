@@ -2,7 +2,7 @@ description: Clear away what is no longer needed, and verify every node.
 
 steps:
   - name: caught_up
-    description: A node that an upgrade left out has been upgraded by now, so remove the file that marks it as being upgraded.
+    description: Take the upgrade's mark off. A node that an upgrade left out has been upgraded by now.
     when: $target.facts['left_behind']
     task: pecdm::upgrading
     targets: $pe_nodes
@@ -13,7 +13,7 @@ steps:
     description: Let go of the nodes that have left the deployment.
 
   - name: replication
-    description: Verify that the replica is replicating.
+    description: Verify that the replica replicates.
     when: $replica_nodes.size > 0
     task: pecdm::replication
     targets: $primary_node
@@ -23,7 +23,7 @@ steps:
     timeout: 10m
 
   - name: health
-    description: Verify each node's services, its certificate and its last Puppet run.
+    description: Verify each node's health. That covers its services, its certificate and its last Puppet run.
     task: pecdm::health
     targets: $nodes
     parameters:

@@ -7,12 +7,12 @@ steps:
       pecdm::offer($parameters)
 
   - name: ssh
-    description: Wait until every machine answers SSH.
+    description: Wait for SSH.
     wait: $machines['boot_time']
     targets: $expected
 
   - name: preflight
-    description: Check each machine's platform, disk space, programs and name lookups.
+    description: Check that each machine is fit. That covers its platform, disk space, programs and name lookups.
     task: pecdm::preflight
     targets: $expected
     parameters: $target.vars['preflight']
@@ -20,7 +20,7 @@ steps:
     timeout: 2m
 
   - name: survey
-    description: Read what is installed on each node, and its certificate. In a dry run some may not exist yet.
+    description: Read what each node has. That is what is installed, and its certificate. In a dry run some may not exist yet.
     when: $target.facts['running']
     task: pecdm::survey
     targets: $expected

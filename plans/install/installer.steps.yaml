@@ -2,7 +2,7 @@ description: Get the PE installer, and run it on the primary.
 
 steps:
   - name: upload
-    description: Fetch the installer on this machine and send it, with download_mode=bolthost or installer_tarball.
+    description: Send the installer from this machine. That is for download_mode=bolthost or installer_tarball.
     when: $settings['source']['uploaded']
     plan: pecdm::upload
     parameters:
@@ -10,7 +10,7 @@ steps:
       to: $installer_nodes.filter |$node| { !$node.facts['installed'] }
 
   - name: download
-    description: Get the installer, verify its signature and unpack it.
+    description: Get the installer. Verify its signature and unpack it.
     when: $target.facts['installed'] == false
     task: pecdm::download
     targets: $installer_nodes
@@ -19,7 +19,7 @@ steps:
     timeout: 1h
 
   - name: extensions
-    description: Have the certificate that each node will ask for name its role and its side.
+    description: Prepare the certificate requests. The certificate that each node will ask for names its role and its side.
     when: $target.facts['certified'] == false
     task: pecdm::extensions
     targets: $pe_nodes
@@ -41,7 +41,7 @@ steps:
     timeout: 2m
 
   - name: install
-    description: Run the PE installer on the primary. On xlarge, PuppetDB stays down until its database node is there.
+    description: Install PE. On xlarge, PuppetDB stays down until its database node is there.
     task: pecdm::install
     targets: $primary_node
     parameters:

@@ -2,7 +2,7 @@ description: Give the replica and, on a first install, the compilers the agent a
 
 steps:
   - name: roles
-    description: Ask a PE that was already there which servers it has on record. Stop if they are not this deployment's.
+    description: Ask PE which servers it has on record. If a PE that was already there has others than this deployment's, stop.
     when: $primary_node.facts['installed']
     task: pecdm::roles
     targets: $primary_node
@@ -19,7 +19,7 @@ steps:
     eval: $roles.map |$found| { $found['obsolete'] }.flatten
 
   - name: forget
-    description: Have PE forget them, since it takes no new replica until it has.
+    description: Have PE forget its former servers. It takes no new replica until it has.
     when: $obsolete.size > 0
     task: pecdm::forget
     targets: $primary_node
@@ -49,7 +49,7 @@ steps:
     eval: $new_compilers.filter |$node| { !$classified }
 
   - name: stop_revoked
-    description: Stop a compiler whose certificate was revoked, or its services would go on with the old one.
+    description: Stop a compiler whose certificate was revoked. Otherwise its services would go on with the old one.
     when: $target.facts['revoked'] and $target.facts['serves']
     command: systemctl stop pxp-agent pe-puppetserver pe-puppetdb
     targets: $compiler_nodes
@@ -66,7 +66,7 @@ steps:
 
   - name: joining_runs
     description: >
-      Run Puppet on them and on the database nodes, so that PuppetDB knows of them. As in PEADM,
+      Run Puppet on the new nodes. PuppetDB then knows of them, and of the database nodes. As in PEADM,
       a database node's first run may fail. Its run in puppet_on_peers may not.
     task: pecdm::puppet
     targets: $new_replica + $early_compilers + $database_nodes
@@ -79,7 +79,7 @@ steps:
     timeout: 6h
 
   - name: first_runs
-    description: Run Puppet twice on the primary, which is how PE finishes configuring itself for the nodes that it now knows.
+    description: Run Puppet twice on the primary. That is how PE finishes configuring itself for the nodes that it now knows.
     task: pecdm::puppet
     targets: $primary_node
     parameters:
@@ -92,7 +92,7 @@ steps:
     timeout: 6h
 
   - name: pe_conf
-    description: Keep the operator's settings in pe.conf, and take out those that only the installer needed.
+    description: Update pe.conf. Keep the operator's settings, and take out those that only the installer needed.
     task: pecdm::pe_conf
     targets: $installer_nodes
     parameters:
@@ -106,7 +106,7 @@ steps:
     eval: [/etc/puppetlabs/puppet/hiera.yaml]
 
   - name: share_with_replica
-    description: Copy those files to a new replica.
+    description: Copy the shared files to a new replica.
     when: $new_replica.size > 0
     plan: pecdm::share
     parameters:

@@ -7,7 +7,7 @@ steps:
       pecdm::begin_renaming($machines, $parameters, $survey)
 
   - name: certificates
-    description: Read the nodes again, since the steps above may have installed some of them.
+    description: Read the nodes' certificates again. The steps above may have installed some of them.
     when: $renewals_due and $target.facts['running']
     task: pecdm::survey
     targets: $nodes
@@ -35,7 +35,7 @@ steps:
     batch: 1
 
   - name: names_in_puppet_conf
-    description: Put those names in each server's puppet.conf.
+    description: Put the new names in puppet.conf.
     when: $renewals_due
     task: pecdm::alt_names
     targets: $renaming['servers']
@@ -45,7 +45,7 @@ steps:
     timeout: 2m
 
   - name: names_in_pe_conf
-    description: Put the primary's in pe.conf, where PE's own tools look when they make it a certificate.
+    description: Put the primary's new names in pe.conf. PE's own tools look there when they make it a certificate.
     when: $renewals_due and $machines['edition'] != 'open' and $renaming['servers'].size > 0
     task: pecdm::pe_conf
     targets: $primary_node

@@ -2,7 +2,7 @@ description: Install open-source Puppet's packages on the nodes in $package_node
 
 steps:
   - name: apt
-    description: Tell apt of the operator's repository and its key.
+    description: Add the apt repository and its key.
     when: $repository != undef
     task: pecdm::files
     targets: $package_nodes
@@ -12,7 +12,7 @@ steps:
     timeout: 5m
 
   - name: packages
-    description: Install the packages of each node's role.
+    description: Install Puppet's packages. Each node gets those of its role.
     task: pecdm::open_packages
     targets: $package_nodes
     parameters:

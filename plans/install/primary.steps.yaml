@@ -10,7 +10,7 @@ steps:
       pecdm::primary_installed()
 
   - name: keys
-    description: Give the servers the licence and the control repository's key, if the operator has given either.
+    description: Give the servers the licence and the deploy key. Either may be missing; the key is that of the control repository.
     when: $settings['files'] != undef
     task: pecdm::files
     targets: [$primary_node, $replica_nodes]
@@ -26,7 +26,7 @@ steps:
     description: On xlarge, install the database nodes, and give the data back to one that was lost.
 
   - name: puppetdb
-    description: Start the primary's PuppetDB, now that it has its database.
+    description: Start the primary's PuppetDB. It now has its database.
     when: $database_nodes.size > 0
     task: pecdm::puppetdb
     targets: $primary_node
@@ -41,7 +41,7 @@ steps:
     timeout: 2h
 
   - name: licence
-    description: Restart the console after a suite licence has changed, since it reads one only as it starts.
+    description: Restart the console for the new licence. It reads a suite licence only as it starts.
     when: $settings['suite_licence']
     command: systemctl restart pe-console-services
     targets: $primary_node
@@ -66,7 +66,7 @@ steps:
       pecdm::remember_password()
 
   - name: token
-    description: Log in as admin, and keep a token for PE's own commands.
+    description: Log in as admin. Keep a token for PE's own commands.
     task: pecdm::token
     targets: $primary_node
     parameters:
@@ -78,7 +78,7 @@ steps:
     timeout: 10m
 
   - name: code
-    description: Give file sync its first commit, without which no compiler or replica gets code.
+    description: Make file sync's first commit. Without it no compiler or replica gets code.
     task: pecdm::code
     targets: $primary_node
     check:

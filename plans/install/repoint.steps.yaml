@@ -2,7 +2,7 @@ description: Point at the primary any node that still names a former one. Its ne
 
 steps:
   - name: point
-    description: Put the primary's name in their puppet.conf.
+    description: Put the primary's name in puppet.conf.
     when: $target.facts['strayed']
     task: pecdm::point
     targets: $nodes
@@ -13,7 +13,7 @@ steps:
     timeout: 5m
 
   - name: database_conf
-    description: Put it in the database nodes' pe.conf too, which PE does not do, and without which no upgrade works.
+    description: Put the primary's name in pe.conf. PE does not do that on the database nodes, and without it no upgrade works.
     when: $target.facts['strayed']
     task: pecdm::pe_conf
     targets: $database_nodes

@@ -2,7 +2,7 @@ description: Let go of the nodes that have left the deployment, and read which c
 
 steps:
   - name: retire
-    description: Revoke the nodes that the deployment has had and has no more, and remove them from PuppetDB.
+    description: Revoke the nodes that have left. The deployment has had them and has them no more, so they leave PuppetDB too.
     when: $settings['former'].size > 0
     task: pecdm::revoke
     targets: $primary_node

@@ -2,7 +2,7 @@ description: Classify the nodes, and run Puppet until each has its role.
 
 steps:
   - name: classify
-    description: Make the node groups that give each node its role, by the extensions in its certificate.
+    description: Set up the node groups. They give each node its role, by the extensions in its certificate.
     task: pecdm::classify
     targets: $primary_node
     parameters:
@@ -11,7 +11,7 @@ steps:
     timeout: 10m
 
   - name: replica_access
-    description: On xlarge, let a new replica into the database node of its side.
+    description: Let the new replica into its database. That is for xlarge, where its side has a database node.
     when: $new_replica.size > 0 and $target.vars['side'] != $primary_node.vars['side']
     task: pecdm::access
     targets: $database_nodes
@@ -21,7 +21,7 @@ steps:
     timeout: 5m
 
   - name: replica
-    description: Have the primary provision the replica and enable it.
+    description: Provision and enable the replica. The primary does it.
     when: $replica_nodes.size > 0
     task: pecdm::replica
     targets: $primary_node
@@ -43,7 +43,7 @@ steps:
       version: $version
 
   - name: reinitialize
-    description: After a restore, have the replica copy the primary anew.
+    description: Have the replica copy the restored primary.
     when: $target.facts['stale_copy']
     task: pecdm::reinitialize
     targets: $replica_nodes
@@ -53,7 +53,7 @@ steps:
     timeout: 12h
 
   - name: replica_services
-    description: See that the replica's services run, since half of the compilers may depend on them.
+    description: Start the replica's services. Half of the compilers may depend on them.
     task: pecdm::services
     targets: $replica_nodes
     parameters:
@@ -86,7 +86,7 @@ steps:
       puppet_timeout: $puppet_timeout
 
   - name: ldap
-    description: Connect the console to the directory in ldap_config.
+    description: Connect the console to LDAP. The directory is the one in ldap_config.
     when: $settings['ldap'] != undef
     task: pecdm::ldap
     targets: $primary_node
@@ -96,7 +96,7 @@ steps:
     timeout: 5m
 
   - name: report_compilers
-    description: After a restore, run Puppet on the compilers first. PE lets into its databases only those that PuppetDB knows.
+    description: Run Puppet on the compilers first. After a restore, PE lets into its databases only those that PuppetDB knows.
     when: $settings['restoring']
     task: pecdm::puppet
     targets: $compiler_nodes
@@ -108,7 +108,7 @@ steps:
     timeout: 6h
 
   - name: puppet
-    description: Run Puppet on the primary to apply what has changed. It runs alone, since it may restart what other nodes' runs need.
+    description: Run Puppet on the primary. It applies what has changed, and runs alone, since it may restart what other nodes' runs need.
     task: pecdm::puppet
     targets: $primary_node
     parameters:
@@ -120,7 +120,7 @@ steps:
     timeout: 6h
 
   - name: puppet_on_peers
-    description: Run Puppet on the replica and the database nodes, for the same changes.
+    description: Run Puppet on the primary's peers. They are the replica and the database nodes, and get the same changes.
     task: pecdm::puppet
     targets: $replica_nodes + $database_nodes
     parameters:
@@ -142,7 +142,7 @@ steps:
     timeout: 6h
 
   - name: services
-    description: See that each of PE's nodes runs the services of its role, and start any that has stopped.
+    description: Start PE's services. Each of PE's nodes must run those of its role.
     task: pecdm::services
     targets: $pe_nodes
     parameters:
@@ -153,7 +153,7 @@ steps:
     timeout: 6h
 
   - name: deploy
-    description: Deploy the environment in deploy_environment from the control repository.
+    description: Deploy the code. It is the environment in deploy_environment, from the control repository.
     when: $settings['environment'] != undef
     task: pecdm::deploy
     targets: $primary_node
@@ -163,7 +163,7 @@ steps:
     timeout: 2h
 
   - name: agent
-    description: Start the agent's service on PE's nodes, unless final_agent_state says otherwise. Until now its runs would have been in the way.
+    description: Start the agent's service. Until now its runs would have been in the way. It stays stopped if final_agent_state says so.
     task: pecdm::agent_service
     targets: $pe_nodes
     parameters:

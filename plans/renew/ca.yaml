@@ -18,7 +18,7 @@ steps:
     eval: $settings['nodes']
 
   - name: extend
-    description: Stop the primary's services, save the CA's certificates and lists, sign them anew, and start the services again.
+    description: Sign the CA's certificates and lists anew. The old ones are saved, and the primary's services are stopped meanwhile.
     task: pecdm::extend_ca
     targets: $primary
     parameters:
@@ -27,7 +27,7 @@ steps:
     timeout: 1h
 
   - name: bundle
-    description: Read the new certificates and lists over SSH. A dry run has none to read.
+    description: Read the new certificates and lists. They travel over SSH. A dry run has none to read.
     when: $extend.ok
     task: pecdm::ca_bundle
     targets: $primary
@@ -35,7 +35,7 @@ steps:
     timeout: 2m
 
   - name: hand_over
-    description: Give them to the database nodes, which the servers need, and to the agents.
+    description: Hand out the CA's new files. They go first to the database nodes, which the servers need, and to the agents.
     when: $target.vars['role'] in ['database', 'agent']
     task: pecdm::hand_over
     targets: $nodes
@@ -47,7 +47,7 @@ steps:
     timeout: 1h
 
   - name: services
-    description: Wait for the services of the database nodes, and then for the primary's.
+    description: Wait for the services. Those of the database nodes come before the primary's.
     when: $target.facts['can_work'] and $bundle.ok
     task: pecdm::services
     targets: $nodes.filter |$node| { $node.vars['role'] == 'database' } + [$primary]
@@ -65,7 +65,7 @@ steps:
       ['replica', 'compiler'].map |$role| { $nodes.filter |$node| { $node.vars['role'] == $role } }.flatten
 
   - name: servers
-    description: Give them the new files one at a time, so that the others go on serving.
+    description: Give the servers the new files. They get them one at a time, so that the others go on serving.
     when: $other_servers.size > 0
     plan: pecdm::renew::server
     targets: $other_servers
@@ -104,7 +104,7 @@ steps:
     timeout: 6h
 
   - name: agent
-    description: Start the agent's service again, unless final_agent_state says otherwise.
+    description: Start the agent's service again. It stays stopped if final_agent_state says so.
     when: $target.facts['joining'] == false
     task: pecdm::agent_service
     targets: $nodes
@@ -119,7 +119,7 @@ steps:
       $nodes.filter |$node| { $node.vars['role'] == 'replica' and $node.facts['can_work'] }.map |$node| { $node.name }.join('')
 
   - name: replication
-    description: Wait until the replica is replicating again, which also brings it the CA's new files.
+    description: Wait until the replica replicates again. That also brings it the CA's new files.
     when: $replica_name != '' and $bundle.ok
     task: pecdm::replication
     targets: $primary
@@ -143,7 +143,7 @@ steps:
       pecdm::note_ca($revocations)
 
   - name: health
-    description: Verify each node's services, and its certificate against the CA.
+    description: Verify each node's health. That covers its services, and its certificate against the CA.
     when: $target.facts['can_work']
     task: pecdm::health
     targets: $nodes
@@ -157,7 +157,9 @@ steps:
     timeout: 5m
 
   - name: end
-    description: Take the extension off the primary's record. While a node has not been reached it stays, so that a rerun only goes on.
+    description: >-
+      Record that the CA is extended. While a node has not been reached, the primary's record of it stays, so that a rerun only
+      goes on.
     when: $settings['all_reached'] and $bundle.ok
     task: pecdm::end_renewal
     targets: $primary

@@ -20,7 +20,9 @@ steps:
     eval: $node.vars['role'] == 'primary'
 
   - name: request
-    description: Make a request with the extensions of its certificate. The node signs it, which proves that it has the key.
+    description: >-
+      Request a new certificate. The request has the extensions of the old one, and the node signs it, which proves that it has
+      the key.
     task: pecdm::renewal_request
     targets: $node
     parameters:
@@ -32,7 +34,7 @@ steps:
   ### The primary
 
   - name: own_certificate
-    description: Stop the primary's services, sign its new certificate, revoke the old one, and start them again.
+    description: Renew the primary's own certificate. Its services are stopped while the new one is signed and the old one revoked.
     when: $is_primary
     task: pecdm::reissue_primary
     targets: $node
@@ -54,7 +56,7 @@ steps:
   ### Any other node
 
   - name: issue
-    description: Have the CA revoke the old certificate and sign the request, in one step that outlives pecdm.
+    description: Issue the new certificate. The CA revokes the old one and signs the request, in one step that outlives pecdm.
     when: $is_primary == false
     task: pecdm::reissue
     targets: $primary
@@ -67,7 +69,7 @@ steps:
     timeout: 30m
 
   - name: issued
-    description: Read the new certificate over SSH, with the CA's own and its revocation list. A dry run has none to read.
+    description: Read the new certificate. It travels over SSH, with the CA's own and its revocation list. A dry run has none to read.
     when: $own_certificate.ok and $issue.ok
     task: pecdm::survey
     targets: $primary
@@ -81,7 +83,7 @@ steps:
       pecdm::note_ca($issued)
 
   - name: hand_over
-    description: Stop the node's services, give them those files, and start them again.
+    description: Put the new certificate in place. The node's services are stopped meanwhile.
     when: $is_primary == false
     task: pecdm::hand_over
     targets: $node
@@ -96,7 +98,7 @@ steps:
   ### Verify
 
   - name: services
-    description: Wait for its services to run.
+    description: Wait for the node's services.
     when: $node.facts['can_work'] and $issued.ok
     task: pecdm::services
     targets: $node
@@ -149,7 +151,7 @@ steps:
     timeout: 5m
 
   - name: replication
-    description: Wait until a replica is replicating again.
+    description: Wait until the replica replicates again.
     when: $node.facts['can_work'] and $node.vars['role'] == 'replica' and $hand_over.ok
     task: pecdm::replication
     targets: $primary
@@ -160,7 +162,7 @@ steps:
     timeout: 10m
 
   - name: health
-    description: Verify its services, and its certificate against the CA.
+    description: Verify the node's health. That covers its services, and its certificate against the CA.
     when: $node.facts['can_work']
     task: pecdm::health
     targets: $node
@@ -175,7 +177,7 @@ steps:
     timeout: 5m
 
   - name: end
-    description: Take the renewal off the primary's record.
+    description: Record that the renewal has ended. The record is on the primary.
     when: $issued.ok
     task: pecdm::end_renewal
     targets: $primary

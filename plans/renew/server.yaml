@@ -12,7 +12,7 @@ parameters:
 
 steps:
   - name: hand_over
-    description: Stop its services, give them those files, and start them again.
+    description: Put the CA's new files in place. The server's services are stopped meanwhile.
     task: pecdm::hand_over
     targets: $targets
     parameters:
@@ -23,7 +23,7 @@ steps:
     timeout: 1h
 
   - name: services
-    description: Wait for its services to run.
+    description: Wait for the server's services.
     when: $target.facts['can_work']
     task: pecdm::services
     targets: $targets

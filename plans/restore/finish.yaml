@@ -12,7 +12,8 @@ steps:
     description: Tell the CA what has happened since the backup.
 
   - name: certificate
-    description: Give the primary a new certificate if the backup has none for its name, or one that has been revoked or has expired.
+    description: >-
+      Give the primary a new certificate. It needs one if the backup has none for its name, or one that is revoked or has expired.
     task: pecdm::primary_certificate
     targets: $primary_node
     parameters:

@@ -24,7 +24,7 @@ steps:
     description: Install the primary's packages.
 
   - name: restore
-    description: Put back the configuration, the CA, the code and PuppetDB's database.
+    description: Restore the backup. That puts back the configuration, the CA, the code and PuppetDB's database.
     task: pecdm::restore_open
     targets: $primary_node
     parameters:

@@ -24,7 +24,7 @@ steps:
     parameters: {settings: $settings}
 
   - name: restore
-    description: Restore the backup, and the secret keys.
+    description: Restore the backup and the secret keys.
     task: pecdm::restore_pe
     targets: $primary_node
     parameters:

@@ -7,12 +7,12 @@ steps:
       pecdm::with_needs($machines, pick($parameters['extra_peadm_params'], {}))
 
   - name: ssh
-    description: Wait until the primary answers SSH.
+    description: Wait for SSH.
     wait: $machines['boot_time']
     targets: $machines['primary']
 
   - name: preflight
-    description: Check its platform, disk space, programs and name lookups.
+    description: Check that the machine is fit. That covers its platform, disk space, programs and name lookups.
     when: $target.vars['role'] == 'primary'
     task: pecdm::preflight
     targets: $expected
@@ -21,7 +21,7 @@ steps:
     timeout: 2m
 
   - name: survey
-    description: Read what each node has, and what it has heard from the CA. One that is down does not hold the primary back.
+    description: Read what each node has. That includes what it has heard from the CA. One that is down does not hold the primary back.
     when: $target.facts['running']
     task: pecdm::survey
     targets: $expected
@@ -50,7 +50,7 @@ steps:
       pecdm::begin_restore($settings, $backup)
 
   - name: send_ca
-    description: Send the backup that has the CA, and see that it has arrived intact.
+    description: Send the backup that has the CA. See that it has arrived intact.
     when: $settings['restored'] == false
     task: pecdm::send_backup
     targets: $primary_node
@@ -62,7 +62,7 @@ steps:
     timeout: 48h
 
   - name: send_data
-    description: Send the one that has the rest, if that is another.
+    description: Send the backup that has the data. It may be the same one.
     when: $settings['restored'] == false and $parts == 'apart'
     task: pecdm::send_backup
     targets: $primary_node
@@ -74,7 +74,7 @@ steps:
     timeout: 48h
 
   - name: prepare
-    description: Clear the primary, and any of PE's nodes that has another version. A copy of a CA that is there stays on the machine.
+    description: Clear the primary. Clear too any of PE's nodes that has another version. A copy of a CA that is there stays on the machine.
     task: pecdm::prepare
     targets: $settings['to_prepare']
     parameters:

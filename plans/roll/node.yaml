@@ -14,7 +14,7 @@ parameters:
 
 steps:
   - name: other_side
-    description: Take a server or a database node down only while the other side is healthy.
+    description: Check that the other side is healthy. Only then may a server or a database node be taken down.
     wait: $health_timeout
     until:
       task: pecdm::health
@@ -29,7 +29,7 @@ steps:
       pecdm::begin_turn($targets.first, $order)
 
   - name: ssh
-    description: Wait for the node, which an interrupted roll may have left restarting.
+    description: Wait for the node. An interrupted roll may have left it restarting.
     wait: $health_timeout
     targets: $targets
 
@@ -42,7 +42,7 @@ steps:
     targets: $targets
 
   - name: restart
-    description: Restart the node, and wait until it has booted again.
+    description: Restart the node. Wait until it has booted again.
     when: $reboot
     plan: reboot
     targets: $targets
@@ -52,7 +52,7 @@ steps:
     watch: [run]
 
   - name: healthy
-    description: Wait until it is healthy, and so are the nodes that depend on it.
+    description: Wait until the node is healthy. So must be the nodes that depend on it.
     wait: $health_timeout
     until:
       task: pecdm::health

@@ -10,7 +10,7 @@ parameters:
 # A node that does not come up does not keep the others switched off. The caller's last step reports it.
 steps:
   - name: power
-    description: Switch on those that are stopped.
+    description: Switch on the machines that are stopped.
     plan: pecdm::power
     parameters:
       machines: $machines
@@ -19,7 +19,7 @@ steps:
         if $switch_on { [$role] } else { [] }
 
   - name: ssh
-    description: Wait until they answer SSH.
+    description: Wait for SSH.
     when: $verify and $target.vars['role'] == $role and $target.facts['running']
     wait: $power['boot_time']
     targets: |
@@ -27,7 +27,7 @@ steps:
     catch_errors: true
 
   - name: services
-    description: Wait for their services, and start any that has not started by itself.
+    description: Wait for the services. Start any that has not started by itself.
     task: pecdm::services
     targets: $ssh.ok_set.targets
     parameters:

@@ -19,7 +19,7 @@ steps:
       $ssh.ok_set.targets
 
   - name: puppet
-    description: Stop the agent's service everywhere, and wait for any installer or Puppet run, which would start the other services again.
+    description: Stop the agent's service. Wait for any installer or Puppet run, which would start the other services again.
     task: pecdm::shut_down
     targets: $reached
     parameters:
@@ -40,7 +40,7 @@ steps:
     timeout: 30m
 
   - name: replica
-    description: Stop the replica's, while its primary is still there.
+    description: Stop the replica's services. Its primary is still there.
     when: $target.vars['role'] == 'replica'
     task: pecdm::shut_down
     targets: $reached
@@ -51,7 +51,7 @@ steps:
     timeout: 30m
 
   - name: primary
-    description: Stop the primary's.
+    description: Stop the primary's services.
     when: $target.vars['role'] == 'primary'
     task: pecdm::shut_down
     targets: $reached
@@ -62,7 +62,7 @@ steps:
     timeout: 30m
 
   - name: databases
-    description: Stop the database nodes', now that nothing writes to them.
+    description: Stop the databases. Nothing writes to them now.
     when: $target.vars['role'] == 'database'
     task: pecdm::shut_down
     targets: $reached

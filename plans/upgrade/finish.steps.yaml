@@ -2,7 +2,7 @@ description: Start what the upgrade has stopped, and verify every node.
 
 steps:
   - name: tidy
-    description: Take out of pe.conf what only the installer needed.
+    description: Tidy pe.conf. Take out what only the installer needed.
     when: $due
     task: pecdm::pe_conf
     targets: $installer_nodes
@@ -12,7 +12,7 @@ steps:
     timeout: 5m
 
   - name: services
-    description: See that each node runs the services of its role.
+    description: Start PE's services. Each node must run those of its role.
     when: $due
     task: pecdm::services
     targets: $pe_nodes
@@ -24,7 +24,7 @@ steps:
     timeout: 6h
 
   - name: agent
-    description: Start the agent's service again, unless final_agent_state says otherwise.
+    description: Start the agent's service again. It stays stopped if final_agent_state says so.
     when: $due
     task: pecdm::agent_service
     targets: $pe_nodes
@@ -34,7 +34,7 @@ steps:
     timeout: 5m
 
   - name: replication
-    description: Wait until the replica is replicating again.
+    description: Wait until the replica replicates again.
     when: $replica_nodes.size > 0
     task: pecdm::replication
     targets: $primary_node
@@ -45,7 +45,7 @@ steps:
     timeout: 10m
 
   - name: health
-    description: Verify that each node is healthy, and has the new version.
+    description: Verify each node's health and version.
     task: pecdm::health
     targets: $pe_nodes
     parameters:

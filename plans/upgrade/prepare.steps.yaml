@@ -2,7 +2,7 @@ description: Verify the deployment and get the installer, with nothing stopped y
 
 steps:
   - name: still_primary
-    description: Verify that there has been no failover since the last attempt.
+    description: Check that there has been no failover. One may have come since the last attempt.
     when: $resumed
     task: pecdm::roles
     targets: $primary_node
@@ -13,7 +13,7 @@ steps:
     timeout: 2m
 
   - name: healthy
-    description: Begin only if every node is healthy.
+    description: Check that every node is healthy.
     when: $resumed == false
     task: pecdm::health
     targets: $pe_nodes
@@ -24,7 +24,7 @@ steps:
     timeout: 5m
 
   - name: roles
-    description: Begin only if the servers that PE has on record are this deployment's.
+    description: Ask PE which servers it has on record. They must be this deployment's.
     when: $resumed == false
     task: pecdm::roles
     targets: $primary_node
@@ -35,7 +35,7 @@ steps:
     timeout: 2m
 
   - name: replicating
-    description: Begin only if the replica is replicating.
+    description: Check that the replica replicates.
     when: $resumed == false and $replica_nodes.size > 0
     task: pecdm::replication
     targets: $primary_node
@@ -45,7 +45,7 @@ steps:
     timeout: 10m
 
   - name: room
-    description: If the new PE has a newer PostgreSQL, begin only if each database has room for a copy of itself.
+    description: Check that each database has room. A newer PostgreSQL needs enough for a copy of it.
     when: $resumed == false and $settings['migrates_postgresql'] and $target.facts['outdated']
     task: pecdm::migration_room
     targets: $installer_nodes + $replica_nodes
@@ -53,7 +53,7 @@ steps:
     timeout: 30m
 
   - name: token
-    description: Log in as admin, so that a wrong password shows before anything is stopped.
+    description: Log in as admin. A wrong password must show before anything is stopped.
     when: $resumed == false
     task: pecdm::token
     targets: $primary_node
@@ -66,7 +66,7 @@ steps:
     timeout: 10m
 
   - name: upload
-    description: Fetch the installer on this machine and send it, with download_mode=bolthost or installer_tarball.
+    description: Send the installer from this machine. That is for download_mode=bolthost or installer_tarball.
     when: $settings['source']['uploaded']
     plan: pecdm::upload
     parameters:
@@ -74,7 +74,7 @@ steps:
       to: $installer_nodes.filter |$node| { $node.facts['outdated'] }
 
   - name: download
-    description: Get the new installer, verify its signature and unpack it.
+    description: Get the new installer. Verify its signature and unpack it.
     when: $target.facts['outdated']
     task: pecdm::download
     targets: $installer_nodes
@@ -83,7 +83,7 @@ steps:
     timeout: 1h
 
   - name: licence
-    description: Give the primary the operator's licence first, since a newer installer may need a newer kind.
+    description: Give the primary its licence. It comes first, since a newer installer may need a newer kind.
     when: $due and $settings['licence'] != undef
     task: pecdm::files
     targets: $primary_node
@@ -93,7 +93,7 @@ steps:
     timeout: 5m
 
   - name: backup
-    description: Take a backup, while every node still has the old version.
+    description: Take a backup. Every node still has the old version.
     when: $backup_to != undef and $due and $resumed == false
     plan: pecdm::take_backup
     parameters: {machines: $machines, to: $backup_to}

@@ -8,7 +8,7 @@ steps:
       pecdm::begin_upgrade($parameters)
 
   - name: pause
-    description: Mark every node as being upgraded, and stop its agent. Until the end, provision leaves the deployment alone.
+    description: Stop the agents, and mark the nodes. They are being upgraded, so until the end provision leaves the deployment alone.
     when: $due
     task: pecdm::upgrading
     targets: $pe_nodes
@@ -18,7 +18,7 @@ steps:
     timeout: 10m
 
   - name: pe_conf
-    description: Put in pe.conf what the installer needs, and the operator's settings.
+    description: Update pe.conf. It gets what the installer needs, and the operator's settings.
     when: $target.facts['outdated']
     task: pecdm::pe_conf
     targets: $installer_nodes
@@ -41,7 +41,7 @@ steps:
 
   - name: stop_own_compilers
     description: >
-      Stop PuppetDB on this side's compilers, whose database is about to change. Once the primary
+      Stop PuppetDB on this side's compilers. Their database is about to change. Once the primary
       is done they are left alone, since they may be in the middle of their own upgrade.
     when: $primary_node.facts['outdated'] and $target.facts['outdated']
     command: systemctl stop pe-puppetdb
@@ -50,7 +50,7 @@ steps:
     timeout: 10m
 
   - name: own_database
-    description: Run the new installer on the primary's database node.
+    description: Upgrade the primary's database node. That runs the new installer.
     when: $due
     task: pecdm::install
     targets: $own_database_nodes
@@ -67,7 +67,7 @@ steps:
     timeout: 12h
 
   - name: primary
-    description: Run the new installer on the primary.
+    description: Upgrade the primary. That runs the new installer.
     when: $due
     task: pecdm::install
     targets: $primary_node
@@ -84,7 +84,7 @@ steps:
     timeout: 12h
 
   - name: own_database_run
-    description: Run Puppet on the database node, to give the compilers back the access that the installer dropped.
+    description: Run Puppet on the database node. It gives the compilers back the access that the installer dropped.
     when: $due
     task: pecdm::puppet
     targets: $own_database_nodes
@@ -96,7 +96,7 @@ steps:
     timeout: 6h
 
   - name: primary_runs
-    description: Run Puppet twice on the primary, which is how the new PE finishes configuring itself.
+    description: Run Puppet twice on the primary. That is how the new PE finishes configuring itself.
     when: $due
     task: pecdm::puppet
     targets: $primary_node
@@ -110,7 +110,7 @@ steps:
     timeout: 6h
 
   - name: still_primary_again
-    description: Ask again whether there has been a failover, since the console may have been down the first time.
+    description: Check again that there has been no failover. The console may have been down the first time.
     when: $resumed
     task: pecdm::roles
     targets: $primary_node
@@ -121,7 +121,7 @@ steps:
     timeout: 2m
 
   - name: classify
-    description: Put back whatever the installer has changed in the node groups.
+    description: Put back the node groups. The installer may have changed them.
     when: $due
     task: pecdm::classify
     targets: $primary_node
@@ -131,7 +131,7 @@ steps:
     timeout: 10m
 
   - name: token_again
-    description: Log in again if the token has run out, as it may have in an upgrade that is resumed.
+    description: Log in again. The token may have run out, in an upgrade that is resumed.
     when: $due
     task: pecdm::token
     targets: $primary_node
@@ -143,7 +143,7 @@ steps:
     timeout: 10m
 
   - name: own_compilers
-    description: Have the primary upgrade this side's compilers through the orchestrator.
+    description: Upgrade this side's compilers. The primary does it through the orchestrator.
     when: $due and $own_compiler_nodes.size > 0
     task: pecdm::upgrade_nodes
     targets: $primary_node
@@ -158,7 +158,7 @@ steps:
     timeout: 12h
 
   - name: own_compilers_serving
-    description: Wait until they serve again, since the other side is about to stop.
+    description: Wait until the compilers serve again. The other side is about to stop.
     when: $due
     task: pecdm::services
     targets: $own_compiler_nodes

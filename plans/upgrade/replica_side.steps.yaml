@@ -10,7 +10,7 @@ steps:
     eval: $database_nodes.filter |$node| { $node.vars['side'] != $primary_node.vars['side'] }
 
   - name: stop_other_compilers
-    description: Stop PuppetDB on this side's compilers, unless the replica is done already.
+    description: Stop PuppetDB on this side's compilers. There is no need if the replica is done already.
     when: $target.facts['outdated'] and $replica_nodes.any |$node| { $node.facts['outdated'] }
     command: systemctl stop pe-puppetdb
     targets: $other_compiler_nodes
@@ -18,7 +18,7 @@ steps:
     timeout: 10m
 
   - name: other_database
-    description: Run the new installer on the replica's database node.
+    description: Upgrade the replica's database node. That runs the new installer.
     when: $due
     task: pecdm::install
     targets: $other_database_nodes
@@ -35,7 +35,7 @@ steps:
     timeout: 12h
 
   - name: other_database_run
-    description: Run Puppet there, to give the compilers back the access that the installer dropped.
+    description: Run Puppet on the database node. It gives the compilers back the access that the installer dropped.
     when: $due
     task: pecdm::puppet
     targets: $other_database_nodes
@@ -47,7 +47,7 @@ steps:
     timeout: 6h
 
   - name: primary_run
-    description: Run Puppet on the primary, so that it has taken in all of that before it upgrades the replica.
+    description: Run Puppet on the primary. It must have taken in all of that before it upgrades the replica.
     when: $due and $replica_nodes.size > 0
     task: pecdm::puppet
     targets: $primary_node
@@ -60,7 +60,7 @@ steps:
     timeout: 6h
 
   - name: set_aside
-    description: Set aside PuppetDB's delete-reports tool on the replica, where it would stop the upgrade.
+    description: Set aside PuppetDB's delete-reports tool. On the replica it would stop the upgrade.
     when: $target.facts['outdated']
     task: pecdm::delete_reports
     targets: $replica_nodes
@@ -69,7 +69,7 @@ steps:
     timeout: 5m
 
   - name: replica
-    description: Have the primary upgrade the replica through the orchestrator.
+    description: Upgrade the replica. The primary does it through the orchestrator.
     when: $due and $replica_nodes.size > 0
     task: pecdm::upgrade_nodes
     targets: $primary_node
@@ -84,7 +84,7 @@ steps:
     timeout: 12h
 
   - name: put_back
-    description: Put that tool back.
+    description: Put back PuppetDB's delete-reports tool.
     when: $due
     task: pecdm::delete_reports
     targets: $replica_nodes
@@ -93,7 +93,7 @@ steps:
     timeout: 5m
 
   - name: other_compilers
-    description: Have the primary upgrade this side's compilers.
+    description: Upgrade this side's compilers. The primary does it.
     when: $due and $other_compiler_nodes.size > 0
     task: pecdm::upgrade_nodes
     targets: $primary_node

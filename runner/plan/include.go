@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"gopkg.in/yaml.v3"
@@ -12,6 +13,8 @@ import (
 type item struct {
 	node *yaml.Node
 	file string
+	// section is Step's.
+	section string
 }
 
 // items lists the steps of a 'steps' key, with those of each included file in its place.
@@ -47,12 +50,13 @@ func valueOf(node *yaml.Node, key string) *yaml.Node {
 }
 
 func (p *parser) include(node *yaml.Node) []item {
-	var name string
+	var name, description string
 	for key, v := range p.mapping(node, "an include") {
 		switch key.Value {
 		case "include":
 			name = p.text(key, v)
 		case "description":
+			description = v.Value
 		default:
 			p.problem(key, "an include takes only a 'description'; put '%s' on the included steps themselves", key.Value)
 		}
@@ -76,7 +80,11 @@ func (p *parser) include(node *yaml.Node) []item {
 	includer := p.file
 	p.file = file
 	defer func() { p.file = includer }()
-	return p.includedItems(data)
+	items := p.includedItems(data)
+	for i := range items {
+		items[i].section = cmp.Or(description, items[i].section)
+	}
+	return items
 }
 
 func (p *parser) includedItems(data []byte) []item {

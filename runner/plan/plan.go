@@ -61,8 +61,10 @@ type Step struct {
 	Key         string
 	Kind        string
 	Description string
-	File        string
-	Line        int
+	// Section is the description of the include that brought it into its plan, or of the outermost of several.
+	Section string
+	File    string
+	Line    int
 
 	// Inputs are the action key and its options.
 	Inputs []Field

@@ -53,7 +53,7 @@ func (p *parser) steps(items []item) []*Step {
 	for i, written := range items {
 		node := written.node
 		p.file = written.file
-		d := &draft{Step: &Step{File: p.file, Line: node.Line, Label: fmt.Sprint("step-", i+1)}, node: node,
+		d := &draft{Step: &Step{Section: written.section, File: p.file, Line: node.Line, Label: fmt.Sprint("step-", i+1)}, node: node,
 			values: map[string]*yaml.Node{}}
 		for key, v := range p.mapping(node, "a step") {
 			d.values[key.Value] = v

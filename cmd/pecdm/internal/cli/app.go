@@ -29,6 +29,7 @@ func Main(args []string) int {
 	for _, arg := range args[1:] {
 		inv.typed = append(inv.typed, strings.Clone(arg))
 	}
+	inv.progress = console.Progress{Console: inv.console}
 	ctx, stop := inv.console.Interruptible(context.Background())
 	defer stop()
 	inv.ctx, inv.abort = context.WithCancelCause(ctx)

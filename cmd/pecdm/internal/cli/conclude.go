@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"pecdm/cmd/pecdm/internal/console"
 	"pecdm/cmd/pecdm/internal/lifecycle"
 	"pecdm/runner"
 	"pecdm/runner/value"
@@ -47,7 +46,7 @@ type traced interface {
 func (inv *invocation) conclude(ctx context.Context, err error) int {
 	forecast, status := inv.flags.dryRun && inv.command.runsSteps(), inv.command == statusCommand
 	if forecast {
-		inv.console.Forecast(inv.result.Entries)
+		inv.progress.Forecast(inv.result.Entries)
 	}
 	if !status {
 		inv.summarise(err)
@@ -142,7 +141,7 @@ func (inv *invocation) explain(f failure) {
 	if f.Kind == lifecycle.KindStopped {
 		heading = "Stopped: "
 	}
-	inv.console.Say("%s%s", inv.console.Alarm(heading), strings.TrimLeft(console.Indent(strings.Repeat(" ", len(heading)), msg), " "))
+	inv.console.Tell(inv.console.Alarm(heading), msg)
 	if f.exit == exitStopped && inv.command.builds() && !inv.flags.dryRun && !inv.result.Changed {
 		inv.console.Say("Nothing was changed.")
 	}
@@ -151,7 +150,8 @@ func (inv *invocation) explain(f failure) {
 		choices = [][2]string{{goOnFromHere, inv.commandFor(runner.Choice{})}}
 	}
 	for _, choice := range choices {
-		inv.console.Say("\n%s%s:\n  %s", strings.ToUpper(choice[0][:1]), choice[0][1:], choice[1])
+		inv.console.Remark("\n" + strings.ToUpper(choice[0][:1]) + choice[0][1:] + ":")
+		inv.console.Say("  %s", choice[1])
 	}
 	if choices != nil {
 		inv.sayWhatToSupply()

@@ -8,8 +8,8 @@ import (
 
 // flags holds the value of every flag. A command lists the groups that it takes.
 type flags struct {
-	format, name, state                   string
-	yes, verbose, quiet, noColour, follow bool
+	format, name, state                         string
+	yes, verbose, rows, quiet, noColour, follow bool
 
 	params string
 
@@ -54,7 +54,9 @@ func (f *flags) common() []cli.Flag {
 		&cli.StringFlag{Name: "name", Value: "default", Usage: "the deployment's `NAME`", Destination: &f.name},
 		&cli.StringFlag{Name: "state", EnvVars: []string{"PECDM_STATE"}, Usage: "where deployments are kept: `FOLDER|s3://BUCKET/PREFIX`", DefaultText: "the nearest .pecdm", Destination: &f.state},
 		toggle("yes", "answer yes to questions; never replaces a protected machine", &f.yes, "y"),
-		toggle("verbose", "show steps' output, and verbose messages", &f.verbose, "v"),
+		toggle("verbose", "show every step on every machine, with its output", &f.verbose, "v"),
+		&cli.BoolFlag{Name: "rows", EnvVars: []string{"PECDM_ROWS"}, Usage: "show a row for each step on each machine, under the step's name",
+			Destination: &f.rows, DisableDefaultText: true},
 		toggle("quiet", "show no progress but failures and warnings", &f.quiet),
 		toggle("no-color", "use no colour, as with NO_COLOR", &f.noColour),
 	}

@@ -14,6 +14,7 @@ import (
 	"pecdm/cmd/pecdm/internal/console"
 	"pecdm/cmd/pecdm/internal/deployment"
 	"pecdm/cmd/pecdm/internal/lifecycle"
+	"pecdm/cmd/pecdm/internal/outline"
 	"pecdm/cmd/pecdm/internal/runlog"
 	"pecdm/cmd/pecdm/internal/store"
 	"pecdm/runner/document"
@@ -38,6 +39,8 @@ type invocation struct {
 	keys, backupKeys *store.Keyring
 	// manager is nil until a command needs plans.
 	manager *lifecycle.Manager
+	// progress is that of the last run.
+	progress console.Progress
 	// log is nil until a run that holds the deployment begins.
 	log *runlog.Writer
 
@@ -60,6 +63,8 @@ func (inv *invocation) open() (err error) {
 		return errors.New("--verbose and --quiet ask for opposites; keep one")
 	}
 	inv.console.JSON, inv.console.Verbose, inv.console.Quiet = inv.flags.format == "json", inv.flags.verbose, inv.flags.quiet
+	inv.console.Rows = inv.flags.rows || inv.flags.verbose || inv.flags.quiet
+	inv.progress = inv.console.Follow(outline.Outline{}, inv.flags.dryRun)
 	inv.console.Detect(inv.flags.noColour)
 	inv.keys = inv.keyring()
 	inv.backupKeys = inv.keys.WithPassphrase(cmp.Or(inv.takeSecret("PECDM_BACKUP_PASSPHRASE"), inv.keys.Passphrase))

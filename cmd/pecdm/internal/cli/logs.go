@@ -11,6 +11,7 @@ import (
 
 	"pecdm/cmd/pecdm/internal/console"
 	"pecdm/cmd/pecdm/internal/inert"
+	"pecdm/cmd/pecdm/internal/outline"
 	"pecdm/cmd/pecdm/internal/runlog"
 	"pecdm/runner"
 	"pecdm/runner/suggest"
@@ -19,8 +20,8 @@ import (
 )
 
 // observer shows a run and, if it holds the deployment, keeps its log.
-func (inv *invocation) observer() runner.Observer {
-	progress := console.Progress{Console: inv.console, DryRun: inv.flags.dryRun}
+func (inv *invocation) observer(parts outline.Outline) runner.Observer {
+	progress := inv.console.Follow(parts, inv.flags.dryRun)
 	if inv.log == nil && inv.deployment.Locked() {
 		// A reader that goes away, as head does, is no reason to leave the work half done.
 		inv.console.OutliveReaders()
@@ -31,6 +32,7 @@ func (inv *invocation) observer() runner.Observer {
 	if inv.log != nil {
 		progress.Log = inv.log.Write
 	}
+	inv.progress = progress
 	return progress
 }
 

@@ -6,13 +6,15 @@ import (
 	"strings"
 
 	"pecdm/cmd/pecdm/internal/console"
+	"pecdm/cmd/pecdm/internal/outline"
 	"pecdm/runner"
 )
 
 // operator is lifecycle.Operator at a terminal. With --yes it agrees, and without a terminal it stops the run.
 type operator struct{ *invocation }
 
-func (o operator) Observer() runner.Observer   { return o.observer() }
+func (o operator) Observer(parts outline.Outline) runner.Observer { return o.observer(parts) }
+
 func (o operator) Command(words string) string { return o.spell(words) }
 
 func asQuestion(message string) string { return strings.TrimRight(message, ": ") + ": " }

@@ -27,10 +27,14 @@ func (inv *invocation) signOff() {
 		c.Print("The machines are up. '%s' installs %s on them.", inv.spell("provision"), product)
 		return
 	}
+	// After a rerun that found all well, the operator has been told the rest before.
+	if !result.Changed {
+		return
+	}
 	if result.ConsoleURL != "" {
 		c.Print("Log in as admin; '%s' prints the password.", inv.spell("output "+passwordOutput))
 	}
-	c.Print("Next: '%s' checks it, '%s' logs in, and '%s' removes it.", inv.spell("status"), inv.spell("ssh primary"), inv.spell("destroy"))
+	c.Print("Next: '%s' checks it, and '%s' logs in.", inv.spell("status"), inv.spell("ssh primary"))
 }
 
 func (inv *invocation) printStatus() {

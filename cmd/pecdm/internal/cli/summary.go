@@ -46,8 +46,8 @@ func (inv *invocation) tally(entries []runner.Entry, err error) {
 	counts := fmt.Sprintf("\n%s, in %.1fs.", console.Tally(entries), elapsed)
 	switch {
 	case err == nil && !changed && skipped != nil:
-		inv.console.Say("%s Nothing new to do: earlier runs did all of this job. "+
-			"--again or --fresh runs its unchecked steps again.", counts)
+		inv.console.Remark(counts + " Nothing new to do: earlier runs did all of this job. " +
+			"--again or --fresh runs its unchecked steps again.")
 		return
 	case inv.flags.dryRun:
 		// Its forecast has ended with a count.
@@ -58,8 +58,8 @@ func (inv *invocation) tally(entries []runner.Entry, err error) {
 		inv.console.Say("%s", counts)
 	}
 	if skipped != nil {
-		inv.console.Say("Skipped as done earlier, with no check to confirm it: %s.\n"+
-			"--fresh starts from the top, and so does --again once the job has finished.", someOf(skipped))
+		inv.console.Remark("Skipped as done earlier, with no check to confirm it: " + someOf(skipped) + ".\n" +
+			"--fresh starts from the top, and so does --again once the job has finished.")
 	}
 }
 

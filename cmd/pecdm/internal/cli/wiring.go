@@ -35,7 +35,7 @@ func (inv *invocation) start(ctx context.Context) (*lifecycle.Manager, error) {
 		Draining:  c.Draining,
 	}
 	if !f.quiet {
-		options.Announce = func(text string) { c.Say("%s", text) }
+		options.Announce = c.Remark
 	}
 	manager, err := lifecycle.New(ctx, inv.engineConfig(ctx), operator{inv}, options)
 	if err != nil {

@@ -23,6 +23,8 @@ const (
 	heartbeat = time.Minute
 	maxRows   = 12
 	narrow    = 70
+	// shortestTitle is how much of a step's title is shown in any window.
+	shortestTitle = 20
 )
 
 // board is the work under way, which a terminal shows in rows at its foot.
@@ -41,6 +43,8 @@ type board struct {
 type row struct {
 	Progress
 	step, node string
+	// title is empty where steps go by their names.
+	title string
 	// heard is when its last heartbeat was said.
 	began, heard time.Time
 	activity     runner.Activity
@@ -53,9 +57,13 @@ type row struct {
 func (p Progress) Began(ctx context.Context, step, node string) (show func(runner.Activity), end func()) {
 	c := p.Console
 	r := &row{Progress: p, step: step, node: node, began: time.Now(), heard: time.Now()}
+	if p.story != nil {
+		r.title = p.story.caption(step)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.board.rows = append(c.board.rows, r); !c.board.ticking {
+	c.board.rows = append(c.board.rows, r)
+	if !c.board.ticking {
 		c.board.ticking = true
 		go c.tick(ctx)
 	}
@@ -110,7 +118,8 @@ func (c *Console) peek(ctx context.Context, r *row, lastLine func(context.Contex
 	if fresh {
 		r.keep(line)
 	}
-	if line.Text = strings.TrimSuffix(fmt.Sprintf("at work for %s | %s", time.Since(r.began).Round(time.Second), text), " | "); due {
+	if due {
+		line.Text = strings.TrimSuffix(fmt.Sprintf("at work for %s | %s", time.Since(r.began).Round(time.Second), text), " | ")
 		r.show(line)
 	}
 }
@@ -173,7 +182,8 @@ func (c *Console) draw() {
 		// A line that wrapped would make the way back longer.
 		text += "\n" + ansi.Truncate(line, width-1, "…")
 	}
-	if c.board.drawn = len(lines) > 0; c.board.drawn {
+	c.board.drawn = len(lines) > 0
+	if c.board.drawn {
 		text += "\r" + ansi.CursorUp(len(lines))
 	}
 	if text != "" {
@@ -194,7 +204,20 @@ func (c *Console) render(r *row) string {
 		detail = bar(r.activity.Sent(), r.activity.Size)
 	}
 	return fmt.Sprintf("%s  %s  %s", c.paint(cyan, fmt.Sprintf("%c %-*s", frames[int(elapsed/redrawEvery)%len(frames)], padding, elapsed.Truncate(time.Second))),
-		c.oneLine(where(r.step, r.node)), c.paint(faint, detail))
+		c.nameOf(r, detail != ""), c.paint(faint, detail))
+}
+
+// nameOf says what a row is working on. If something follows, that gets a third of the window.
+func (c *Console) nameOf(r *row, followed bool) string {
+	if r.title == "" {
+		return c.oneLine(where(r.step, r.node))
+	}
+	width, _ := c.size()
+	if followed {
+		width -= width / 3
+	}
+	node := " on " + c.oneLine(r.node)
+	return ansi.Truncate(c.oneLine(r.title), max(width-len(margin)-len(node), shortestTitle), "…") + node
 }
 
 // oneLine makes text from a machine safe to put on the board.

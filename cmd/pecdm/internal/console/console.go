@@ -28,6 +28,8 @@ type Console struct {
 	JSON bool
 	// Quiet leaves out all progress but failures and warnings.
 	Verbose, Quiet bool
+	// Rows tells progress as a row for each step on each machine, in place of a story.
+	Rows bool
 	// Draining is closed at the first interrupt.
 	Draining <-chan struct{}
 
@@ -101,7 +103,7 @@ func (c *Console) Warn(text string) {
 	c.warned[text] = true
 	c.mu.Unlock()
 	if !repeated {
-		c.Say("%s %s", Label{yellow, "Warning:"}, text)
+		c.Tell(Label{yellow, "Warning: "}, text)
 	}
 }
 

@@ -12,9 +12,9 @@ import (
 
 func symbolOf(outcome runner.Outcome) string {
 	switch outcome {
-	case runner.WouldRun:
+	case runner.WouldRun, runner.Ran, runner.ChoreDone:
 		return "+"
-	case runner.WouldRepair:
+	case runner.WouldRepair, runner.Repaired:
 		return "~"
 	case runner.Unknown:
 		return "?"
@@ -58,64 +58,98 @@ func Overview(entries []runner.Entry) *value.Hash {
 	return nil
 }
 
-func (c *Console) printChange(change *value.Hash) {
+// printChange shows what would happen to a resource. Only rows list all the attributes of one that is made or destroyed.
+func (c *Console) printChange(indent string, change *value.Hash) {
 	mark, with := resourceMark(change.Text("action"))
 	text := change.Text("description")
 	if role := change.Text("role"); role != "" {
 		text = role + ": " + text
 	}
-	c.Print("%s %s", Label{with, fmt.Sprintf("%s  %3s", margin, mark)}, text)
+	c.Print("%s %s", Label{with, fmt.Sprintf("%s%3s", indent, mark)}, text)
+	if slices.Contains([]string{"create", "delete"}, change.Text("action")) && !c.Rows {
+		return
+	}
 	attributes, _ := change.Get("attributes").(value.Array)
 	for _, item := range attributes {
 		attribute, _ := item.(*value.Hash)
-		c.Print("%s          %s", margin, attribute.Text("description"))
+		c.Print("%s        %s", indent, attribute.Text("description"))
 	}
 }
 
 // Forecast prints what a dry run found: each step with its reason, and under
 // it the resources that it would change.
-func (c *Console) Forecast(entries []runner.Entry) {
-	if overview := Overview(entries); overview != nil {
-		c.Print("%s\n", overview.Text("description"))
+func (p Progress) Forecast(entries []runner.Entry) {
+	overview := Overview(entries)
+	if overview != nil {
+		p.Print("%s", overview.Text("description"))
 	}
-	for _, e := range entries {
-		if !c.Verbose && e.Needless() || c.Quiet && symbolOf(e.Outcome) == " " {
-			continue
-		}
-		symbol, with, reason, changes := symbolOf(e.Outcome), colourOf(e.Outcome), " "+e.Reason, Changes(e)
-		if changes != nil {
-			reason = ""
-			if workspace := e.Result.Text("workspace"); workspace != "" && workspace != "default" {
-				reason = " in workspace " + workspace
-			}
-			if !slices.ContainsFunc(changes, func(change *value.Hash) bool { return change.Text("action") != "delete" }) {
-				symbol, with = resourceMark("delete")
-			}
-		}
-		if first := e.Result.Text("first"); first != "" && changes != nil {
-			reason += " " + first + "; then the rest"
-		}
-		c.Print("%s  %s:%s", Label{with, fmt.Sprintf("%s %-12s", symbol, e.Outcome)}, where(e.Step, e.Node), reason)
-		for _, change := range changes {
-			c.printChange(change)
-		}
+	listed := p.story == nil || slices.ContainsFunc(entries, func(e runner.Entry) bool { return outcomeOf(e, "").loud() })
+	if overview != nil && listed {
+		p.Print("")
 	}
-	for _, e := range entries {
-		if more := c.details(e); e.Outcome == runner.Failed && more != "" {
-			c.Say("%s:\n%s", where(e.Step, e.Node), Indent("  ", more))
-		}
+	if p.story == nil {
+		p.forecastRows(entries)
+	} else {
+		p.story.forecast(entries)
 	}
 	// Chores only write pecdm's own files, so they are no work for the operator to approve.
 	steps := slices.DeleteFunc(slices.Clone(entries), func(e runner.Entry) bool { return e.Kind == plan.KindChore })
 	if len(steps) > 0 {
-		c.Print("\n%s", bottomLine(steps))
+		if overview != nil || listed {
+			p.Print("")
+		}
+		p.Print("%s", bottomLine(steps))
 	}
+}
+
+func (c *Console) forecastRows(entries []runner.Entry) {
+	for _, e := range entries {
+		if !c.Verbose && e.Needless() || c.Quiet && symbolOf(e.Outcome) == " " {
+			continue
+		}
+		symbol, with, reason, changes := symbolOf(e.Outcome), colourOf(e.Outcome), e.Reason, Changes(e)
+		if changes != nil {
+			reason = aboutChanges(e)
+		}
+		if onlyDestroys(changes) {
+			symbol, with = resourceMark("delete")
+		}
+		text := strings.TrimSpace(where(e.Step, e.Node) + ": " + reason)
+		c.Print("%s  %s", Label{with, fmt.Sprintf("%s %-12s", symbol, e.Outcome)}, text)
+		for _, change := range changes {
+			c.printChange(margin+"  ", change)
+		}
+	}
+	for _, e := range entries {
+		more := c.details(e)
+		if e.Outcome == runner.Failed && more != "" {
+			c.Say("%s:\n%s", where(e.Step, e.Node), Indent("  ", more))
+		}
+	}
+}
+
+// aboutChanges is what has to be said of a step beside the list of its changes.
+func aboutChanges(e runner.Entry) string {
+	var words []string
+	if workspace := e.Result.Text("workspace"); workspace != "" && workspace != "default" {
+		words = append(words, "in workspace "+workspace)
+	}
+	if first := e.Result.Text("first"); first != "" {
+		words = append(words, first+"; then the rest")
+	}
+	return strings.Join(words, " ")
+}
+
+func onlyDestroys(changes []*value.Hash) bool {
+	return changes != nil && !slices.ContainsFunc(changes, func(change *value.Hash) bool { return change.Text("action") != "delete" })
 }
 
 func bottomLine(entries []runner.Entry) string {
 	outcomes, actions := map[runner.Outcome]int{}, map[string]int{}
 	for _, e := range entries {
-		outcomes[e.Outcome]++
+		if !neverBegan(e) {
+			outcomes[e.Outcome]++
+		}
 		for _, change := range Changes(e) {
 			actions[change.Text("action")]++
 		}
@@ -129,6 +163,9 @@ func bottomLine(entries []runner.Entry) string {
 	}
 	if stuck := outcomes[runner.Failed] + outcomes[runner.Blocked]; stuck > 0 {
 		parts = append(parts, fmt.Sprintf("%d failed or blocked", stuck))
+	}
+	if slices.ContainsFunc(entries, neverBegan) {
+		parts = append(parts, "later steps not reached")
 	}
 	line := strings.Join(parts, ", ") + "."
 	if len(actions) > 0 {

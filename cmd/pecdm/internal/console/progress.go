@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"pecdm/cmd/pecdm/internal/outline"
 	"pecdm/runner"
 	"pecdm/runner/value"
 )
@@ -26,6 +27,25 @@ type Progress struct {
 	DryRun bool
 	// Log, if set, keeps each line.
 	Log func(Line)
+	// story is nil if there is a row for each step on each machine.
+	story *story
+}
+
+// Follow gives the Progress of a run that has those parts.
+func (c *Console) Follow(parts outline.Outline, dryRun bool) Progress {
+	p := Progress{Console: c, DryRun: dryRun}
+	if !c.Rows {
+		p.story = newStory(c, parts, dryRun)
+	}
+	return p
+}
+
+// Step implements runner.Narrator.
+func (p Progress) Step(step, description string) (end func()) {
+	if p.story == nil {
+		return func() {}
+	}
+	return p.story.open(step, description)
 }
 
 // Line is one thing that happened in a run, with its secrets masked and its control sequences removed.
@@ -67,12 +87,15 @@ func (l Line) Stamped() string {
 }
 
 func (p Progress) show(l Line) {
-	if p.screen == nil {
+	switch {
+	case p.story != nil:
+		p.story.note(l)
+	case p.screen == nil:
 		p.Say("%s", l.Stamped())
-		return
+	default:
+		outcome, text := l.layout("")
+		p.Say("%s%s", outcome, text)
 	}
-	outcome, text := l.layout("")
-	p.Say("%s%s", outcome, text)
 }
 
 func (p Progress) keep(l Line) {
@@ -87,20 +110,30 @@ func (p Progress) keep(l Line) {
 func (p Progress) Progress(step, target, text string) {
 	l := Line{Time: time.Now(), Step: step, Node: target}
 	l.Text, l.Output, _ = strings.Cut(p.safe(text), "\n")
-	if p.keep(l); !p.Quiet || strings.HasPrefix(strings.ToLower(text), "warning:") {
+	p.keep(l)
+	if !p.Quiet || isWarning(text) {
 		p.show(l)
 	}
 }
 
+func isWarning(text string) bool { return strings.HasPrefix(strings.ToLower(text), "warning:") }
+
 // Finished is runner.Observer's. Steps that do not apply, or never got their turn, show only with Verbose.
 func (p Progress) Finished(e runner.Entry) {
-	if p.DryRun || !p.Verbose && (e.Needless() || neverBegan(e)) {
+	if p.DryRun {
+		return
+	}
+	if !p.Verbose && (e.Needless() || neverBegan(e)) {
+		if p.story != nil {
+			p.story.add(e, "")
+		}
 		return
 	}
 	l := Line{Time: time.Now(), Outcome: e.Outcome, Step: e.Step, Node: e.Node, Text: e.Reason}
 	// Why a step had to run was said when it started, and is no longer true.
 	if e.Outcome == runner.Ran || e.Outcome == runner.Repaired {
-		if l.Text = ""; e.Elapsed >= time.Second {
+		l.Text = ""
+		if e.Elapsed >= time.Second {
 			l.Text = "took " + e.Elapsed.Round(time.Second).String()
 		}
 	}
@@ -108,10 +141,14 @@ func (p Progress) Finished(e runner.Entry) {
 		l.Output = p.outputOf(e, loggedLines)
 	}
 	p.keep(l)
-	if l.Output = ""; e.Outcome == runner.Failed || p.Verbose && !e.Replayed {
+	l.Output = ""
+	if e.Outcome == runner.Failed || p.Verbose && !e.Replayed {
 		l.Output = p.details(e)
 	}
-	if !p.Quiet || e.Outcome == runner.Failed {
+	switch {
+	case p.story != nil:
+		p.story.add(e, l.Output)
+	case !p.Quiet || e.Outcome == runner.Failed:
 		p.show(l)
 	}
 	p.Advise(e)

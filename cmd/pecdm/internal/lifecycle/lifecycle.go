@@ -12,6 +12,7 @@ import (
 
 	"pecdm/cmd/pecdm/internal/deployment"
 	"pecdm/cmd/pecdm/internal/engine"
+	"pecdm/cmd/pecdm/internal/outline"
 	"pecdm/runner"
 	"pecdm/tasks/spec"
 	"pecdm/tasks/terraform"
@@ -29,8 +30,8 @@ type Operator interface {
 	// for the one that PE has. Each is empty if none was typed.
 	NewPassword(ctx context.Context, check func(string) error) (string, error)
 	PresentPassword(ctx context.Context) (string, error)
-	// Observer follows the run that is about to start.
-	Observer() runner.Observer
+	// Observer follows the run that is about to start, which has those parts.
+	Observer(parts outline.Outline) runner.Observer
 	// Command spells out a pecdm command so that it means this deployment.
 	Command(words string) string
 }

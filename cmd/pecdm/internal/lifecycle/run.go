@@ -11,6 +11,7 @@ import (
 
 	"pecdm/cmd/pecdm/internal/engine"
 	"pecdm/cmd/pecdm/internal/hooks"
+	"pecdm/cmd/pecdm/internal/outline"
 	"pecdm/runner"
 	"pecdm/runner/value"
 	"pecdm/tasks/pe"
@@ -95,7 +96,7 @@ func (unchecked) Validate(runner.Call) error { return nil }
 // execute runs a job, and remembers the parameters that have been proposed as far as the run bears them out.
 func (m *Manager) execute(ctx context.Context, env runner.Environment, job runner.Job, session runner.Session) (*Result, error) {
 	var changed atomic.Bool
-	session.Observer = m.operator.Observer()
+	session.Observer = m.operator.Observer(outline.Of(ctx, env.Library, job))
 	session.BeforeChange = func() error {
 		changed.Store(true)
 		return m.rememberBeforeChange()

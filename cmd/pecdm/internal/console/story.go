@@ -1,0 +1,157 @@
+package console
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"sync"
+	"time"
+
+	"pecdm/cmd/pecdm/internal/outline"
+	"pecdm/runner"
+)
+
+// patience is how long news of a step waits for that of its other machines.
+const patience = 5 * time.Second
+
+// story follows a run as a person would tell it: a line for each step that changed something or
+// failed, with its machines together, and one for each part that had nothing to do.
+type story struct {
+	console *Console
+	dryRun  bool
+
+	mu     sync.Mutex
+	teller *teller
+	// underWay has the steps whose turn has come, and that have not ended.
+	underWay map[string]*stepUnderWay
+	// ended counts each part's own steps that have ended.
+	ended map[*outline.Part]int
+}
+
+type stepUnderWay struct {
+	// calls is more than one when blocks in the background make the same call.
+	calls int
+	// untold are the machines that it has finished on, and working those that it has started on.
+	untold  []outcome
+	working []string
+	// noted has the notes that have been shown.
+	noted map[string]bool
+	// timer is set while there is news to tell.
+	timer *time.Timer
+}
+
+func newStory(c *Console, parts outline.Outline, dryRun bool) *story {
+	return &story{console: c, dryRun: dryRun, teller: newTeller(c, parts), underWay: map[string]*stepUnderWay{},
+		ended: map[*outline.Part]int{}}
+}
+
+func (s *story) open(step, description string) (end func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.teller.describe(step, description)
+	if s.underWay[step] == nil {
+		s.underWay[step] = &stepUnderWay{}
+	}
+	s.underWay[step].calls++
+	return func() { s.close(step) }
+}
+
+func (s *story) close(step string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	current := s.underWay[step]
+	current.calls--
+	if current.calls > 0 {
+		return
+	}
+	delete(s.underWay, step)
+	if current.timer != nil {
+		current.timer.Stop()
+	}
+	// A dry run is told at its end, in the plan's order.
+	if s.dryRun {
+		return
+	}
+	s.teller.step(step, current.untold)
+	part := s.teller.parts.PartOf(step)
+	if part != nil && slices.Contains(part.Steps, step) {
+		s.ended[part]++
+		if s.ended[part] == len(part.Steps) {
+			s.teller.endPart(part)
+		}
+	}
+}
+
+// add takes what became of a step on one machine, and what is to be shown of its output.
+func (s *story) add(e runner.Entry, output string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	news, current := outcomeOf(e, output), s.underWay[e.Step]
+	if current == nil {
+		s.teller.step(e.Step, []outcome{news})
+		return
+	}
+	current.untold = append(current.untold, news)
+	current.working = slices.DeleteFunc(current.working, func(node string) bool { return node == e.Node })
+	if news.loud() {
+		s.soon(e.Step, current)
+	}
+}
+
+// soon has a step's news told before long, even if it is still at work on other machines.
+func (s *story) soon(step string, current *stepUnderWay) {
+	if current.timer != nil {
+		return
+	}
+	current.timer = time.AfterFunc(patience, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.underWay[step] != current {
+			return
+		}
+		if slices.ContainsFunc(current.untold, outcome.loud) {
+			s.teller.step(step, current.untold)
+			current.untold = nil
+		}
+		if len(current.working) > 0 {
+			s.teller.working(step, current.working)
+		}
+		current.working, current.timer = nil, nil
+	})
+}
+
+// What the engine says as it starts work, and Terraform as it starts or goes on with a resource.
+// A resource that takes minutes is worth a line for each.
+var (
+	minutesElapsed = regexp.MustCompile(`[0-9]m0?0s elapsed\]$`)
+	starts         = regexp.MustCompile(`^(running|repairing): `)
+	resourceBegun  = regexp.MustCompile(`^\S.*: (Still [a-z]+|[A-Z][a-z]+ing)\.\.\.( \[.*\])?$`)
+)
+
+// note shows something that a step says on its way. The start of work is left to the board, if there is one.
+func (s *story) note(l Line) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	current := cmp.Or(s.underWay[l.Step], &stepUnderWay{})
+	switch {
+	case starts.MatchString(l.Text):
+		if s.console.screen == nil && current.calls > 0 {
+			current.working = append(current.working, l.Node)
+			s.soon(l.Step, current)
+		}
+	case resourceBegun.MatchString(l.Text) && !minutesElapsed.MatchString(l.Text):
+	case !current.noted[l.Text+l.Output]:
+		if current.noted == nil {
+			current.noted = map[string]bool{}
+		}
+		current.noted[l.Text+l.Output] = true
+		s.teller.note(l)
+	}
+}
+
+// caption is a step's title after its part's count, for the board.
+func (s *story) caption(step string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.teller.count(s.teller.parts.PartOf(step)) + s.teller.title(step, "")
+}

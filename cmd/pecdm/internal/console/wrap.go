@@ -1,0 +1,44 @@
+package console
+
+import (
+	"strings"
+
+	"github.com/mitchellh/go-wordwrap"
+)
+
+// widest is as long as a line of prose gets, in any window.
+const widest = 120
+
+// Tell writes prose to standard error, after a label and with its later lines under its first.
+// On a terminal it is folded between words. A pipe gets whole lines, which can be searched.
+func (c *Console) Tell(label Label, text string) {
+	indent := strings.Repeat(" ", len(label.text))
+	c.Say("%s%s", label, strings.TrimPrefix(Indent(indent, c.folded(text, len(indent))), indent))
+}
+
+// Remark is Tell with no label.
+func (c *Console) Remark(text string) { c.Tell(Label{}, text) }
+
+// folded fits text to what the window has beside an indent. Lines that are themselves indented
+// are lists, commands or output, and are left whole.
+func (c *Console) folded(text string, indent int) string {
+	// Masked first, or a fold could part a secret so that it no longer matched.
+	text = c.safe(text)
+	if c.screen == nil {
+		return text
+	}
+	width, _ := c.size()
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		if !strings.HasPrefix(line, " ") {
+			lines[i] = Fold(line, min(width, widest)-1-indent)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Fold breaks text between words into lines of at most that width, though never very narrow ones.
+func Fold(text string, width int) string {
+	const narrowest = 30
+	return wordwrap.WrapString(text, uint(max(width, narrowest)))
+}
