@@ -23,7 +23,8 @@ steps:
 
   - name: backup
     description: Save the CA. That is done only if it has changed since the last backup.
-    when: $backup_to != undef and $stage == false
+    # While the install has work to do, a dry run does not know $pe, and must not ask for a CA that is not there yet.
+    when: $backup_to != undef and $stage == false and $pe != undef
     plan: pecdm::take_backup
     parameters: {machines: $machines, to: $backup_to, scope: ca, only_changed: true}
 

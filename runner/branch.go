@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"pecdm/runner/document"
 	"pecdm/runner/expr"
 	"pecdm/runner/plan"
 	"pecdm/runner/value"
@@ -256,5 +257,5 @@ func catchable(err error) *value.Error {
 func (s scope) willCatch(kind string) bool { return s.catches != nil && s.catches(kind) }
 
 func (b *branch) warn(call *expr.Call, format string, args ...any) {
-	b.run.warnOnce(fmt.Sprintf("%s:%d: ", call.File, call.Line) + fmt.Sprintf(format, args...))
+	b.run.warnOnce(document.Problem{File: call.File, Line: call.Line, Msg: fmt.Sprintf(format, args...)}.Error())
 }

@@ -8,12 +8,16 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 )
 
 const (
 	maxSize  = 8 << 20
 	maxDepth = 100
 )
+
+// BuiltIn starts the name of a file that is part of the program. Nobody can open one, so messages give no place in it.
+const BuiltIn = "(built in) "
 
 // Problem is something wrong at one place in a file.
 type Problem struct {
@@ -25,7 +29,7 @@ type Problem struct {
 
 func (p Problem) Error() string {
 	switch {
-	case p.File == "" && p.Line == 0:
+	case p.File == "" && p.Line == 0, strings.HasPrefix(p.File, BuiltIn):
 		return p.Msg
 	case p.File == "":
 		return fmt.Sprintf("line %d: %s", p.Line, p.Msg)

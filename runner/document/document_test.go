@@ -129,6 +129,7 @@ func TestYAMLProblems(t *testing.T) {
 		{"a:\n\u00a0\u00a0b: 1\n", 2, "no-break space"},
 		{"a:\n  b:\u00a01\n", 2, "no-break space"},
 		{"a:\n  b:\u00a01\n  c: 2\n", 2, "no-break space"},
+		{"- b:\u00a01\n  c: 2\n", 1, "no-break space"},
 		{"```yaml\na: 1\n```\n", 1, "code fence"},
 		{"a: 1\n<<<<<<< HEAD\nb: 1\n", 2, "merge conflict"},
 		{"a: &a [*a]\n", 1, "inside the value"},

@@ -29,7 +29,7 @@ func syntaxProblem(name, text string, err error) Problem {
 	}
 	line = min(max(line, 1), len(lines))
 	// A line that a no-break space turned into text breaks the one below it.
-	if line > 1 && misplacedNoBreakSpace(strings.TrimLeft(lines[line-2], " ")) {
+	if line > 1 && misplacedNoBreakSpace(strings.TrimPrefix(strings.TrimLeft(lines[line-2], " "), "- ")) {
 		line--
 	}
 	return Problem{name, line, syntaxCause(parts[2], lines[line-1])}

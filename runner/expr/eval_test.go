@@ -169,11 +169,11 @@ func TestMistakes(t *testing.T) {
 		{`$t.hots`, "did you mean 'host'?"},
 		{`$list.map`, "needs a lambda"},
 		{`$list.map |$a, $b, $c| { 1 }`, "3 parameter(s)"},
-		{`$list.map |String $a| { 1 }`, "$a expects String, got 3"},
+		{`$list.map |String $a| { 1 }`, "$a expects text, got 3"},
 		{`$n.keys`, "keys expects Hash as argument 1, got Integer"},
 		{`$secret.upcase`, "got Sensitive"},
 		{`Integer($secret)`, "cannot convert Sensitive"},
-		{`Integer[1, 2]('3')`, "expects Integer[1, 2], got 3"},
+		{`Integer[1, 2]('3')`, "expects a whole number from 1 to 2, got 3"},
 		{`sprintf('%s %s', 1)`, "no value for %s"},
 		{`break()`, "only allowed inside"},
 	})

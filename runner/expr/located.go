@@ -36,27 +36,32 @@ type located struct {
 func (l *located) Unwrap() error { return l.cause }
 
 func (l *located) Error() string {
-	if l.Trace() != "" {
+	places := l.usersPlaces()
+	if len(places) == 0 || l.Trace() != "" {
 		return l.cause.Error()
 	}
-	first := l.places[0]
-	return document.Problem{File: first.file, Line: first.line, Msg: l.cause.Error()}.Error() + l.callers()
+	return document.Problem{File: places[0].file, Line: places[0].line, Msg: l.cause.Error()}.Error() + callers(places[1:])
+}
+
+// usersPlaces leaves out those in files that nobody can open.
+func (l *located) usersPlaces() []place {
+	return slices.DeleteFunc(slices.Clone(l.places), func(p place) bool { return strings.HasPrefix(p.file, document.BuiltIn) })
 }
 
 // Trace says where a failure came from, if Error does not. That is so for those
 // that a plan can catch, since programs go by their very words.
 func (l *located) Trace() string {
-	if Catchable(l.cause) == nil || !l.places[0].isCode {
+	places := l.usersPlaces()
+	if Catchable(l.cause) == nil || len(places) == 0 || !l.places[0].isCode {
 		return ""
 	}
-	return "at " + l.places[0].String() + l.callers()
+	return "at " + places[0].String() + callers(places[1:])
 }
 
 // callers leaves out the middle of a long chain.
-func (l *located) callers() string {
+func callers(calls []place) string {
 	const first, last = 8, 4
 	var text strings.Builder
-	calls := l.places[1:]
 	for i, call := range calls {
 		switch {
 		case i < first || i >= len(calls)-last:

@@ -42,6 +42,14 @@ func (t *Type) String() string {
 	return t.declared.String()
 }
 
+// InWords says what the type admits, for someone who does not read types.
+func (t *Type) InWords() string {
+	if t == nil {
+		return "anything"
+	}
+	return t.declared.InWords()
+}
+
 // Words lists the values that the type spells out, as an Enum and Boolean do.
 func (t *Type) Words() []string {
 	if t == nil {

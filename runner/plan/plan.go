@@ -3,6 +3,8 @@
 package plan
 
 import (
+	"strings"
+
 	"pecdm/runner/document"
 	"pecdm/runner/expr"
 	"pecdm/runner/value"
@@ -89,6 +91,9 @@ type Field struct {
 
 // Problem places a message at the step's line.
 func (s *Step) Problem(msg string) document.Problem {
+	if strings.HasPrefix(s.File, document.BuiltIn) {
+		return document.Problem{Msg: msg}
+	}
 	return document.Problem{File: s.File, Line: s.Line, Msg: "step '" + s.Label + "': " + msg}
 }
 

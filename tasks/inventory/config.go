@@ -20,13 +20,13 @@ type rule func(name string, n *node) error
 var settingsOf = map[string]map[string]rule{
 	"local": withCommonSettings(map[string]rule{"bundled-ruby": isFlag}),
 	"ssh": withCommonSettings(map[string]rule{
-		"host":                  isText,
+		"host":                  isName,
 		"port":                  isBetween(1, maxPort),
-		"user":                  isText,
+		"user":                  isName,
 		"password":              isText,
 		"private-key":           isPrivateKey,
 		"host-key-check":        isFlag,
-		"proxyjump":             isText,
+		"proxyjump":             isName,
 		"connect-timeout":       isBetween(1, math.MaxInt32),
 		"disconnect-timeout":    isBetween(1, math.MaxInt32),
 		"load-config":           isFlag,
@@ -50,7 +50,7 @@ func withCommonSettings(own map[string]rule) map[string]rule {
 		"extensions":      isCommand,
 		"interpreters":    isInterpreters,
 		"tmpdir":          isText,
-		"run-as":          isText,
+		"run-as":          isName,
 		"run-as-command":  isTextList,
 		"sudo-executable": isText,
 		"sudo-password":   isText,
@@ -113,6 +113,14 @@ func (i *Inventory) checkSettings(transport string, settings *node) error {
 func isText(name string, n *node) error {
 	_, err := n.text(name)
 	return err
+}
+
+// isName is for a user or a host, which a space that cannot be seen would make another.
+func isName(name string, n *node) error {
+	if n.noBreakSpace {
+		return n.problem("%s is not a name", name)
+	}
+	return isText(name, n)
 }
 
 func isFlag(name string, n *node) error {

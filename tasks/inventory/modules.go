@@ -58,7 +58,7 @@ func (n *node) resultOf(plugin string, result value.Value, err error) (*node, er
 	if err != nil {
 		return nil, n.wrap("the "+plugin+" plugin failed", err)
 	}
-	return fromValue(result, place{n.file, n.line, n}).withReferences(), nil
+	return fromValue(result, place{file: n.file, line: n.line, from: n}).withReferences(), nil
 }
 
 func (i *Inventory) readProject() error {

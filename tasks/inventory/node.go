@@ -3,6 +3,7 @@ package inventory
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"gopkg.in/yaml.v3"
 
@@ -17,10 +18,16 @@ type place struct {
 	line int
 	// from is the reference whose plugin gave this, if one did.
 	from *node
+	// noBreakSpace is set if what was written there holds one, which may well be what is wrong with it.
+	noBreakSpace bool
 }
 
 func (p place) problem(format string, args ...any) document.Problem {
-	return document.Problem{File: p.file, Line: p.line, Msg: fmt.Sprintf(format, args...)}
+	msg := fmt.Sprintf(format, args...)
+	if p.noBreakSpace {
+		msg += "; there is a no-break space here, as in text copied from a web page, so delete it or use an ordinary space"
+	}
+	return document.Problem{File: p.file, Line: p.line, Msg: msg}
 }
 
 // wrap keeps err in the chain, so that an interrupt is still seen as one.
@@ -71,6 +78,13 @@ type converter struct {
 	done map[*yaml.Node]*node
 }
 
+func (c converter) placeOf(source *yaml.Node) place {
+	has := func(n *yaml.Node) bool { return strings.ContainsRune(n.Value, '\u00a0') }
+	// What is wrong with a target's name or URI is reported at the target.
+	noBreakSpace := has(source) || source.Kind == yaml.MappingNode && slices.ContainsFunc(source.Content, has)
+	return place{file: c.file, line: source.Line, from: c.from, noBreakSpace: noBreakSpace}
+}
+
 func (c converter) convert(source *yaml.Node) (*node, error) {
 	if source.Kind == yaml.AliasNode {
 		source = source.Alias
@@ -78,7 +92,7 @@ func (c converter) convert(source *yaml.Node) (*node, error) {
 	if n, ok := c.done[source]; ok {
 		return n, nil
 	}
-	n := &node{place: place{c.file, source.Line, c.from}}
+	n := &node{place: c.placeOf(source)}
 	switch source.Kind {
 	case yaml.SequenceNode:
 		n.kind = listKind
@@ -99,7 +113,7 @@ func (c converter) convert(source *yaml.Node) (*node, error) {
 			if err != nil {
 				return nil, err
 			}
-			n.fields = append(n.fields, field{place{c.file, entry.Key.Line, c.from}, document.Scalar(entry.Key), item})
+			n.fields = append(n.fields, field{c.placeOf(entry.Key), document.Scalar(entry.Key), item})
 		}
 		n.kind, n.isReference = mapKind, n.get("_plugin") != nil
 	default:

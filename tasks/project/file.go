@@ -49,7 +49,7 @@ func (p *Project) moduleFile(m *Module, fsys fs.FS, sub, rel string) File {
 	if m.dir != "" {
 		return p.osFile(filepath.Join(m.dir, sub, rel))
 	}
-	return File{fsys: fsys, path: path.Clean(rel), Name: path.Join("(built in) "+m.Name, sub, rel), builtin: true}
+	return File{fsys: fsys, path: path.Clean(rel), Name: path.Join(document.BuiltIn+m.Name, sub, rel), builtin: true}
 }
 
 // use notes that a plan needs the file, and returns it.

@@ -13,6 +13,8 @@ import (
 // Parameter is one of provision's. Its traits decide how it is checked and remembered.
 type Parameter struct {
 	Name, Description string
+	// Topic is one of Topics.
+	Topic string
 	// Type is a Puppet type. A Sensitive parameter is a secret, and an Optional one may be left out.
 	Type    string
 	Default value.Value

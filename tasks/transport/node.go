@@ -144,7 +144,7 @@ func (n *Node) Shell(ctx context.Context, runAs string) (io.ReadWriteCloser, err
 		}
 	}
 	if err != nil {
-		return nil, n.explain(err, request.RunAs, slow)
+		return nil, n.explain(cmp.Or(n.narrowSudo(ctx, request, err), err), request.RunAs, slow)
 	}
 	return sh, nil
 }

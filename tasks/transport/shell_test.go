@@ -100,6 +100,26 @@ func TestEscalationFailures(t *testing.T) {
 	}
 }
 
+func TestSudoersThatAllowOneCommand(t *testing.T) {
+	t.Parallel()
+	password := set{"sudo-password": text(sshtest.Password)}
+	for name, c := range map[string]struct {
+		rule, want string
+		settings   set
+	}{
+		"free":                  {"NOPASSWD: /usr/bin/id -u", "run only /usr/bin/id -u; pecdm runs each step through sh", nil},
+		"free, with a password": {"NOPASSWD: /usr/bin/id, /bin/true", "run only /usr/bin/id, /bin/true;", password},
+		"guarded":               {"/usr/bin/id", "run only certain commands", password},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := sshtest.New(t, sshtest.Options{Sudoers: []string{sshtest.Plain + " ALL=(root) " + c.rule}})
+			_, err := newOperator(t).node(s, sshtest.Plain, c.settings).Shell(t.Context(), "root")
+			wantFailure(t, err, value.KindEscalate, false, c.want)
+		})
+	}
+}
+
 func TestLoginsThatGiveNoShell(t *testing.T) {
 	t.Parallel()
 	s := sshtest.New(t, sshtest.Options{Shells: map[string]string{"locked": "/usr/sbin/nologin"}, Config: []string{

@@ -46,7 +46,7 @@ type traced interface {
 func (inv *invocation) conclude(ctx context.Context, err error) int {
 	forecast, status := inv.flags.dryRun && inv.command.runsSteps(), inv.command == statusCommand
 	if forecast {
-		inv.progress.Forecast(inv.result.Entries)
+		inv.progress.Forecast(inv.result.Entries, err)
 	}
 	if !status {
 		inv.summarise(err)
@@ -87,7 +87,11 @@ func (inv *invocation) describeFailure(ctx context.Context, err error) failure {
 			f.exit = exitFailed
 		}
 		for _, choice := range stop.Choices {
-			f.choices = append(f.choices, [2]string{choice.Why, inv.commandFor(choice)})
+			command := inv.commandFor(choice)
+			// A choice that should have made it another command, and has not, has been tried.
+			if command != inv.asTyped() || choice.Args == nil && choice.First == nil && choice.Command == "" {
+				f.choices = append(f.choices, [2]string{choice.Why, command})
+			}
 		}
 		return f
 	}
@@ -122,7 +126,7 @@ func (inv *invocation) describeFailure(ctx context.Context, err error) failure {
 	return f
 }
 
-const goOnFromHere = "what is done is kept. To go on from here"
+const goOnFromHere = "what is done is kept. Once you have mended the cause"
 
 // explain tells a person what went wrong, and what to do next.
 func (inv *invocation) explain(f failure) {
@@ -146,16 +150,29 @@ func (inv *invocation) explain(f failure) {
 		inv.console.Say("Nothing was changed.")
 	}
 	choices := f.choices
-	if choices == nil && f.exit == exitFailed && len(entries) > 0 && inv.resumable() {
+	if choices == nil && f.exit == exitFailed && inv.resumable() && slices.ContainsFunc(entries, wasTried) {
 		choices = [][2]string{{goOnFromHere, inv.commandFor(runner.Choice{})}}
 	}
 	for _, choice := range choices {
-		inv.console.Remark("\n" + strings.ToUpper(choice[0][:1]) + choice[0][1:] + ":")
-		inv.console.Say("  %s", choice[1])
+		inv.offer(choice[0], choice[1])
 	}
-	if choices != nil {
-		inv.sayWhatToSupply()
+	inv.sayWhatToSupply(choices)
+}
+
+// wasTried reports whether a step has worked on a machine, or failed there. Short of that, the command itself is what has to change.
+func wasTried(e runner.Entry) bool {
+	return e.Target != "" && (e.Replayed || e.Outcome != runner.Verified && e.Outcome != runner.Skipped)
+}
+
+// offer shows one way on. The command that has just stopped is none by itself, so it is not set out to be copied.
+func (inv *invocation) offer(why, command string) {
+	why = "\n" + strings.ToUpper(why[:1]) + why[1:]
+	if command == inv.asTyped() {
+		inv.console.Remark(why + ", run the same command again.")
+		return
 	}
+	inv.console.Remark(why + ":")
+	inv.console.Say("  %s", command)
 }
 
 func (f failure) withChoices(data *value.Hash) *value.Hash {

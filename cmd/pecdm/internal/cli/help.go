@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -13,6 +15,9 @@ import (
 
 	"pecdm/cmd/pecdm/internal/console"
 	"pecdm/cmd/pecdm/internal/deployment"
+	"pecdm/runner/plan"
+	"pecdm/runner/value"
+	"pecdm/tasks/spec"
 )
 
 //go:embed examples.yaml
@@ -30,14 +35,15 @@ func (inv *invocation) help(ctx context.Context, app *cli.App, path []string) er
 	if command.Action != nil {
 		usage = command.ArgsUsage
 	}
-	c.Print("%s.\n\nUsage: %s [flags]", command.Usage, strings.TrimSpace(strings.TrimSpace("pecdm "+name)+" "+usage))
+	c.Print("%s\n\nUsage: %s [flags]", console.Fold(command.Usage+".", console.PageWidth),
+		strings.TrimSpace(strings.TrimSpace("pecdm "+name)+" "+usage))
 	if len(command.Subcommands) > 0 {
 		c.Print("\nCommands:")
-		var rows [][]string
+		var rows [][2]string
 		for _, inner := range command.Subcommands {
-			rows = append(rows, []string{"  " + inner.Name, inner.Usage})
+			rows = append(rows, [2]string{inner.Name, inner.Usage})
 		}
-		c.Table(rows)
+		c.Definitions(rows)
 	}
 	var examples map[string]string
 	if err := yaml.Unmarshal(examplesFile, &examples); err != nil {
@@ -46,26 +52,67 @@ func (inv *invocation) help(ctx context.Context, app *cli.App, path []string) er
 	if shown := examples[name]; shown != "" {
 		c.Print("\nExamples:\n%s", console.Indent("  ", shown))
 	}
+	if commandOf(path).builds() || commandOf(path) == backupCommand {
+		if err := inv.helpParameters(ctx, commandOf(path)); err != nil {
+			return err
+		}
+	}
 	if len(command.Flags) > 0 {
 		c.Print("\nFlags, before or after the arguments:")
-		var rows [][]string
+		var rows [][2]string
 		for _, flag := range command.Flags {
 			spelling, usage, _ := strings.Cut(flag.String(), "\t")
 			spelling, _, _ = strings.Cut(spelling, " [ ") // a flag that may be repeated is spelled twice
-			rows = append(rows, []string{"  " + spelling, usage})
+			rows = append(rows, [2]string{spelling, usage})
 		}
-		c.Table(rows)
+		c.Definitions(rows)
 	}
-	if !commandOf(path).builds() && commandOf(path) != backupCommand {
-		return nil
-	}
+	return nil
+}
+
+// helpParameters lists an operation's parameters. Those of a deployment are many, so they go by topic.
+func (inv *invocation) helpParameters(ctx context.Context, operation command) error {
 	// Without the user's deployment, so that nothing stored can stand in the way.
 	inv.deployment = deployment.None()
-	p, err := inv.namedPlan(ctx, commandOf(path).planName())
-	if err == nil {
-		inv.describeParameters(p.Parameters)
+	p, err := inv.namedPlan(ctx, operation.planName())
+	if err != nil {
+		return err
 	}
-	return err
+	const few, own = 12, "Parameters"
+	topics := map[string]string{}
+	if len(p.Parameters) > few {
+		for _, parameter := range spec.All() {
+			topics[parameter.Name] = parameter.Topic
+		}
+	}
+	byTopic := map[string][][2]string{}
+	for _, parameter := range p.Parameters {
+		topic := cmp.Or(topics[parameter.Name], own)
+		byTopic[topic] = append(byTopic[topic], [2]string{parameter.Name, parameter.Description + "\n" + valuesOf(parameter)})
+	}
+	for _, topic := range append([]string{own}, spec.Topics()...) {
+		if byTopic[topic] != nil {
+			inv.console.Print("\n%s:", topic)
+			inv.console.Definitions(byTopic[topic])
+		}
+	}
+	return nil
+}
+
+// valuesOf says what a parameter takes, and what it is if it is left out.
+func valuesOf(parameter *plan.Parameter) string {
+	takes := strings.NewReplacer("'", "", " that is not empty", "").Replace(parameter.Type.InWords())
+	if parameter.Type.IsSensitive() {
+		takes = "a secret"
+	}
+	given := string(value.JSON(parameter.Default))
+	switch {
+	case parameter.Required():
+		takes += "; required"
+	case !slices.Contains([]string{"null", "[]", "{}"}, given):
+		takes += "; default " + strings.Trim(given, `"`)
+	}
+	return "(" + takes + ")"
 }
 
 // version is the tag or commit that Go stamped on the build.

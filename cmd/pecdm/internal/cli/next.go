@@ -56,12 +56,13 @@ func (inv *invocation) reachingFlags() (words []string) {
 }
 
 // sayWhatToSupply names what the commands shown cannot carry themselves.
-func (inv *invocation) sayWhatToSupply() {
+func (inv *invocation) sayWhatToSupply(choices [][2]string) {
 	switch {
+	case !slices.ContainsFunc(choices, func(choice [2]string) bool { return choice[1] != inv.asTyped() }):
 	case inv.flags.params == "-":
 		inv.console.Say("\nGive it the same parameters on standard input.")
 	case strings.Contains(inv.rerun(runner.Choice{}), secretPlaceholder):
-		inv.console.Say("\nIn place of %s, type what you typed before. It holds a secret, so it is not shown.", secretPlaceholder)
+		inv.console.Remark("\nIn place of " + secretPlaceholder + ", type what you typed before. It holds a secret, so it is not shown.")
 	}
 }
 
@@ -89,7 +90,33 @@ func (inv *invocation) rerun(choice runner.Choice) string {
 			words = append(words, word)
 		}
 	}
-	return quote.Words(slices.Concat([]string{"pecdm"}, words, choice.Args)...)
+	return quote.Words(withoutRepeats(slices.Concat([]string{"pecdm"}, words, choice.Args))...)
+}
+
+// withoutRepeats keeps the first of each decision, which may have been typed already, or be asked for by several steps.
+func withoutRepeats(words []string) []string {
+	var kept []string
+	seen := map[string]bool{}
+	for len(words) > 0 {
+		flag, _, inline := strings.Cut(words[0], "=")
+		selects := slices.Contains([]string{"--allow-replace", "--redo", "--assume-done"}, flag)
+		size := 1
+		if selects && !inline && len(words) > 1 {
+			size = 2
+		}
+		decision := strings.Join(words[:size], "=")
+		decides := selects || slices.Contains([]string{"--yes", "--fresh", "--again"}, flag)
+		if !decides || !seen[decision] {
+			kept = append(kept, words[:size]...)
+		}
+		seen[decision], words = true, words[size:]
+	}
+	return kept
+}
+
+// asTyped is the command that is running.
+func (inv *invocation) asTyped() string {
+	return quote.Words(withoutRepeats(append([]string{"pecdm"}, inv.typed...))...)
 }
 
 // setsAnew reports whether a choice has its own value for the parameter that a word gives, which may be given only once.

@@ -20,6 +20,7 @@ func (inv *invocation) summarise(err error) {
 		return
 	}
 	inv.summarised = true
+	inv.progress.End(err)
 	entries := inv.result.Steps()
 	if len(entries) > 0 && !inv.flags.quiet {
 		inv.tally(entries, err)

@@ -77,20 +77,21 @@ func (c *Console) printChange(indent string, change *value.Hash) {
 }
 
 // Forecast prints what a dry run found: each step with its reason, and under
-// it the resources that it would change.
-func (p Progress) Forecast(entries []runner.Entry) {
+// it the resources that it would change. The error is the one that the run ended with.
+func (p Progress) Forecast(entries []runner.Entry, err error) {
 	overview := Overview(entries)
 	if overview != nil {
 		p.Print("%s", overview.Text("description"))
 	}
-	listed := p.story == nil || slices.ContainsFunc(entries, func(e runner.Entry) bool { return outcomeOf(e, "").loud() })
+	isNews := func(e runner.Entry) bool { return outcomeOf(e, "").loud() && !saidBy(err, e) }
+	listed := p.story == nil || slices.ContainsFunc(entries, isNews)
 	if overview != nil && listed {
 		p.Print("")
 	}
 	if p.story == nil {
 		p.forecastRows(entries)
 	} else {
-		p.story.forecast(entries)
+		p.story.forecast(entries, err)
 	}
 	// Chores only write pecdm's own files, so they are no work for the operator to approve.
 	steps := slices.DeleteFunc(slices.Clone(entries), func(e runner.Entry) bool { return e.Kind == plan.KindChore })

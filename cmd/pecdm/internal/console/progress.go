@@ -48,6 +48,13 @@ func (p Progress) Step(step, description string) (end func()) {
 	return p.story.open(step, description)
 }
 
+// End tells what has been held back until it was known how the run ended.
+func (p Progress) End(err error) {
+	if p.story != nil {
+		p.story.end(err)
+	}
+}
+
 // Line is one thing that happened in a run, with its secrets masked and its control sequences removed.
 type Line struct {
 	Time time.Time `json:"time"`

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -26,6 +27,8 @@ type story struct {
 	underWay map[string]*stepUnderWay
 	// ended counts each part's own steps that have ended.
 	ended map[*outline.Part]int
+	// faults are the steps that failed before they came to any machine. One of them is usually the run's own error.
+	faults []runner.Entry
 }
 
 type stepUnderWay struct {
@@ -87,6 +90,10 @@ func (s *story) add(e runner.Entry, output string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	news, current := outcomeOf(e, output), s.underWay[e.Step]
+	if isFault(e) {
+		s.faults = append(s.faults, e)
+		news.unreached = true
+	}
 	if current == nil {
 		s.teller.step(e.Step, []outcome{news})
 		return
@@ -96,6 +103,25 @@ func (s *story) add(e runner.Entry, output string) {
 	if news.loud() {
 		s.soon(e.Step, current)
 	}
+}
+
+func isFault(e runner.Entry) bool { return e.Outcome == runner.Failed && e.Target == "" }
+
+// saidBy reports whether the error that ends a run will say all that there is to say of an entry.
+func saidBy(err error, e runner.Entry) bool {
+	return isFault(e) && err != nil && strings.Contains(err.Error(), e.Reason)
+}
+
+// end tells the faults that the run's error does not.
+func (s *story) end(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, e := range s.faults {
+		if !saidBy(err, e) {
+			s.teller.step(e.Step, []outcome{outcomeOf(e, "")})
+		}
+	}
+	s.faults = nil
 }
 
 // soon has a step's news told before long, even if it is still at work on other machines.

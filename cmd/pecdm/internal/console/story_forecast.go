@@ -11,7 +11,7 @@ import (
 )
 
 // forecast tells a whole dry run. A reason that many steps have is given once, at the end.
-func (s *story) forecast(entries []runner.Entry) {
+func (s *story) forecast(entries []runner.Entry, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	t := newTeller(s.console, s.teller.parts)
@@ -31,7 +31,7 @@ func (s *story) forecast(entries []runner.Entry) {
 			t.endPart(unended[0])
 			unended = unended[1:]
 		}
-		s.forecastStep(t, step, common)
+		s.forecastStep(t, step, common, err)
 	}
 	for _, part := range unended {
 		t.endPart(part)
@@ -44,12 +44,14 @@ func (s *story) forecast(entries []runner.Entry) {
 	}
 }
 
-func (s *story) forecastStep(t *teller, step []runner.Entry, common []sharedReason) {
+func (s *story) forecastStep(t *teller, step []runner.Entry, common []sharedReason, err error) {
 	var outcomes []outcome
 	var changes []*value.Hash
 	for _, e := range step {
 		o, own := outcomeOf(e, ""), Changes(e)
 		switch {
+		case saidBy(err, e):
+			o.unreached = true
 		case e.Outcome == runner.Failed:
 			o.detail = s.console.details(e)
 		case own != nil:

@@ -121,10 +121,10 @@ func (t *teller) line(step, mark string, with colour, text string) {
 	label := Label{with, "  " + mark + " "}
 	switch {
 	case part == nil:
-	case part.Heading && part != t.lastPart:
+	case !part.Heading || len(part.Steps) == 1 && part.Steps[0] == step && t.titles[step] == t.partTitle(part):
+		label.text = cmp.Or(t.count(part), label.text)
+	case part != t.lastPart:
 		t.write(Label{cyan, t.count(part)}, t.partTitle(part), "")
-	case !part.Heading && t.count(part) != "":
-		label.text = t.count(part)
 	}
 	t.write(label, text, "")
 	t.state(part).told = true

@@ -6,8 +6,12 @@ import (
 	"github.com/mitchellh/go-wordwrap"
 )
 
-// widest is as long as a line of prose gets, in any window.
-const widest = 120
+const (
+	// widest is as long as a line of prose gets, in any window.
+	widest = 120
+	// PageWidth is that of help, which is often read through a pager.
+	PageWidth = 79
+)
 
 // Tell writes prose to standard error, after a label and with its later lines under its first.
 // On a terminal it is folded between words. A pipe gets whole lines, which can be searched.
@@ -35,6 +39,26 @@ func (c *Console) folded(text string, indent int) string {
 		}
 	}
 	return strings.Join(lines, "\n")
+}
+
+// Definitions prints terms with their meanings beside them, as part of the result. A long term has a line to itself.
+func (c *Console) Definitions(rows [][2]string) {
+	const longestTerm = 22
+	column := 0
+	for _, row := range rows {
+		if len(row[0]) <= longestTerm {
+			column = max(column, len(row[0]))
+		}
+	}
+	indent := strings.Repeat(" ", column+4)
+	for _, row := range rows {
+		term, meaning := "  "+row[0], Indent(indent, Fold(row[1], PageWidth-len(indent)))
+		if len(row[0]) > column {
+			c.Print("%s\n%s", term, meaning)
+		} else {
+			c.Print("%s%s", term, meaning[len(term):])
+		}
+	}
 }
 
 // Fold breaks text between words into lines of at most that width, though never very narrow ones.

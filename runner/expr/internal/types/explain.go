@@ -3,6 +3,7 @@ package types
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"unicode/utf8"
 
 	"pecdm/runner/expr/internal/rich"
@@ -30,11 +31,15 @@ func (t *Type) explain(v value.Value) string {
 		return fmt.Sprintf("expects %s, got a Sensitive %s", t, outline(sensitive.Secret))
 	}
 	nearest := t.nearest(v)
+	wanted := t.InWords()
+	if t.holdsSensitive(map[*Type]bool{}) {
+		wanted = t.String()
+	}
 	if nearest == nil {
 		if t.holdsSensitive(map[*Type]bool{}) {
-			return fmt.Sprintf("expects %s, got %s", t, value.TypeName(v))
+			return fmt.Sprintf("expects %s, got %s", wanted, value.TypeName(v))
 		}
-		return fmt.Sprintf("expects %s, got %s", t, describe(v))
+		return fmt.Sprintf("expects %s, got %s%s", wanted, describe(v), t.example(v))
 	}
 	if hash, ok := v.(*value.Hash); ok {
 		if missing, extra := nearest.strayKeys(hash); len(extra) > 0 {
@@ -51,13 +56,28 @@ func (t *Type) explain(v value.Value) string {
 	text, isText := v.(value.String)
 	switch {
 	case !isText:
-		return fmt.Sprintf("expects %s, got %s", t, describe(v))
+		return fmt.Sprintf("expects %s, got %s", wanted, describe(v))
 	case nearest.name == "String" || len(text) > shownLength || t.holdsSensitive(map[*Type]bool{}):
-		return fmt.Sprintf("expects %s, got a %s", t, outline(v))
-	case len(nearest.words) > 0:
-		return fmt.Sprintf("expects %s, got %s%s", t, Source(v), suggest.Hint(string(text), nearest.words))
+		return fmt.Sprintf("expects %s, got a %s", wanted, outline(v))
 	}
-	return fmt.Sprintf("expects %s, got %s", t, Source(v))
+	// The choices have been listed already, so only a near miss is worth a hint.
+	hint := suggest.Hint(string(text), nearest.words)
+	if !strings.HasSuffix(hint, "?") {
+		hint = ""
+	}
+	return fmt.Sprintf("expects %s, got %s%s", wanted, Source(v), hint)
+}
+
+// example shows how a list or a map is typed, to someone who has given text in its place.
+func (t *Type) example(v value.Value) string {
+	_, isText := v.(value.String)
+	switch {
+	case isText && t.admitsKind(value.Array{}):
+		return `; write it as JSON, as in ["one", "two"]`
+	case isText && t.admitsKind(value.NewHash()):
+		return `; write it as JSON, as in {"key": "value"}`
+	}
+	return ""
 }
 
 // nearest is the first alternative of t for values of v's kind, or nil.
@@ -96,7 +116,7 @@ func describe(v value.Value) string {
 		return Source(v)
 	case value.String:
 		if len(v) <= shownLength {
-			return "the String " + Source(v)
+			return "the text " + Source(v)
 		}
 	case value.Array, *value.Error:
 		return "an " + outline(v)

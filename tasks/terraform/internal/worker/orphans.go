@@ -87,9 +87,9 @@ func (t *terraform) adopt(ctx context.Context, orphans []Subject, state backup.S
 			strays = append(strays, orphan.ID)
 			continue
 		case !t.Lock:
-			t.say(fmt.Sprintf("would adopt %s as %s, rather than create another", orphan.ID, orphan.Address))
+			t.say(fmt.Sprintf("would import %s as %s, rather than create another", orphan.ID, orphan.Address))
 		default:
-			t.say(fmt.Sprintf("adopting %s as %s: it has this deployment's tag", orphan.ID, orphan.Address))
+			t.say(fmt.Sprintf("importing %s as %s: it has this deployment's tag", orphan.ID, orphan.Address))
 			if err := t.importObject(ctx, orphan); err != nil {
 				return true, err
 			}

@@ -152,12 +152,12 @@ func (t *terraform) claim(ctx context.Context, collision fault, approved Outcome
 	doubt := "Terraform's error does not name it"
 	if object.ID != "" {
 		if doubt = t.doubtAbout(ctx, object); doubt == "" {
-			t.say(fmt.Sprintf("adopting %s as %s: it is this deployment's", object.ID, object.Address))
+			t.say(fmt.Sprintf("importing %s as %s: it is this deployment's", object.ID, object.Address))
 			return t.importObject(ctx, object)
 		}
 	}
 	return &Obstacle{Kind: Collision, Subject: object,
-		Msg: fmt.Sprintf("%s cannot be created, because %s already exists. It was neither adopted nor deleted: %s", object.Address, named(object.ID), doubt)}
+		Msg: fmt.Sprintf("%s cannot be created, because %s already exists. It was neither imported nor deleted: %s", object.Address, named(object.ID), doubt)}
 }
 
 func named(id string) string {
