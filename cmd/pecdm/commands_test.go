@@ -95,7 +95,7 @@ func spawned(ts *testscript.TestScript) map[string]*exec.Cmd {
 func spawn(ts *testscript.TestScript, _ bool, args []string) {
 	cmd := exec.Command(binary, args[1:]...)
 	cmd.Dir = ts.MkAbs(".")
-	for _, name := range strings.Fields(`PATH HOME TMPDIR GORACE PECDM_TERRAFORM PECDM_STANDIN PECDM_STANDIN_HOLD PECDM_STANDIN_SECONDS
+	for _, name := range strings.Fields(`PATH HOME TMPDIR GORACE PECDM_TERRAFORM PECDM_STANDIN PECDM_STANDIN_HOLD PECDM_STANDIN_SECONDS PECDM_ROWS
 		TF_CLI_CONFIG_FILE AWS_ENDPOINT_URL AWS_ENDPOINT_URL_S3 AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_EC2_METADATA_DISABLED`) {
 		if v := ts.Getenv(name); v != "" {
 			cmd.Env = append(cmd.Env, name+"="+v)

@@ -46,7 +46,7 @@ func TestPuppet(t *testing.T) {
 		}
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".txtar"), func(t *testing.T) {
 			testscript.Run(t, testscript.Params{Files: []string{file}, RequireExplicitExec: true, Cmds: commands(), Setup: func(env *testscript.Env) error {
-				env.Vars = append(env.Vars, "SITE="+site, "HOME="+env.WorkDir, "XDG_CACHE_HOME="+cache, "CHECKPOINT_DISABLE=1",
+				env.Vars = append(env.Vars, "SITE="+site, "HOME="+env.WorkDir, "XDG_CACHE_HOME="+cache, "CHECKPOINT_DISABLE=1", "PECDM_ROWS=1",
 					"PATH="+filepath.Dir(binary)+string(os.PathListSeparator)+os.Getenv("PATH"), "PECDM_TERRAFORM="+os.Getenv("PECDM_TERRAFORM"))
 				env.Values["spawned"] = map[string]*exec.Cmd{}
 				env.Defer(func() { leaveNothingRunning(env) })

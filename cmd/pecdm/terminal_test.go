@@ -56,7 +56,7 @@ func TestTerminalShowsARunningStepsLastLine(t *testing.T) {
 	if !regexp.MustCompile(`\d+s +install on localhost  unpacking with .*redacted`).MatchString(ansi.Strip(written)) || strings.Contains(written, "s3cret-value") {
 		t.Errorf("no row with the time and the masked line:\n%q", written)
 	}
-	if _, after, _ := strings.Cut(written, "\x1b[32mran"); after == "" || strings.Contains(after, "unpacking") {
+	if _, after, _ := strings.Cut(written, "\x1b[32m  + \x1b[0minstall: ran"); after == "" || strings.Contains(after, "unpacking") {
 		t.Errorf("the row did not give way to a green outcome:\n%q", written)
 	}
 }
