@@ -89,7 +89,7 @@ func (inv *invocation) listDeployments(ctx context.Context, words []string) erro
 		}
 	}
 	if len(listed) == 0 {
-		inv.console.Print("You have no deployments. 'pecdm provision provider=local' makes one on this machine.")
+		inv.console.Report("You have no deployments. 'pecdm provision provider=local' makes one on this machine.")
 	} else {
 		inv.console.Table(rows)
 	}

@@ -97,7 +97,7 @@ func (inv *invocation) destroy(ctx context.Context, words []string) error {
 	switch name := inv.deployment.Name; {
 	case err != nil:
 	case !outcome.Earlier.IsZero():
-		inv.console.Print("Deployment '%s' was destroyed at %s; there is nothing to do.", name, outcome.Earlier.Format(time.RFC3339))
+		inv.console.Report("Deployment '%s' was destroyed at %s; there is nothing to do.", name, outcome.Earlier.Format(time.RFC3339))
 	case inv.flags.dryRun:
 	case len(outcome.Standing) > 0:
 		inv.console.Print("Deployment '%s' has no machines now.", name)
@@ -116,7 +116,7 @@ func (inv *invocation) printStanding() {
 	if len(standing) == 0 {
 		return
 	}
-	c.Print("\nWhat your own terraform steps made is left standing. This is how pecdm last saw it:")
+	c.Report("\nWhat your own terraform steps made is left standing. This is how pecdm last saw it:")
 	for _, s := range standing {
 		c.Print("  %s", s.String())
 		for _, address := range s.Resources {
@@ -126,7 +126,7 @@ func (inv *invocation) printStanding() {
 			c.Print("    and perhaps more, since pecdm cannot tell that its last apply succeeded")
 		}
 	}
-	c.Print("The deployment keeps its backups and its protection, and stays in 'pecdm list'. '%s --all' destroys it too.",
+	c.Report("The deployment keeps its backups and its protection, and stays in 'pecdm list'. '%s --all' destroys it too.",
 		inv.spell("destroy"))
 }
 
@@ -166,7 +166,7 @@ func (inv *invocation) printAdoption(adoption lifecycle.Adoption) {
 		nodes = append(nodes, value.NewHash().
 			Set("name", value.String(m.Certname)).Set("alias", value.String(m.Alias)).Set("size", value.String(m.Size)))
 	}
-	c.Print("Found in %s, in account %s:\n", adoption.Dir, adoption.Account)
+	c.Report("Found in %s, in account %s:\n", adoption.Dir, adoption.Account)
 	c.Table(settings)
 	c.Print("")
 	c.Table(rows)
@@ -176,7 +176,7 @@ func (inv *invocation) printAdoption(adoption lifecycle.Adoption) {
 	if inv.flags.dryRun {
 		c.Print("\nThis was a dry run: nothing was changed.")
 	} else {
-		c.Print("\nAdopted as deployment '%s'. Next, '%s' and '%s --dry-run'.", name, inv.spell("status"), inv.spell("provision"))
+		c.Report("\nAdopted as deployment '%s'. Next, '%s' and '%s --dry-run'.", name, inv.spell("status"), inv.spell("provision"))
 		c.Warn(fmt.Sprintf("never run the original pecdm or Terraform in %s on these machines again: its state is now a stale copy, "+
 			"and it could replace or destroy them", adoption.Checkout))
 	}

@@ -30,7 +30,7 @@ func (o operator) confirm(ctx context.Context, stakes string, items []string, qu
 		stop.Msg = text + "\nThat needs a yes, and there is no terminal to ask on."
 		return stop
 	}
-	o.console.Say("%s", text)
+	o.console.Remark(text)
 	if o.flags.yes {
 		return nil
 	}
@@ -89,7 +89,8 @@ func (o operator) PresentPassword(ctx context.Context) (string, error) {
 }
 
 func (o operator) NewPassword(ctx context.Context, check func(string) error) (string, error) {
-	const question = "Password for the console's admin, of 12 or more with both cases, a digit and a symbol (Enter makes one up): "
+	const question = "The console's admin needs a password of 12 or more characters, with both\n" +
+		"cases, a digit and a symbol. Just Enter makes one up.\nPassword: "
 	for o.mayAskPassword() {
 		typed, err := o.console.AskSecret(ctx, question)
 		if err != nil || typed == "" {

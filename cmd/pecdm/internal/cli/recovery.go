@@ -51,7 +51,7 @@ func (inv *invocation) backup(ctx context.Context, words []string) error {
 		if !b.Encrypted() {
 			protection = "It is not encrypted, and holds the CA's key: keep it private."
 		}
-		inv.console.Print("The backup %s is verified: %s, as of %s.\n%s", b.Location(), inBytes(b.Size()), b.Created.Format(time.RFC3339),
+		inv.console.Report("The backup %s is verified: %s, as of %s.\n%s", b.Location(), inBytes(b.Size()), b.Created.Format(time.RFC3339),
 			protection)
 	}
 	return err
@@ -84,7 +84,7 @@ func (inv *invocation) backupList(ctx context.Context, words []string) error {
 	if len(listed) > 0 {
 		inv.console.Table(rows)
 	} else if err == nil {
-		inv.console.Print("There are no backups. With to=, this looks in another folder or in s3://BUCKET/PREFIX.")
+		inv.console.Report("There are no backups. With to=, this looks in another folder or in s3://BUCKET/PREFIX.")
 	}
 	var unreadable []string
 	for _, name := range slices.Sorted(maps.Keys(listing.Unreadable)) {
@@ -162,10 +162,10 @@ func (inv *invocation) failover(ctx context.Context, words []string) error {
 	switch {
 	case err != nil || inv.flags.dryRun:
 	case inv.result.CalledOff:
-		inv.console.Print("The failover is called off. '%s' starts the primary's services.", inv.spell("provision"))
+		inv.console.Report("The failover is called off. '%s' starts the primary's services.", inv.spell("provision"))
 	default:
 		inv.signOff()
-		inv.console.Print("\nThe replica has taken over. Point at it whatever else names the old primary: " +
+		inv.console.Report("\nThe replica has taken over. Point at it whatever else names the old primary: " +
 			"DNS records, load balancers, webhooks and other agents.")
 	}
 	return err

@@ -44,7 +44,7 @@ func (inv *invocation) printRenewed() {
 		rows = append(rows, []string{n.Name, n.Role, n.Health, n.CertificateExpires})
 	}
 	if len(rows) == 1 {
-		inv.console.Print("It is renewed. The upgrade, restore or failover that was waiting for that has to be finished next.")
+		inv.console.Report("It is renewed. The upgrade, restore or failover that was waiting for that has to be finished next.")
 		return
 	}
 	inv.console.Table(rows)

@@ -24,7 +24,7 @@ func (inv *invocation) signOff() {
 		if result.Open {
 			product = "Puppet"
 		}
-		c.Print("The machines are up. '%s' installs %s on them.", inv.spell("provision"), product)
+		c.Report("The machines are up. '%s' installs %s on them.", inv.spell("provision"), product)
 		return
 	}
 	// After a rerun that found all well, the operator has been told the rest before.
@@ -32,9 +32,9 @@ func (inv *invocation) signOff() {
 		return
 	}
 	if result.ConsoleURL != "" {
-		c.Print("Log in as admin; '%s' prints the password.", inv.spell("output "+passwordOutput))
+		c.Report("Log in as admin; '%s' prints the password.", inv.spell("output "+passwordOutput))
 	}
-	c.Print("Next: '%s' checks it, and '%s' logs in.", inv.spell("status"), inv.spell("ssh primary"))
+	c.Report("Next: '%s' checks it, and '%s' logs in.", inv.spell("status"), inv.spell("ssh primary"))
 }
 
 func (inv *invocation) printStatus() {
@@ -46,11 +46,11 @@ func (inv *invocation) printStatus() {
 		inv.printWarnings()
 	}
 	if step := result.Unfinished; step != nil {
-		c.Print("%s: %s on %s.", step.Reason, step.Step, step.Target)
+		c.Report("%s: %s on %s.", step.Reason, step.Step, step.Target)
 	}
 	for _, item := range unfinishedObjects(result.Entries) {
 		object, _ := item.(*value.Hash)
-		c.Print("Terraform has a %s object at %s, which the next provision would replace or delete.", object.Text("condition"),
+		c.Report("Terraform has a %s object at %s, which the next provision would replace or delete.", object.Text("condition"),
 			object.Text("address"))
 	}
 }
@@ -107,7 +107,7 @@ func (inv *invocation) warnings() []string {
 
 func (inv *invocation) printWarnings() {
 	if lines := inv.warnings(); lines != nil {
-		inv.console.Print("\n%s", strings.Join(lines, "\n"))
+		inv.console.Report("\n%s", strings.Join(lines, "\n"))
 	}
 }
 

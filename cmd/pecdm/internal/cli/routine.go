@@ -14,7 +14,7 @@ import (
 func (inv *invocation) stop(ctx context.Context, words []string) error {
 	err := inv.runRoutine(ctx, words, (*lifecycle.Manager).Stop)
 	if err == nil && !inv.flags.dryRun {
-		inv.console.Print("Deployment '%s' is stopped, and keeps its disks. '%s' starts it.", inv.deployment.Name, inv.spell("start"))
+		inv.console.Report("Deployment '%s' is stopped, and keeps its disks. '%s' starts it.", inv.deployment.Name, inv.spell("start"))
 	}
 	return err
 }

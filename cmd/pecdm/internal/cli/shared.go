@@ -103,7 +103,7 @@ func (inv *invocation) stateMigrate(ctx context.Context, words []string) error {
 		return err
 	}
 	register(to)
-	inv.console.Print("Deployment '%s' is now in %s. Give that as --state, or set PECDM_STATE.", to.Name, to.State())
+	inv.console.Report("Deployment '%s' is now in %s. Give that as --state, or set PECDM_STATE.", to.Name, to.State())
 	inv.printResult(value.NewHash().Set("deployment", value.String(to.Name)).Set("ok", value.Boolean(true)).
 		Set("from", value.String(from.State())).Set("to", value.String(to.State())))
 	return nil

@@ -217,6 +217,10 @@ func (c *Console) nameOf(r *row, followed bool) string {
 		width -= width / 3
 	}
 	node := " on " + c.oneLine(r.node)
+	if !strings.HasSuffix(r.title, r.step) {
+		// A description may itself end in "on the primary".
+		node = " (" + c.oneLine(r.node) + ")"
+	}
 	return ansi.Truncate(c.oneLine(r.title), max(width-len(margin)-len(node), shortestTitle), "…") + node
 }
 

@@ -6,7 +6,6 @@ import (
 	"math"
 	"regexp"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"pecdm/cmd/pecdm/internal/outline"
@@ -225,24 +224,6 @@ func (p Progress) Message(v value.Value, verbose bool) {
 		p.Say("%s", p.Show(v))
 	default:
 		p.Print("%s", p.Show(v))
-	}
-}
-
-// Table prints rows in columns, as part of the result.
-func (c *Console) Table(rows [][]string) {
-	var out strings.Builder
-	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			// Before they are measured, or the columns would not line up.
-			cells[i] = c.safe(cell)
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
-	}
-	_ = table.Flush() // into memory
-	for line := range strings.Lines(out.String()) {
-		c.Print("%s", strings.TrimRight(line, " \n"))
 	}
 }
 

@@ -99,15 +99,15 @@ func (t *teller) state(part *outline.Part) *partState {
 // write puts out prose after a label, and then a detail as it is. Without a terminal, progress is read later, so it has the time.
 func (t *teller) write(label Label, text, detail string) {
 	c := t.console
-	say := c.Say
+	say, to := c.Say, c.Err
 	switch {
 	case t.result:
-		say = c.Print
+		say, to = c.Print, c.Out
 	case c.screen == nil:
 		label.text = time.Now().Format(time.TimeOnly+" ") + label.text
 	}
 	indent := strings.Repeat(" ", len(label.text))
-	text = strings.TrimPrefix(Indent(indent, c.folded(text, len(indent))), indent)
+	text = strings.TrimPrefix(Indent(indent, c.folded(to, text, len(indent))), indent)
 	if detail != "" {
 		text += "\n" + Indent(indent, detail)
 	}

@@ -1,9 +1,12 @@
 package console
 
 import (
+	"fmt"
+	"io"
 	"strings"
 
 	"github.com/mitchellh/go-wordwrap"
+	"golang.org/x/term"
 )
 
 const (
@@ -17,21 +20,36 @@ const (
 // On a terminal it is folded between words. A pipe gets whole lines, which can be searched.
 func (c *Console) Tell(label Label, text string) {
 	indent := strings.Repeat(" ", len(label.text))
-	c.Say("%s%s", label, strings.TrimPrefix(Indent(indent, c.folded(text, len(indent))), indent))
+	c.Say("%s%s", label, strings.TrimPrefix(Indent(indent, c.folded(c.Err, text, len(indent))), indent))
 }
 
 // Remark is Tell with no label.
 func (c *Console) Remark(text string) { c.Tell(Label{}, text) }
 
+// Report is Print for prose, which is folded as Tell folds it.
+func (c *Console) Report(format string, args ...any) {
+	c.Print("%s", c.folded(c.Out, fmt.Sprintf(format, args...), 0))
+}
+
+// widthOf is that of the window, if there is one.
+func widthOf(w io.Writer) (width int, isScreen bool) {
+	screen := terminal(w)
+	if screen == nil {
+		return 0, false
+	}
+	width, _, err := term.GetSize(int(screen.Fd()))
+	return width, err == nil && width > 0
+}
+
 // folded fits text to what the window has beside an indent. Lines that are themselves indented
 // are lists, commands or output, and are left whole.
-func (c *Console) folded(text string, indent int) string {
+func (c *Console) folded(to io.Writer, text string, indent int) string {
 	// Masked first, or a fold could part a secret so that it no longer matched.
 	text = c.safe(text)
-	if c.screen == nil {
+	width, isScreen := widthOf(to)
+	if !isScreen {
 		return text
 	}
-	width, _ := c.size()
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
 		if !strings.HasPrefix(line, " ") {
