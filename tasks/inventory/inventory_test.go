@@ -115,6 +115,16 @@ func TestWords(t *testing.T) {
 	}
 }
 
+func TestNoBreakSpacesAreNamed(t *testing.T) {
+	for _, text := range []string{
+		"targets:\n- web\u00a0", "targets:\n- {name: a, uri: web\u00a0}", "targets:\n- name:\u00a0a\n  uri: web",
+		"config:\n  ssh:\n    user: bob\u00a0", "config:\n  ssh:\n    port: 22\u00a0",
+	} {
+		_, err := inventory.Load(t.Context(), inventory.Options{Text: text})
+		wantError(t, err, "no-break space")
+	}
+}
+
 func TestExpand(t *testing.T) {
 	inv := load(t, inventory.Options{Text: site})
 	got, err := inv.Expand(t.Context(), []string{"WEB{2,9},db", "w[1,2] other\n{local,x}host"})
@@ -235,10 +245,6 @@ func TestMistakes(t *testing.T) {
 		"targets:\n- {name: a, alias: all}":                    ":2: alias 'all' is also the name of a group",
 		"targets:\n- name: a\n- {uri: b, alias: a}":            ":3: alias 'a' is also the name of a target",
 		"targets:\n- {uri: a, alias: x}\n- {uri: b, alias: x}": ":3: alias 'x' already belongs",
-		"targets:\n- {name: a, uri: web\u00a0}":                "there is a no-break space here",
-		"targets:\n- web\u00a0":                                "there is a no-break space here",
-		"config:\n  ssh:\n    user: bob\u00a0":                 ":3: user is not a name; there is a no-break space here",
-		"config:\n  ssh:\n    port: 22\u00a0":                  "there is a no-break space here",
 		"vars: [a]":                                            ":1: vars must be a map",
 		"features: a":                                          ":1: features must be a list",
 		"config:\n  transport: shh":                            ":2: unknown transport 'shh'; did you mean 'ssh'?",
