@@ -53,6 +53,7 @@ func newTeller(c *Console, parts outline.Outline) *teller {
 var (
 	sentenceEnd = regexp.MustCompile(`\.(\s+[A-Z$]|\s*$)`)
 	unnamed     = regexp.MustCompile(`^step-[0-9]+$`)
+	counted     = regexp.MustCompile(`-[0-9]+$`)
 	watches     = regexp.MustCompile(`^it watches '(.+)', which (.*)$`)
 )
 
@@ -73,10 +74,13 @@ func (t *teller) describe(step, description string) {
 
 // title is a step's description or else its name. One that has neither is known by what it runs.
 func (t *teller) title(step, object string) string {
+	program, _, hasArguments := strings.Cut(object, " ")
+	// A call in the Puppet language is named after the program that it runs.
+	isCall := hasArguments && counted.ReplaceAllString(path.Base(step), "") == path.Base(program)
 	switch {
 	case t.titles[step] != "":
 		return t.titles[step]
-	case object != "" && unnamed.MatchString(path.Base(step)):
+	case isCall || object != "" && unnamed.MatchString(path.Base(step)):
 		return step + " (" + ansi.Truncate(t.console.oneLine(object), longestObject, "…") + ")"
 	}
 	return step

@@ -1,0 +1,2 @@
+config: {transport: local}
+targets: [{name: a}, {name: b}]
