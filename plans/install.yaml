@@ -18,7 +18,7 @@ steps:
   # Besides the nodes, $settings has what the steps are given: the installer's source and pe.conf, the login,
   # the node groups' topology, the operator's files and options, and the names of former nodes.
   - name: settings
-    description: Compare what was found with the parameters. Stop if they conflict, as after a failover or with another version installed.
+    description: Compare the nodes with the parameters. Stop if they conflict, as after a failover or with another version installed.
     eval: |
       pecdm::settings($machines, $parameters, $survey)
 

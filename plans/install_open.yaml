@@ -15,7 +15,7 @@ steps:
     description: Inspect the machines. Reach each one, and find out what it already has.
 
   - name: settings
-    description: Compare what was found with the parameters, and stop if they conflict.
+    description: Compare the nodes with the parameters. Stop if they conflict.
     eval: |
       pecdm::open_settings($machines, $parameters, $survey)
 

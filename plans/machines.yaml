@@ -24,7 +24,7 @@ steps:
       if $provider == 'existing' { pecdm::hosts($module) } else { pecdm::nodes($module, $terraform['outputs']) }
 
   - name: running
-    description: Stop here if a machine is switched off and Terraform cannot start it.
+    description: Check that the machines are running. Stop here if one is switched off and Terraform cannot start it.
     when: $provider != 'existing'
     eval: |
       pecdm::require_running($found, $terraform)

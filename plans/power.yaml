@@ -52,7 +52,7 @@ steps:
     plan: pecdm::find
 
   - name: switched
-    description: Stop, with the cloud's commands, if any is still as it was.
+    description: Check that the machines have been switched. Stop, with the cloud's commands, if any is still as it was.
     when: $nodes.size > 0
     eval: |
       pecdm::require_switched($found, $state, $roles)

@@ -57,7 +57,11 @@ steps:
     timeout: 2m
 
   - name: settings
-    description: Stop if the certificate is revoked, if the CA cannot be extended, or if something else has to be renewed first.
+    description: >-
+      Check what is to be renewed. Stop if the certificate is revoked, if the CA cannot be extended, or if something else has to
+      be renewed first.
+      Check what is to be renewed. Stop if the certificate is revoked, if the CA cannot be extended, or if something else has to
+      be renewed first.
     eval: |
       if $node == 'ca' { pecdm::ca_renewal($machines, $survey, $authority) } else { pecdm::node_renewal($machines, $survey, $node) }
 
@@ -87,7 +91,7 @@ steps:
     parameters: {machines: $machines, to: $backup_to, scope: ca, only_changed: true}
 
   - name: outcome
-    description: Stop if a node was not reached, or cannot be healthy until something else is renewed.
+    description: Check that the renewal is complete. Stop if a node was not reached, or cannot be healthy until something else is renewed.
     eval: |
       $done = if $node == 'ca' { 'the CA is extended' } else { "${node} has its new certificate" }
       pecdm::renewal_outcome($done, $settings['left'], pick($certificate, $ca))

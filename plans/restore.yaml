@@ -9,7 +9,7 @@ parameters:
 
 steps:
   - name: backup
-    description: Read all of the backup, and stop if it is damaged or cannot be decrypted.
+    description: Read all of the backup. Stop if it is damaged or cannot be decrypted.
     eval: |
       pecdm::checked_backup($from)
 

@@ -30,7 +30,7 @@ steps:
     description: Find the machines, and check each node.
 
   - name: order
-    description: Stop unless the deployment is healthy. Put the standby side first, and the agents last.
+    description: Work out the order. Stop unless the deployment is healthy. Put the standby side first, and the agents last.
     eval: |
       pecdm::roll_order($machines, $survey, pecdm::report($machines, $health, $replication, $survey), get_targets($targets))
 

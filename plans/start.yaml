@@ -8,7 +8,7 @@ steps:
     plan: pecdm::find
 
   - name: possible
-    description: Stop here, with the cloud's commands, if Terraform cannot start them.
+    description: Check that Terraform can start the machines. If not, stop here with the cloud's commands.
     eval: |
       pecdm::require_switch($machines, 'on')
 
@@ -31,7 +31,7 @@ steps:
     parameters: {machines: $databases, state: 'on', roles: [replica]}
 
   - name: asked
-    description: Stop here if the replica has been promoted meanwhile, since the primary must then stay off.
+    description: Check that the replica has not been promoted. If it has, the primary must stay off.
     eval: |
       pecdm::may_start_primary($standby)
 

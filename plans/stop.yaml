@@ -14,7 +14,7 @@ steps:
     plan: pecdm::find
 
   - name: possible
-    description: Stop here, with the cloud's commands, if Terraform cannot stop them.
+    description: Check that Terraform can stop the machines. If not, stop here with the cloud's commands.
     eval: |
       pecdm::require_switch($machines, 'off')
 

@@ -28,7 +28,7 @@ steps:
     timeout: 2m
 
   - name: settings
-    description: Stop if there is no supported way to that version. An upgrade that is resumed leaves out a side that has lost a machine.
+    description: Check that there is a way to that version. An upgrade that is resumed leaves out a side that has lost a machine.
     eval: |
       pecdm::upgrade_settings($machines, $parameters, $survey)
 

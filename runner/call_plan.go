@@ -134,7 +134,7 @@ func (b *branch) callPlan(ctx context.Context, s *step, callee *plan.Plan, diges
 		}
 		failure := value.ErrorFromData(saved.Hash("_error"))
 		if saved != nil && (in.willCatch(failure.Kind) || in.future != nil) {
-			s.report(Entry{Outcome: Skipped, Reason: "failed earlier, and was caught", Replayed: true, Read: true})
+			s.report(Entry{Outcome: Skipped, Reason: caughtReason, Replayed: true, Read: true})
 			return nil, failure
 		}
 	}

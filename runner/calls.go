@@ -74,7 +74,8 @@ func (b *branch) runCommand(ctx context.Context, call *expr.Call) (value.Value, 
 	}
 	b.ignore(call, rest)
 	text, _ := call.Args[0].(value.String)
-	if words := strings.Fields(string(text)); len(words) > 0 {
+	// Masked first, since a part of a secret would no longer be known for one.
+	if words := strings.Fields(b.run.env.Secrets.Text(string(text))); len(words) > 0 {
 		a.word = path.Base(words[0])
 	}
 	a.inputs.Set(KindCommand, call.Args[0])
@@ -87,7 +88,7 @@ func (b *branch) runScript(ctx context.Context, call *expr.Call) (value.Value, e
 		return nil, err
 	}
 	b.ignore(call, rest.Without("arguments", "pwsh_params"))
-	a.word = path.Base(value.Text(call.Args[0]))
+	a.word = path.Base(b.run.env.Secrets.Text(value.Text(call.Args[0])))
 	a.inputs.Set(kindScript, call.Args[0])
 	switch arguments := rest.Get("arguments").(type) {
 	case nil:

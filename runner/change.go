@@ -194,6 +194,9 @@ func (c *change) accept(ctx context.Context, s decision.Situation, found finding
 		v.outcome, v.reason = Skipped, "taken as done, by --assume-done"
 	case s.Check == decision.NoCheck:
 		v.outcome, v.reason, v.replayed = Skipped, replayedReason, true
+		if c.record.Result.Caught {
+			v.reason = caughtReason
+		}
 		if !s.Protected {
 			v.ranSince = u.request.scope.trail.since(c.record.Done.At, u.site())
 		}

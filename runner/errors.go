@@ -109,9 +109,17 @@ func failureOf(err error) *value.Hash {
 func runFailure(label string, results value.ResultSet) *value.Error {
 	const named = 5
 	failed := results.Failures()
-	var where []string
+	var where, reasons []string
+	targets := map[string][]string{}
 	for _, result := range failed[:min(len(failed), named)] {
-		where = append(where, result.Target.String()+": "+firstLine(result.Err().Msg))
+		reason := firstLine(result.Err().Msg)
+		if targets[reason] == nil {
+			reasons = append(reasons, reason)
+		}
+		targets[reason] = append(targets[reason], result.Target.String())
+	}
+	for _, reason := range reasons {
+		where = append(where, strings.Join(targets[reason], ", ")+": "+reason)
 	}
 	if len(failed) > named {
 		where = append(where, fmt.Sprintf("and on %d more", len(failed)-named))

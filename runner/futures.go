@@ -103,8 +103,10 @@ func (b *branch) start(ctx context.Context, f *future, call *expr.Call, in scope
 			return nil, ledger.Fatal{Err: fmt.Errorf("more blocks run side by side than the limit of %d; slice the list", maxBranches)}
 		}
 	}
+	end := r.reporter.open(f.label, "")
 	go func() {
 		defer close(f.done)
+		defer end()
 		defer r.replay.running.Add(-1)
 		result, err := run(args...)
 		f.ended = side.conclude(side.ending(ctx, result, err))

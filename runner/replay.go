@@ -132,7 +132,10 @@ func (u *unit) settleOrReplay(ctx context.Context) verdict {
 	return u.remembered(ctx, v)
 }
 
-const replayedReason = "done earlier; unverified, as it has no check"
+const (
+	replayedReason = "done earlier; unverified, as it has no check"
+	caughtReason   = "failed earlier, and was caught"
+)
 
 // replayReading gives an outcome that has no checkpoint, but that later work has relied on.
 func (u *unit) replayReading(ctx context.Context) verdict {
@@ -194,6 +197,9 @@ func (u *unit) replayFinished(ctx context.Context, machineID string) verdict {
 	}
 	if machineID == "" {
 		u.run.replay.presume(u.name(), finished.MachineID)
+	}
+	if saved.Has("_error") {
+		return verdict{outcome: Skipped, reason: caughtReason, value: saved, replayed: true}
 	}
 	return verdict{outcome: Skipped, reason: replayedReason, value: saved, replayed: true}
 }

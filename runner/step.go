@@ -50,7 +50,11 @@ func (s *step) execute(ctx context.Context) ending {
 	if !isPlans {
 		described = value.AsError(s.placed(err), kindStepError)
 	}
-	s.report(Entry{Outcome: Failed, Reason: firstLine(described.Msg)})
+	reason := firstLine(described.Msg)
+	if len(s.scope.traces) > 0 || s.scope.willCatch(described.Kind) {
+		reason += " (caught)"
+	}
+	s.report(Entry{Outcome: Failed, Reason: reason})
 	return ending{err: described}
 }
 

@@ -198,7 +198,7 @@ func (c *subplanCall) catching(ctx context.Context) (ending, error) {
 	if stands {
 		c.scope.note(c.record.Seen...)
 		saved, err := c.savedValue(ctx)
-		c.step.report(Entry{Outcome: Skipped, Reason: "failed earlier, and was caught", Replayed: true, Read: !c.step.Unread,
+		c.step.report(Entry{Outcome: Skipped, Reason: caughtReason, Replayed: true, Read: !c.step.Unread,
 			RanSince: c.scope.trail.since(c.record.Done.At, ledger.Site{})})
 		return ending{value: saved}, err
 	}

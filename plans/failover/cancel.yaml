@@ -8,7 +8,11 @@ parameters:
 
 steps:
   - name: old_primary
-    description: Stop unless the replica has certainly not been promoted, and the old primary answers.
+    description: >-
+      Check that the failover can be called off. The replica must certainly not have been promoted, and the old primary must
+      answer.
+      Check that the failover can be called off. The replica must certainly not have been promoted, and the old primary must
+      answer.
     eval: |
       pecdm::old_primary($found['machines'], $found['survey'])
 

@@ -32,7 +32,11 @@ steps:
     timeout: 2m
 
   - name: settings
-    description: Stop if a node is of another CA, or if something would be overwritten that --allow-replace does not name.
+    description: >-
+      Compare the nodes with the backup. Stop if one is of another CA, or if something would be overwritten that --allow-replace
+      does not name.
+      Compare the nodes with the backup. Stop if one is of another CA, or if something would be overwritten that --allow-replace
+      does not name.
     eval: |
       pecdm::restore_settings($machines, $parameters, $survey, $backup, pecdm::may_replace())
 

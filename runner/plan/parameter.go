@@ -55,7 +55,7 @@ func Bind(parameters []*Parameter, arguments *value.Hash) (*value.Hash, error) {
 		}
 		if v == nil && !arguments.Has(parameter.Name) {
 			if parameter.Required() {
-				problems = append(problems, fmt.Errorf("parameter '%s' is required (%s)", parameter.Name, parameter.Type))
+				problems = append(problems, fmt.Errorf("parameter '%s' is required; it takes %s", parameter.Name, parameter.Type.InWords()))
 			}
 			continue
 		}

@@ -142,7 +142,7 @@ func All() []Parameter {
 		Traits: ForMachines,
 	}, {
 		Name: "ssh_timeout", Topic: aboutSSH, Type: `Optional[Variant[Integer[0], Pattern[/\A\d+[smh]\z/]]]`,
-		Description: "How long a machine may take to answer SSH. By default 5m, and 15s on local.",
+		Description: "How long a machine may take to answer SSH, in seconds or as in 90s, 5m or 1h. By default 5m, and 15s on local.",
 		Traits:      ForMachines,
 	}, {
 		Name: "bastion", Topic: aboutSSH, Type: "Optional[String[1]]",

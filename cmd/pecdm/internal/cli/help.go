@@ -102,6 +102,8 @@ func (inv *invocation) helpParameters(ctx context.Context, operation command) er
 // valuesOf says what a parameter takes, and what it is if it is left out.
 func valuesOf(parameter *plan.Parameter) string {
 	takes := strings.NewReplacer("'", "", " that is not empty", "").Replace(parameter.Type.InWords())
+	// The description gives the form, which a pattern would only obscure.
+	takes, _, _ = strings.Cut(takes, " that matches ")
 	if parameter.Type.IsSensitive() {
 		takes = "a secret"
 	}

@@ -11,12 +11,8 @@ import (
 	"pecdm/runner/plan"
 )
 
-const (
-	// mostNodes is how many machines a line names.
-	mostNodes = 5
-	// neverDone is the engine's reason when it has no other.
-	neverDone = "it has not been done"
-)
+// mostNodes is how many machines a line names.
+const mostNodes = 5
 
 // outcome is what a story keeps of one step on one machine.
 type outcome struct {
@@ -29,26 +25,29 @@ type outcome struct {
 	elapsed        time.Duration
 	// needless is set if there is nothing to tell of it, and unreached if the run ended before its turn.
 	needless, unreached bool
-	// replayed is set if it was skipped as done by an earlier run.
-	replayed bool
+	// earlier says what an earlier run did, if it was skipped for that.
+	earlier string
 	// destroys is set if all that it would do is to destroy.
 	destroys bool
 }
 
 func outcomeOf(e runner.Entry, detail string) outcome {
 	o := outcome{Outcome: e.Outcome, node: e.Node, object: e.Object, reason: e.Reason, detail: detail,
-		elapsed: e.Elapsed, replayed: e.Replayed, needless: e.Needless(), unreached: neverBegan(e)}
+		elapsed: e.Elapsed, needless: e.Needless(), unreached: neverBegan(e)}
 	// What an operation reports for itself, outside any plan, is of the same sort as a chore.
 	o.chore = e.Kind == plan.KindChore || e.Kind == ""
 	if e.Kind == "terraform" || o.chore {
 		o.node = ""
 	}
 	// What pecdm notes in its own records is no news to the operator.
-	if o.chore && e.Outcome != runner.Failed && strings.HasPrefix(e.Reason, "record ") {
+	if o.chore && e.Outcome != runner.Failed && strings.HasPrefix(e.Reason, recordKept) {
 		o.needless = true
 	}
+	if e.Replayed {
+		o.earlier, _, _ = strings.Cut(e.Reason, ";")
+	}
 	// Work that has never been done needs no reason, and the run ends with that of a stop.
-	if e.Outcome == runner.Ran && !e.Again || e.Reason == neverDone || e.Outcome == runner.Blocked {
+	if e.Outcome == runner.Ran && !e.Again || e.Outcome == runner.Blocked {
 		o.reason = ""
 	}
 	return o
@@ -59,16 +58,15 @@ func (o outcome) loud() bool {
 	return o.Outcome != runner.Verified && o.Outcome != runner.Skipped && !o.unreached && !o.needless
 }
 
-// byWeight has the outcomes in the order in which they matter to a reader.
-func byWeight() []runner.Outcome {
-	return []runner.Outcome{runner.Failed, runner.Blocked, runner.Repaired, runner.WouldRepair, runner.Ran, runner.WouldRun,
-		runner.ChoreDone, runner.Unknown, runner.Verified, runner.Skipped}
+// weight is lowest for the outcome that matters most to a reader.
+func weight(o runner.Outcome) int {
+	return slices.Index([]runner.Outcome{runner.Failed, runner.Blocked, runner.Repaired, runner.WouldRepair, runner.Ran, runner.WouldRun,
+		runner.ChoreDone, runner.Unknown, runner.Verified, runner.Skipped}, o)
 }
 
 // weightiest is the outcome that gives a step's line its mark and its colour.
 func weightiest(outcomes []outcome) outcome {
-	order := byWeight()
-	return slices.MinFunc(outcomes, func(a, b outcome) int { return slices.Index(order, a.Outcome) - slices.Index(order, b.Outcome) })
+	return slices.MinFunc(outcomes, func(a, b outcome) int { return weight(a.Outcome) - weight(b.Outcome) })
 }
 
 func wordsFor(o runner.Outcome) string {
@@ -80,37 +78,44 @@ func wordsFor(o runner.Outcome) string {
 	case runner.Unknown:
 		return "may run"
 	case runner.Blocked:
-		return "stopped"
+		return "not finished"
 	}
 	return string(o)
 }
 
 // account says what became of a step on all its machines, as in "ran on web1 in 3s; skipped on web2".
 func account(outcomes []outcome) string {
-	var clauses []string
-	for _, kind := range byWeight() {
-		var nodes []string
-		var longest time.Duration
-		replayed := true
-		for _, o := range outcomes {
-			if o.Outcome == kind && !o.needless {
-				nodes, longest = append(nodes, o.node), max(longest, o.elapsed)
-				replayed = replayed && o.replayed
-			}
-		}
-		if nodes == nil {
+	type clause struct {
+		runner.Outcome
+		earlier string
+	}
+	var clauses []clause
+	nodes, longest := map[clause][]string{}, map[clause]time.Duration{}
+	for _, o := range outcomes {
+		c := clause{o.Outcome, o.earlier}
+		if o.needless {
 			continue
 		}
-		clause := wordsFor(kind) + onNodes(nodes)
-		if longest >= time.Second && (kind == runner.Ran || kind == runner.Repaired) {
-			clause += " in " + longest.Round(time.Second).String()
+		if nodes[c] == nil {
+			clauses = append(clauses, c)
 		}
-		if replayed && kind == runner.Skipped {
-			clause += ", as done earlier"
-		}
-		clauses = append(clauses, clause)
+		nodes[c], longest[c] = append(nodes[c], o.node), max(longest[c], o.elapsed)
 	}
-	return strings.Join(clauses, "; ")
+	slices.SortFunc(clauses, func(a, b clause) int {
+		return cmp.Or(weight(a.Outcome)-weight(b.Outcome), strings.Compare(a.earlier, b.earlier))
+	})
+	var texts []string
+	for _, c := range clauses {
+		text := wordsFor(c.Outcome) + onNodes(nodes[c])
+		switch {
+		case c.earlier != "":
+			text += " (" + c.earlier + ")"
+		case longest[c] >= time.Second && (c.Outcome == runner.Ran || c.Outcome == runner.Repaired):
+			text += " in " + longest[c].Round(time.Second).String()
+		}
+		texts = append(texts, text)
+	}
+	return strings.Join(texts, "; ")
 }
 
 func onNodes(nodes []string) string {
@@ -136,6 +141,8 @@ func someNodes(nodes []string) string {
 type remark struct {
 	reason, detail string
 	nodes          []string
+	// done is set if it is why work was needed that has now been done.
+	done bool
 }
 
 // remarksOn gathers the reasons of a step's loud outcomes. One that holds for all of them names no machine.
@@ -154,7 +161,7 @@ func remarksOn(outcomes []outcome) []remark {
 		at, known := positions[key]
 		if !known {
 			at, positions[key] = len(remarks), len(remarks)
-			remarks = append(remarks, remark{reason: o.reason, detail: o.detail})
+			remarks = append(remarks, remark{reason: o.reason, detail: o.detail, done: o.Outcome == runner.Ran || o.Outcome == runner.Repaired})
 		}
 		remarks[at].nodes = append(remarks[at].nodes, o.node)
 	}

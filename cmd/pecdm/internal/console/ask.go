@@ -110,8 +110,10 @@ func (c *Console) Interruptible(parent context.Context) (context.Context, contex
 				c.mu.Lock()
 				asking := c.board.hidden
 				c.mu.Unlock()
-				if close(draining); !asking {
-					c.Say("\nInterrupted: starting nothing new, and waiting for running steps. Ctrl-C again leaves at once, with them running on.")
+				close(draining)
+				if !asking {
+					c.Remark("\nInterrupted: starting nothing new, and waiting for running steps. " +
+						"Ctrl-C again leaves at once, with them running on.")
 				}
 			}
 		}

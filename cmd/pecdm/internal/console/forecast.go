@@ -83,7 +83,7 @@ func (p Progress) Forecast(entries []runner.Entry, err error) {
 	if overview != nil {
 		p.Print("%s", overview.Text("description"))
 	}
-	isNews := func(e runner.Entry) bool { return outcomeOf(e, "").loud() && !saidBy(err, e) }
+	isNews := func(e runner.Entry) bool { return outcomeOf(e, "").loud() }
 	listed := p.story == nil || slices.ContainsFunc(entries, isNews)
 	if overview != nil && listed {
 		p.Print("")
@@ -93,6 +93,7 @@ func (p Progress) Forecast(entries []runner.Entry, err error) {
 	} else {
 		p.story.forecast(entries, err)
 	}
+	p.sayFailures(entries)
 	// Chores only write pecdm's own files, so they are no work for the operator to approve.
 	steps := slices.DeleteFunc(slices.Clone(entries), func(e runner.Entry) bool { return e.Kind == plan.KindChore })
 	if len(steps) > 0 {
@@ -121,6 +122,10 @@ func (c *Console) forecastRows(entries []runner.Entry) {
 			c.printChange(margin+"  ", change)
 		}
 	}
+}
+
+// sayFailures gives the output of what has failed. It goes to standard error, where it is seen beside JSON too.
+func (c *Console) sayFailures(entries []runner.Entry) {
 	for _, e := range entries {
 		more := c.details(e)
 		if e.Outcome == runner.Failed && more != "" {

@@ -122,8 +122,6 @@ func (p Progress) Progress(step, target, text string) {
 	}
 }
 
-func isWarning(text string) bool { return strings.HasPrefix(strings.ToLower(text), "warning:") }
-
 // Finished is runner.Observer's. Steps that do not apply, or never got their turn, show only with Verbose.
 func (p Progress) Finished(e runner.Entry) {
 	if p.DryRun {

@@ -2,9 +2,7 @@ package console
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -25,9 +23,9 @@ type story struct {
 	teller *teller
 	// underWay has the steps whose turn has come, and that have not ended.
 	underWay map[string]*stepUnderWay
-	// ended counts each part's own steps that have ended.
-	ended map[*outline.Part]int
-	// faults are the steps that failed before they came to any machine. One of them is usually the run's own error.
+	// ended counts each part's own steps that have ended, and busy all that is under way in it, which may outlast them.
+	ended, busy map[*outline.Part]int
+	// faults have been told without their reasons, since one of those is usually the run's own error.
 	faults []runner.Entry
 }
 
@@ -37,15 +35,16 @@ type stepUnderWay struct {
 	// untold are the machines that it has finished on, and working those that it has started on.
 	untold  []outcome
 	working []string
-	// noted has the notes that have been shown.
-	noted map[string]bool
+	// noted has the notes that have been shown, and echoes those that other machines have made since.
+	noted  map[string]bool
+	echoes []Line
 	// timer is set while there is news to tell.
 	timer *time.Timer
 }
 
 func newStory(c *Console, parts outline.Outline, dryRun bool) *story {
 	return &story{console: c, dryRun: dryRun, teller: newTeller(c, parts), underWay: map[string]*stepUnderWay{},
-		ended: map[*outline.Part]int{}}
+		ended: map[*outline.Part]int{}, busy: map[*outline.Part]int{}}
 }
 
 func (s *story) open(step, description string) (end func()) {
@@ -54,6 +53,7 @@ func (s *story) open(step, description string) (end func()) {
 	s.teller.describe(step, description)
 	if s.underWay[step] == nil {
 		s.underWay[step] = &stepUnderWay{}
+		s.busy[s.teller.parts.PartOf(step)]++
 	}
 	s.underWay[step].calls++
 	return func() { s.close(step) }
@@ -71,18 +71,27 @@ func (s *story) close(step string) {
 	if current.timer != nil {
 		current.timer.Stop()
 	}
+	s.tellEchoes(step, current)
 	// A dry run is told at its end, in the plan's order.
-	if s.dryRun {
+	if !s.dryRun {
+		s.teller.step(step, current.untold)
+	}
+	part := s.teller.parts.PartOf(step)
+	if part == nil {
 		return
 	}
-	s.teller.step(step, current.untold)
-	part := s.teller.parts.PartOf(step)
-	if part != nil && slices.Contains(part.Steps, step) {
+	s.busy[part]--
+	if slices.Contains(part.Steps, step) {
 		s.ended[part]++
-		if s.ended[part] == len(part.Steps) {
-			s.teller.endPart(part)
-		}
 	}
+	if s.isOver(part) && !s.dryRun {
+		s.teller.endPart(part)
+	}
+}
+
+// isOver is false for the parts of a plan that the run never came to.
+func (s *story) isOver(part *outline.Part) bool {
+	return s.ended[part] == len(part.Steps) && s.busy[part] == 0
 }
 
 // add takes what became of a step on one machine, and what is to be shown of its output.
@@ -92,7 +101,7 @@ func (s *story) add(e runner.Entry, output string) {
 	news, current := outcomeOf(e, output), s.underWay[e.Step]
 	if isFault(e) {
 		s.faults = append(s.faults, e)
-		news.unreached = true
+		news.reason = ""
 	}
 	if current == nil {
 		s.teller.step(e.Step, []outcome{news})
@@ -105,14 +114,7 @@ func (s *story) add(e runner.Entry, output string) {
 	}
 }
 
-func isFault(e runner.Entry) bool { return e.Outcome == runner.Failed && e.Target == "" }
-
-// saidBy reports whether the error that ends a run will say all that there is to say of an entry.
-func saidBy(err error, e runner.Entry) bool {
-	return isFault(e) && err != nil && strings.Contains(err.Error(), e.Reason)
-}
-
-// end tells the faults that the run's error does not.
+// end gives the reasons of those faults that the run's error does not.
 func (s *story) end(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -135,6 +137,7 @@ func (s *story) soon(step string, current *stepUnderWay) {
 		if s.underWay[step] != current {
 			return
 		}
+		s.tellEchoes(step, current)
 		if slices.ContainsFunc(current.untold, outcome.loud) {
 			s.teller.step(step, current.untold)
 			current.untold = nil
@@ -146,21 +149,13 @@ func (s *story) soon(step string, current *stepUnderWay) {
 	})
 }
 
-// What the engine says as it starts work, and Terraform as it starts or goes on with a resource.
-// A resource that takes minutes is worth a line for each.
-var (
-	minutesElapsed = regexp.MustCompile(`[0-9]m0?0s elapsed\]$`)
-	starts         = regexp.MustCompile(`^(running|repairing): `)
-	resourceBegun  = regexp.MustCompile(`^\S.*: (Still [a-z]+|[A-Z][a-z]+ing)\.\.\.( \[.*\])?$`)
-)
-
 // note shows something that a step says on its way. The start of work is left to the board, if there is one.
 func (s *story) note(l Line) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	current := cmp.Or(s.underWay[l.Step], &stepUnderWay{})
 	switch {
-	case starts.MatchString(l.Text):
+	case workBegun.MatchString(l.Text):
 		if s.console.screen == nil && current.calls > 0 {
 			current.working = append(current.working, l.Node)
 			s.soon(l.Step, current)
@@ -171,8 +166,27 @@ func (s *story) note(l Line) {
 			current.noted = map[string]bool{}
 		}
 		current.noted[l.Text+l.Output] = true
-		s.teller.note(l)
+		s.teller.note(l.Step, l.Text, l.Output, l.Node)
+	case current.calls > 0:
+		current.echoes = append(current.echoes, l)
+		s.soon(l.Step, current)
 	}
+}
+
+// tellEchoes gives each note once more, with all the other machines that have made it.
+func (s *story) tellEchoes(step string, current *stepUnderWay) {
+	nodes := map[string][]string{}
+	var texts []string
+	for _, l := range current.echoes {
+		if nodes[l.Text] == nil {
+			texts = append(texts, l.Text)
+		}
+		nodes[l.Text] = append(nodes[l.Text], l.Node)
+	}
+	for _, text := range texts {
+		s.teller.note(step, text, "", nodes[text]...)
+	}
+	current.echoes = nil
 }
 
 // caption is a step's title after its part's count, for the board.

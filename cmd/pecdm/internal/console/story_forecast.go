@@ -1,25 +1,26 @@
 package console
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
+	"pecdm/cmd/pecdm/internal/outline"
 	"pecdm/runner"
 	"pecdm/runner/plan"
 	"pecdm/runner/value"
 )
 
-// forecast tells a whole dry run. A reason that many steps have is given once, at the end.
+// forecast tells a whole dry run. The reason that most steps have is given once, at the end.
 func (s *story) forecast(entries []runner.Entry, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	t := newTeller(s.console, s.teller.parts)
 	t.titles, t.result = s.teller.titles, true
 	steps := bySteps(entries)
-	common := commonReasons(steps)
-	// unended are the parts that the forecast has not yet left behind.
-	unended, passed := t.parts.Parts, 0
+	common := commonestReason(steps)
+	// unended are the parts that the run went through, and that the forecast has not yet left behind.
+	unended := slices.DeleteFunc(slices.Clone(t.parts.Parts), func(part *outline.Part) bool { return !s.isOver(part) })
+	passed := 0
 	for _, step := range steps {
 		// A step that is in no part comes after the last that was in one.
 		over := passed
@@ -36,27 +37,23 @@ func (s *story) forecast(entries []runner.Entry, err error) {
 	for _, part := range unended {
 		t.endPart(part)
 	}
-	for i, r := range common {
-		if i == 0 {
-			s.console.Print("")
-		}
-		t.write(Label{}, fmt.Sprintf("%d of these steps have one reason: %s.", r.steps, r.reason), "")
+	if common != neverDone {
+		s.console.Print("")
+		t.write(Label{}, "Where no other reason is given: "+t.byTitles(common)+".", "")
 	}
 }
 
-func (s *story) forecastStep(t *teller, step []runner.Entry, common []sharedReason, err error) {
+func (s *story) forecastStep(t *teller, step []runner.Entry, common string, err error) {
 	var outcomes []outcome
 	var changes []*value.Hash
 	for _, e := range step {
 		o, own := outcomeOf(e, ""), Changes(e)
 		switch {
 		case saidBy(err, e):
-			o.unreached = true
-		case e.Outcome == runner.Failed:
-			o.detail = s.console.details(e)
+			o.reason = ""
 		case own != nil:
 			o.reason, o.destroys = aboutChanges(e), onlyDestroys(own)
-		case slices.ContainsFunc(common, func(r sharedReason) bool { return r.reason == gist(e) }):
+		case gist(e) == common:
 			o.reason = ""
 		}
 		outcomes, changes = append(outcomes, o), append(changes, own...)
@@ -80,24 +77,18 @@ func bySteps(entries []runner.Entry) [][]runner.Entry {
 	return steps
 }
 
-type sharedReason struct {
-	reason string
-	steps  int
-}
-
 // gist is why a step would or may run, less what its check happens to say before earlier work is done.
 func gist(e runner.Entry) string {
-	if !e.Outcome.Pending() || e.Reason == neverDone || e.Kind == plan.KindChore || Changes(e) != nil {
+	if !e.Outcome.Pending() || e.Kind == plan.KindChore || Changes(e) != nil {
 		return ""
 	}
-	reason, _, _ := strings.Cut(e.Reason, " (for now: ")
+	reason, _, _ := strings.Cut(e.Reason, forNow)
 	return reason
 }
 
-// commonReasons finds those that more than two steps have.
-func commonReasons(steps [][]runner.Entry) []sharedReason {
-	var reasons []sharedReason
-	positions := map[string]int{}
+// commonestReason is the one that most steps have, if more than two do. Otherwise it is the one that goes without saying.
+func commonestReason(steps [][]runner.Entry) string {
+	counts, commonest := map[string]int{}, ""
 	for _, step := range steps {
 		counted := map[string]bool{"": true}
 		for _, e := range step {
@@ -106,12 +97,14 @@ func commonReasons(steps [][]runner.Entry) []sharedReason {
 				continue
 			}
 			counted[reason] = true
-			if _, known := positions[reason]; !known {
-				positions[reason] = len(reasons)
-				reasons = append(reasons, sharedReason{reason: reason})
+			counts[reason]++
+			if counts[reason] > counts[commonest] {
+				commonest = reason
 			}
-			reasons[positions[reason]].steps++
 		}
 	}
-	return slices.DeleteFunc(reasons, func(r sharedReason) bool { return r.steps <= 2 })
+	if counts[commonest] <= 2 {
+		return neverDone
+	}
+	return commonest
 }

@@ -51,24 +51,13 @@ func newTeller(c *Console, parts outline.Outline) *teller {
 }
 
 var (
-	sentenceEnd = regexp.MustCompile(`\.(\s+[A-Z$]|\s*$)`)
-	unnamed     = regexp.MustCompile(`^step-[0-9]+$`)
-	counted     = regexp.MustCompile(`-[0-9]+$`)
-	watches     = regexp.MustCompile(`^it watches '(.+)', which (.*)$`)
+	unnamed = regexp.MustCompile(`^step-[0-9]+$`)
+	counted = regexp.MustCompile(`-[0-9]+$`)
 )
-
-// firstSentence is as much of a description as a line has room for.
-func (t *teller) firstSentence(description string) string {
-	text := t.console.oneLine(description)
-	if end := sentenceEnd.FindStringIndex(text); end != nil {
-		text = text[:end[0]]
-	}
-	return text
-}
 
 func (t *teller) describe(step, description string) {
 	if description != "" {
-		t.titles[step] = t.firstSentence(description)
+		t.titles[step] = firstSentence(t.console.oneLine(description))
 	}
 }
 
@@ -136,7 +125,7 @@ func (t *teller) line(step, mark string, with colour, text string) {
 }
 
 func (t *teller) partTitle(part *outline.Part) string {
-	return cmp.Or(t.firstSentence(part.Description), part.Steps[0])
+	return cmp.Or(firstSentence(t.console.oneLine(part.Description)), part.Steps[0])
 }
 
 // step tells what has become of a step, if that is news.
@@ -174,14 +163,30 @@ func choreText(o outcome) string {
 }
 
 func (t *teller) remark(r remark) {
-	text := r.reason
-	if watched := watches.FindStringSubmatch(text); watched != nil {
-		text = fmt.Sprintf("because \"%s\" %s", t.title(watched[1], ""), watched[2])
+	text := t.byTitles(r.reason)
+	// Under work that is done, how things stood before must not read as how they stand.
+	if r.done && !watches.MatchString(r.reason) {
+		text = "reason: " + text
 	}
 	if named := someNodes(r.nodes); named != "" {
 		text = named + ": " + text
 	}
 	t.write(Label{text: under}, text, r.detail)
+}
+
+// byTitles names the steps in a reason as their own lines do.
+func (t *teller) byTitles(reason string) string {
+	if !watches.MatchString(reason) && !strings.HasPrefix(reason, dependsOn) {
+		return reason
+	}
+	reason = watches.ReplaceAllString(reason, "because $1 $2")
+	return quotedStep.ReplaceAllStringFunc(reason, func(quoted string) string {
+		title := t.titles[strings.Trim(quoted, "'")]
+		if title == "" {
+			return quoted
+		}
+		return `"` + title + `"`
+	})
 }
 
 // working tells that a step is taking its time.
@@ -190,14 +195,14 @@ func (t *teller) working(step string, nodes []string) {
 }
 
 // note tells what a step says on its way.
-func (t *teller) note(l Line) {
-	if t.lastStep != l.Step {
-		t.line(l.Step, ">", faint, t.title(l.Step, ""))
+func (t *teller) note(step, text, detail string, nodes ...string) {
+	if t.lastStep != step {
+		t.line(step, ">", faint, t.title(step, ""))
 	}
-	if l.Node != "" && l.Node != "localhost" {
-		l.Text = l.Node + ": " + l.Text
+	if named := someNodes(nodes); named != "" && named != "localhost" {
+		text = named + ": " + text
 	}
-	t.write(Label{text: under}, l.Text, l.Output)
+	t.write(Label{text: under}, text, detail)
 }
 
 func (t *teller) keepQuiet(step string, outcomes []outcome) {
@@ -208,7 +213,7 @@ func (t *teller) keepQuiet(step string, outcomes []outcome) {
 	state := t.state(part)
 	for _, o := range outcomes {
 		if part.Heading {
-			o = outcome{Outcome: o.Outcome, replayed: o.replayed, needless: o.needless, unreached: o.unreached}
+			o = outcome{Outcome: o.Outcome, earlier: o.earlier, needless: o.needless, unreached: o.unreached}
 		}
 		if !part.Heading || !slices.Contains(state.quiet, o) {
 			state.quiet = append(state.quiet, o)
