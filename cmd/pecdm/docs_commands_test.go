@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -20,31 +19,52 @@ var (
 		`state (show|history|import|forget|unlock|restore))$`)
 )
 
+// startingPoints make the deployment that a page takes for granted.
+func startingPoints() map[string]string {
+	const standard = "pecdm provision provider=local\n"
+	const broken = standard + "pecdm ssh primary -- systemctl stop pe-puppetdb\n"
+	return map[string]string{
+		"status.md": standard, "change.md": standard, "upgrade.md": standard, "backups.md": standard, "stop-and-patch.md": standard,
+		"recovery.md": broken, "output.md": broken,
+		"README.md":       "PECDM_STANDIN_FAIL=1 " + standard,
+		"certificates.md": "pecdm provision provider=local architecture=large\n",
+	}
+}
+
 func TestManualsCommandsRun(t *testing.T) {
 	need(t, haveTerraform())
 	need(t, haveSandbox())
 	t.Parallel()
 	for path, text := range pages(t) {
-		var code []string
+		var page script
 		for _, block := range fenced.FindAllStringSubmatch(text, -1) {
+			language, code := block[1], block[2]
 			switch {
-			case block[1] != "sh" || !pecdmCommand.MatchString(block[2]) || strings.Contains(block[2], "go test"):
-			case strings.Contains(block[2], "state migrate"):
+			case language == "yaml":
+				page.saveIfNamed(code)
+			case language == "console":
+				page.addSession(code)
+			case !pecdmCommand.MatchString(code) || strings.Contains(code, "go test"):
+			case strings.Contains(code, "state migrate"):
 				// It starts from a deployment in a folder, whatever the page did before.
-				t.Run(filepath.Base(path), func(t *testing.T) { runExample(t, block[2]) })
+				t.Run(filepath.Base(path), func(t *testing.T) { runExample(t, code) })
 			default:
-				code = append(code, block[2])
+				page.code += code
 			}
 		}
-		switch filepath.Base(path) {
-		case "upgrade.md", "routine.md":
-			code = slices.Insert(code, 0, "pecdm provision provider=local\n")
-		case "certificates.md":
-			code = slices.Insert(code, 0, "pecdm provision provider=local architecture=large\n")
+		if page.code == "" {
+			continue
 		}
-		if code != nil {
-			t.Run(filepath.Base(path), func(t *testing.T) { runExample(t, strings.Join(code, "")) })
-		}
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			t.Parallel()
+			out, err := tryExample(t, startingPoints()[filepath.Base(path)]+page.code)
+			if err == nil {
+				err = page.compare(string(out))
+			}
+			if err != nil {
+				t.Errorf("%v\n%s", err, out)
+			}
+		})
 	}
 }
 

@@ -14,15 +14,18 @@ import (
 )
 
 var (
-	fenced       = regexp.MustCompile("(?ms)^```(sh|yaml)\n(.*?)^```")
+	// A block may be indented, as in a list.
+	fenced       = regexp.MustCompile("(?ms)^ *```(sh|console|yaml)\n(.*?)^ *```")
 	markdownLink = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
 	heading      = regexp.MustCompile(`(?m)^#+ (.*)`)
+	punctuation  = regexp.MustCompile(`[^\w -]`)
 )
 
 func pages(t *testing.T) map[string]string {
 	paths, _ := filepath.Glob(testdata("..", "docs", "*.md"))
+	reference, _ := filepath.Glob(testdata("..", "docs", "reference", "*.md"))
 	all := map[string]string{}
-	for _, path := range append(paths, testdata("..", "README.md")) {
+	for _, path := range slices.Concat(paths, reference, []string{testdata("..", "README.md")}) {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
@@ -74,6 +77,20 @@ func TestManualsPlansAreValid(t *testing.T) {
 	}
 }
 
+func anchorOf(title string) string {
+	return strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(title), ""), " ", "-")
+}
+
+func TestManualsPagesAreAllInTheReadme(t *testing.T) {
+	all, root := pages(t), testdata("..")
+	for path := range all {
+		name, _ := filepath.Rel(root, path)
+		if name != "README.md" && !strings.Contains(all[filepath.Join(root, "README.md")], "]("+name+")") {
+			t.Errorf("the README does not list %s", name)
+		}
+	}
+}
+
 func TestManualsLinksLeadSomewhere(t *testing.T) {
 	all := pages(t)
 	for path, text := range all {
@@ -84,7 +101,7 @@ func TestManualsLinksLeadSomewhere(t *testing.T) {
 			}
 			_, missing := os.Stat(target)
 			found := slices.ContainsFunc(heading.FindAllStringSubmatch(all[target], -1), func(h []string) bool {
-				return strings.ReplaceAll(regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(h[1]), ""), " ", "-") == link[2]
+				return anchorOf(h[1]) == link[2]
 			})
 			if missing != nil || link[2] != "" && !found {
 				t.Errorf("%s: %s leads nowhere", filepath.Base(path), link[0])

@@ -9,7 +9,7 @@ import (
 	"pecdm/runner/value"
 )
 
-// needs says which lookups a choice of targets depends on. docs/inventory.md has the rule.
+// needs says which lookups a choice of targets depends on. docs/reference/inventory.md has the rule.
 type needs struct {
 	// The lookups that must answer are all of them, or those in these groups and of these targets.
 	all             bool

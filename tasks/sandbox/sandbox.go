@@ -1,6 +1,6 @@
 // Package sandbox is provider=local: isolated nodes on this machine, which
 // Terraform creates and SSH reaches, and a stand-in for Puppet Enterprise to
-// install on them. docs/local.md describes what a node is and does.
+// install on them. docs/reference/stand-in.md describes what a node is and does.
 package sandbox
 
 import (

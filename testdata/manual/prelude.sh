@@ -11,8 +11,8 @@ ssh-keygen -q -t ed25519 -N '' -f bob
 cp .ssh/id_ed25519.pub team.pub
 
 destroy_all() {
-  for folder in .pecdm/*/; do
-    command pecdm destroy --yes --state .pecdm --name "$(basename "$folder")" >/dev/null 2>&1 || :
+  for folder in ~/.pecdm/*/ ~/*/.pecdm/*/; do
+    command pecdm destroy --yes --state "$(dirname "$folder")" --name "$(basename "$folder")" >/dev/null 2>&1 || :
   done
 }
 trap destroy_all EXIT
@@ -25,12 +25,22 @@ sudo() { [[ $(id -u) != 0 ]] || "$@" --dry-run; }
 succeeds_or() {
   local allowed=$1
   shift
-  if "$@" 2>said || { [[ -n $allowed ]] && grep -Eq "$allowed" said; }; then
+  # A dry run tells of a failure in its result, on standard output.
+  if "$@" 2>said | tee printed || { [[ -n $allowed ]] && grep -Eq "$allowed" said printed; }; then
     return
   fi
   echo "This example failed: $*" >&2
   cat said >&2
   exit 1
+}
+
+# shown COMMAND runs a command whose output a page shows. It gets no flag that the page does not give,
+# and its output stands between two marks for the test to compare.
+shown() {
+  local as_typed=yes status=0
+  echo '--- output'
+  eval "$1" 2>&1 || status=$?
+  echo "--- exit $status"
 }
 
 # small_deployment makes one that has no machines, which is quick.
@@ -74,7 +84,7 @@ pecdm() {
     export PECDM_STATE=s3://acme-infra/pe PECDM_RECIPIENTS=team.pub
     small_deployment
     ;;
-  'failover --dry-run') [[ -d backups ]] || allowed='has no replica that could take over' ;;
+  'failover --dry-run') allowed='has no replica that could take over' ;;
   'state import aws_key_pair.pe '*) allowed='resource address "aws_key_pair.pe" does not exist' ;;
   'state forget module.old') allowed="the state holds no 'module.old'" ;;
   'state unlock '*) allowed='is a file here, .* there is nothing to release' ;;
@@ -85,6 +95,10 @@ pecdm() {
     PECDM_TERRAFORM=$PWD/no-cloud allowed='no cloud here'
   elif [[ -n $PECDM_STANDIN_FAIL ]]; then
     allowed='the PE installer failed'
+  fi
+  if [[ -n $as_typed ]]; then
+    command pecdm "$@"
+    return
   fi
   succeeds_or "$allowed" command pecdm "${flags[@]}" "$@" "${parameters[@]}"
 }

@@ -1,4 +1,4 @@
-# PE's machines on Google Cloud. The contract is in docs/modules.md.
+# PE's machines on Google Cloud. The contract is in docs/reference/modules.md.
 
 terraform {
   required_version = ">= 1.6"

@@ -1,6 +1,6 @@
 // Package ledger is what the engine remembers from run to run: jobs,
 // checkpoints, protections and saved results. No other package knows their keys
-// in the journal. docs/state.md describes the format.
+// in the journal. docs/reference/state.md describes the format.
 //
 // Invariants:
 //   - A job is one plan with one set of parameters, targets aside. For each plan,

@@ -1,1 +1,11 @@
-resource "terraform_data" "example" {}
+variable "size" {
+  default = "small"
+}
+
+resource "terraform_data" "example" {
+  input = var.size
+}
+
+output "size" {
+  value = terraform_data.example.output
+}

@@ -25,7 +25,7 @@ import (
 	"pecdm/tasks/spec"
 )
 
-// docs/backups.md describes the format.
+// docs/reference/state.md describes the format.
 const (
 	format       = 1
 	manifestFile = "manifest.json"

@@ -12,7 +12,7 @@ import (
 	"pecdm/tasks/spec"
 )
 
-// The files of a deployment; docs/state.md describes them.
+// The files of a deployment; docs/reference/state.md describes them.
 const (
 	format = 1
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// The objects of a deployment; docs/state.md describes them.
+// The objects of a deployment; docs/reference/state.md describes them.
 const (
 	format = 1
 

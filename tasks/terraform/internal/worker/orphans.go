@@ -14,7 +14,7 @@ import (
 )
 
 // A module can look for its own orphans: with this variable set, its data
-// sources of this name fill the output of the same name. docs/modules.md has more.
+// sources of this name fill the output of the same name. docs/reference/modules.md has more.
 const (
 	searchVariable = "find_orphans"
 	searchName     = "tagged"

@@ -1,0 +1,1 @@
+# The manual names this file in var_files.
