@@ -9,6 +9,7 @@ if [[ $PT_action == check ]]; then
   systemctl is-active --quiet puppet 2>/dev/null && now=running
   [[ $now != running || $PT_ensure != running ]] || starts_at_boot puppet || answer absent "the service puppet is not enabled, so the agent would not start at boot"
   [[ $now == "$PT_ensure" && ! -e $joining_marker && ! -e $repointed_marker ]] && answer ok "the agent's service is $now"
+  [[ $now == "$PT_ensure" ]] && answer absent "the node has not finished joining its server"
   answer absent "the agent's service is $now"
 fi
 
