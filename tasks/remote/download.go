@@ -97,7 +97,7 @@ func (d download) fetch(ctx context.Context, call runner.Call, source string) (s
 	if err := os.MkdirAll(destination, 0o755); err != nil {
 		return "", err
 	}
-	staging, err := newPartial(gathering)
+	staging, err := d.newPartial(gathering)
 	if err != nil {
 		return "", err
 	}

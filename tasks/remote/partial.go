@@ -20,9 +20,12 @@ type partial struct {
 	lock *os.File
 }
 
-// newPartial makes one in parent, and first removes those that were abandoned there.
-func newPartial(parent string) (partial, error) {
-	removeAbandoned(parent)
+// newPartial makes one in parent. A run's first one there also removes those that were abandoned. To look
+// every time would take quadratic time, since parent may hold a folder for each target.
+func (r *Remote) newPartial(parent string) (partial, error) {
+	if _, searched := r.searched.LoadOrStore(parent, true); !searched {
+		removeAbandoned(parent)
+	}
 	for {
 		path, err := os.MkdirTemp(parent, partialPrefix)
 		if err != nil {
@@ -45,7 +48,7 @@ func newPartial(parent string) (partial, error) {
 	}
 }
 
-// remove does what it can. The next download removes any rest.
+// remove does what it can. The next run to download there removes any rest.
 func (p partial) remove() {
 	_ = os.RemoveAll(p.path)
 	p.lock.Close()

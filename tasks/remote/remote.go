@@ -41,6 +41,8 @@ type Remote struct {
 	machines map[*transport.Node]*machine
 	fetching shell.Turns
 	budget   *budget
+	// searched has as its keys the folders that have been rid of abandoned downloads.
+	searched sync.Map
 }
 
 // Actions returns the kinds of step.
