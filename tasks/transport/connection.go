@@ -29,37 +29,30 @@ type connection struct {
 	lastClosed atomic.Pointer[time.Time]
 }
 
-// keepAlive ends the connection when the peer has sent nothing, not even the
-// answer to a probe, for limit intervals on end.
+// keepAlive ends the connection when the peer has sent nothing, not even the answer to a probe,
+// for limit intervals on end. It uses timers, since a goroutine for each of thousands of connections takes much memory.
 func (c *connection) keepAlive(interval time.Duration, limit int) {
-	ended := make(chan struct{})
-	go func() {
-		_ = c.client.Wait()
-		c.wire.Close()
-		close(ended)
-	}()
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
 	var probing atomic.Bool
-	for silent, received := 0, int64(0); ; {
-		select {
-		case <-ended:
+	var look func(received int64, silent int)
+	look = func(received int64, silent int) {
+		if c.wire.failure() != nil {
 			return
-		case <-ticker.C:
 		}
-		if now := c.wire.received.Load(); now != received {
-			silent, received = 0, now
-		} else if silent++; silent >= limit {
+		now := c.wire.received.Load()
+		silent++
+		if now != received {
+			silent = 0
+		} else if silent >= limit {
 			c.wire.abort(transientf("the connection was lost: no answer for %s", interval*time.Duration(limit)))
 			return
 		}
+		time.AfterFunc(interval, func() { look(now, silent) })
 		if probing.CompareAndSwap(false, true) {
-			go func() {
-				_, _, _ = c.client.SendRequest(keepAliveRequest, true, nil)
-				probing.Store(false)
-			}()
+			_, _, _ = c.client.SendRequest(keepAliveRequest, true, nil)
+			probing.Store(false)
 		}
 	}
+	time.AfterFunc(interval, func() { look(0, 0) })
 }
 
 // openSession opens a session and has start set it going, both within ctx.

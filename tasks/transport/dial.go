@@ -78,7 +78,7 @@ func (l *link) dialOnce(ctx context.Context) (*connection, error) {
 	}
 	l.hostKey, l.typedPassword = plainKey(shown), login.password
 	conn := &connection{client: client, wire: w, identity: ssh.FingerprintSHA256(l.hostKey), keyType: l.hostKey.Type()}
-	go conn.keepAlive(l.endpoint.aliveInterval, l.endpoint.aliveCount)
+	conn.keepAlive(l.endpoint.aliveInterval, l.endpoint.aliveCount)
 	return conn, nil
 }
 
@@ -115,21 +115,40 @@ func (h *handshake) run(ctx context.Context, e *endpoint) (*ssh.Client, error) {
 	if err != nil {
 		return nil, h.explain(err)
 	}
-	go refuseRequests(conn, requests)
-	none := make(chan *ssh.Request)
-	close(none)
-	return ssh.NewClient(conn, channels, none), nil
+	go func() {
+		refuseAll(conn, channels, requests)
+		h.wire.Close()
+	}()
+	return ssh.NewClient(conn, none[ssh.NewChannel](), none[*ssh.Request]()), nil
 }
 
-// refuseRequests does as the library would, and one thing more. After a login
-// sshd announces its host keys, and sends nothing else until TCP has acknowledged
+// none is a channel on which nothing comes, so that no goroutine stays to wait on it.
+func none[T any]() <-chan T {
+	closed := make(chan T)
+	close(closed)
+	return closed
+}
+
+// refuseAll does as the library would until the connection ends, and one thing more. After
+// a login sshd announces its host keys, and sends nothing else until TCP has acknowledged
 // them. That takes 40 ms, unless there is a packet for it to ride on.
-func refuseRequests(conn ssh.Conn, requests <-chan *ssh.Request) {
-	for request := range requests {
-		if request.Type == "hostkeys-00@openssh.com" {
-			_, _, _ = conn.SendRequest(keepAliveRequest, false, nil)
+func refuseAll(conn ssh.Conn, channels <-chan ssh.NewChannel, requests <-chan *ssh.Request) {
+	for {
+		select {
+		case channel, open := <-channels:
+			if !open {
+				return
+			}
+			_ = channel.Reject(ssh.UnknownChannelType, "pecdm accepts no channel")
+		case request, open := <-requests:
+			if !open {
+				return
+			}
+			if request.Type == "hostkeys-00@openssh.com" {
+				_, _, _ = conn.SendRequest(keepAliveRequest, false, nil)
+			}
+			_ = request.Reply(false, nil)
 		}
-		_ = request.Reply(false, nil)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -130,7 +131,7 @@ func (r *remote) start(ctx context.Context, script string, terminal bool) (*proc
 		}
 		return io.EOF
 	}
-	streams := sessionStream{stream.New(stdout, stdin, ended, func() { session.Close() }), conn}
+	streams := sessionStream{stream.New(stdout, sparing{stdin}, ended, func() { session.Close() }), conn}
 	return &process{
 		ReadWriteCloser: streams,
 		abandon:         func() { streams.Close() },
@@ -153,6 +154,26 @@ func wasKilled(ctx context.Context, session *ssh.Session) bool {
 	case <-time.After(sessionLinger):
 	}
 	return false
+}
+
+// sparing writes to a channel in small packets, unless there is much to send. The SSH library
+// keeps two buffers as large as a connection's largest packet, and thousands may be open.
+type sparing struct{ channel io.Writer }
+
+func (s sparing) Write(p []byte) (int, error) {
+	const small, much = 2 << 10, 32 << 10
+	if len(p) >= much {
+		return s.channel.Write(p)
+	}
+	written := 0
+	for piece := range slices.Chunk(p, small) {
+		n, err := s.channel.Write(piece)
+		written += n
+		if err != nil {
+			return written, err
+		}
+	}
+	return written, nil
 }
 
 // sessionStream tells its connection that a session is about to come free.

@@ -20,8 +20,12 @@ import (
 	"pecdm/tasks/transport/internal/stream"
 )
 
-// noiseLimit bounds what a login may print before its shell is ready.
-const noiseLimit = 4 << 20
+const (
+	// noiseLimit bounds what a login may print before its shell is ready.
+	noiseLimit = 4 << 20
+	// startupBuffer holds a line with a user's id and name. It lasts as long as the shell, whose larger reads pass it by.
+	startupBuffer = 512
+)
 
 // Escalation is how to become another user.
 type Escalation struct {
@@ -107,7 +111,7 @@ func (s *Startup) Finish(conn io.ReadWriteCloser) (io.ReadWriteCloser, error) {
 	if strings.ContainsAny(s.secondStage(true), "\n\x00") {
 		return nil, Refusal("run-as, run-as-command and sudo-executable must not hold a line break")
 	}
-	in := bufio.NewReader(conn)
+	in := bufio.NewReaderSize(conn, startupBuffer)
 	if _, noise, err := await(in, s.marker("login")); err != nil {
 		return nil, &Ended{Output: noise, Err: err}
 	}

@@ -4,6 +4,8 @@
 package stream
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"io"
 	"sync"
@@ -11,34 +13,36 @@ import (
 
 // Stream is safe for one reader and one writer, and Close from anywhere.
 type Stream struct {
-	in      *io.PipeReader
-	out     *io.PipeWriter
-	release func()
+	in    *io.PipeReader
+	out   io.Writer
+	ended func() error
+	// turn is held while a write is under way.
+	turn chan struct{}
+	// writable ends, with the reason, when nothing more can be written.
+	writable    context.Context
+	stopWriting context.CancelCauseFunc
+	release     func()
 }
 
 // New joins r and w. When r ends, Read and Write fail with what ended returns.
 // Close calls release once, in the background; it must in time end r and w.
 func New(r io.Reader, w io.Writer, ended func() error, release func()) *Stream {
 	in, received := io.Pipe()
-	toSend, out := io.Pipe()
+	s := &Stream{in: in, out: w, ended: ended, turn: make(chan struct{}, 1), release: sync.OnceFunc(func() { go release() })}
+	s.writable, s.stopWriting = context.WithCancelCause(context.Background())
 	go func() {
 		_, _ = pump(received, r)
 		cause := ended()
-		toSend.CloseWithError(forWriter(cause))
+		s.stopWriting(forWriter(cause))
 		received.CloseWithError(cause)
 	}()
-	go func() {
-		if _, err := pump(w, toSend); err != nil {
-			toSend.CloseWithError(forWriter(ended()))
-		}
-	}()
-	return &Stream{in: in, out: out, release: sync.OnceFunc(func() { go release() })}
+	return s
 }
 
 // pump is io.Copy for thousands of streams that mostly wait. Its buffer is
 // small until so much comes that a large one is worth keeping.
 func pump(w io.Writer, r io.Reader) (copied int64, err error) {
-	const small, large, patience = 2 << 10, 32 << 10, 16
+	const small, large, patience = 512, 32 << 10, 64
 	buffer := make([]byte, small)
 	for filled := 0; ; {
 		n, readErr := r.Read(buffer)
@@ -73,12 +77,30 @@ func EOF() error { return io.EOF }
 
 func (s *Stream) Read(p []byte) (int, error) { return s.in.Read(p) }
 
-func (s *Stream) Write(p []byte) (int, error) { return s.out.Write(p) }
+// Write waits for the write before it, and leaves this one to a goroutine that lasts no longer.
+// So a failure shows in the next call.
+func (s *Stream) Write(p []byte) (int, error) {
+	select {
+	case s.turn <- struct{}{}:
+	case <-s.writable.Done():
+	}
+	if err := context.Cause(s.writable); err != nil {
+		return 0, err
+	}
+	data := bytes.Clone(p)
+	go func() {
+		if _, err := s.out.Write(data); err != nil {
+			s.stopWriting(forWriter(s.ended()))
+		}
+		<-s.turn
+	}()
+	return len(p), nil
+}
 
 // Close unblocks Read and Write, and never waits.
 func (s *Stream) Close() error {
 	s.in.Close()
-	s.out.Close()
+	s.stopWriting(io.ErrClosedPipe)
 	s.release()
 	return nil
 }

@@ -21,7 +21,7 @@ func (r *recorder) Write(p []byte) (int, error) {
 }
 
 func TestPumpGrowsOnlyForMuchData(t *testing.T) {
-	for size, want := range map[int]int{20 << 10: 2 << 10, 1 << 20: 32 << 10} {
+	for size, want := range map[int]int{20 << 10: 512, 1 << 20: 32 << 10} {
 		data, out := make([]byte, size), &recorder{}
 		rand.Read(data)
 		n, err := pump(out, bytes.NewReader(data))
@@ -36,5 +36,35 @@ func TestPumpKeepsWhatComesWithAnError(t *testing.T) {
 	_, err := pump(&out, iotest.DataErrReader(io.MultiReader(bytes.NewReader([]byte("last words")), iotest.ErrReader(io.ErrClosedPipe))))
 	if !errors.Is(err, io.ErrClosedPipe) || out.String() != "last words" {
 		t.Errorf("copied %q, with %v", out.String(), err)
+	}
+}
+
+func TestWritesArriveInOrderThoughTheirBufferIsReused(t *testing.T) {
+	r, w := io.Pipe()
+	s := New(r, w, EOF, func() { w.Close() })
+	defer s.Close()
+	data := make([]byte, 100_000)
+	rand.Read(data)
+	go func() { _, _ = io.CopyBuffer(s, struct{ io.Reader }{bytes.NewReader(data)}, make([]byte, 100)) }()
+	got := make([]byte, len(data))
+	if _, err := io.ReadFull(s, got); err != nil || !bytes.Equal(got, data) {
+		t.Errorf("the data differs (%v)", err)
+	}
+}
+
+func TestAWriterThatWaitsIsToldOfTheEnd(t *testing.T) {
+	lost := errors.New("lost")
+	for name, want := range map[string]error{"closed": io.ErrClosedPipe, "reading ends": lost, "writing fails": lost} {
+		r, peerOut := io.Pipe()
+		peerIn, w := io.Pipe()
+		s := New(r, w, func() error { return lost }, func() { _, _ = peerIn.Close(), peerOut.Close() })
+		if _, err := s.Write([]byte("never read")); err != nil {
+			t.Fatal(err)
+		}
+		go map[string]io.Closer{"closed": s, "reading ends": peerOut, "writing fails": peerIn}[name].Close()
+		if _, err := s.Write([]byte("waits")); !errors.Is(err, want) {
+			t.Errorf("%s: got %v, want %v", name, err, want)
+		}
+		s.Close()
 	}
 }
