@@ -39,7 +39,7 @@ func (c command) Prepare(_ context.Context, call runner.Call) (runner.Work, erro
 		build: func(place shell.Place) shell.Job {
 			// In a file, a command is on no command line and has no limit of length.
 			script := environment + "exec " + quote.All(shellFor(call.Target, place), place.Text)
-			return shell.Job{Text: value.Text(value.Reveal(text)), Plain: environment == "", Script: script}
+			return shell.Job{Text: value.Text(value.Reveal(text)), Script: script}
 		}}, nil
 }
 

@@ -132,6 +132,39 @@ func TestAMissingClaimMeansNotStartedOnlyBesideItsMarker(t *testing.T) {
 	second.expect(runner.Attempt{ID: unclaimed.ID}, false, runner.Unclaimed)
 }
 
+func TestAStatusCountsOnlyIfItIsWholeAndTheJobsOwn(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, sshtest.New(t, sshtest.Options{}), "user", sshtest.Plain)
+	attempt := r.finish("exit 137")
+	claim := filepath.Join(filepath.Dir(r.receipts(sshtest.Plain)[0]), attempt.ID)
+	written, err := os.ReadFile(claim)
+	check(t, err)
+	first, status, _ := strings.Cut(string(written), "\n")
+	nonce, _, _ := strings.Cut(status, " ")
+	for rest, want := range map[string]runner.Receipt{
+		status:         runner.Ended,
+		"":             runner.Lost,
+		nonce + " 1":   runner.Lost,
+		nonce + "\n":   runner.Lost,
+		"\x00\x00\x00": runner.Lost,
+		"another 0\n":  runner.Lost,
+	} {
+		check(t, os.WriteFile(claim, []byte(first+"\n"+rest), 0o600))
+		got, err := r.download().Inspect(t.Context(), attempt, true)
+		if err != nil || got != want {
+			t.Errorf("with %q after the claim, the receipt is in state %d (%v), want %d", rest, got, err, want)
+		}
+	}
+
+	// Earlier releases kept the status beside the claim.
+	check(t, os.WriteFile(claim, []byte(first+"\n"), 0o600))
+	check(t, os.WriteFile(claim+"."+nonce+".exit", []byte("7\n"), 0o644))
+	result, err := r.work("command", "true").Collect(t.Context(), attempt)
+	if err != nil || result.Get("exit_code") != value.Integer(7) {
+		t.Errorf("collected %v, %v", result, err)
+	}
+}
+
 func TestWorkWithoutReceiptsLeavesNone(t *testing.T) {
 	t.Parallel()
 	r := newRun(t, sshtest.New(t, sshtest.Options{}), "user", sshtest.Plain)

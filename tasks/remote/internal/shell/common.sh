@@ -20,8 +20,9 @@ pecdm_birth() {
   if [ -r /proc/self/stat ]; then
     { read -r pecdm_stat <"/proc/$1/stat"; } 2>/dev/null || return 0
     { read -r pecdm_boot </proc/sys/kernel/random/boot_id; } 2>/dev/null
-    # shellcheck disable=SC2086 # the fields after the command's name
-    set -- ${pecdm_stat##*) }
+    # The fields after the command's name. A supervisor's name has no bracket, and dash is slow to find the last one.
+    # shellcheck disable=SC2086
+    set -- ${pecdm_stat#*) }
     [ "$1" = Z ] || pecdm_born=$pecdm_boot.${20}
   else
     pecdm_born=$(LC_ALL=C TZ=UTC ps -o lstart= -p "$1" | tr -d ' ')

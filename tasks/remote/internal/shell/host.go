@@ -45,10 +45,11 @@ type Host struct {
 // account is what a Host knows of one user's shells and receipts.
 type account struct {
 	idle []*session
-	// started has this run's receipts until they are released, and spent has what is to be removed. Both are by id.
-	started, spent map[string]trace
-	released       map[string]bool
-	markers        markers
+	// started has this run's receipts, by id, until they are released, and spent has what is to be removed.
+	started  map[string]trace
+	spent    []trace
+	released map[string]bool
+	markers  markers
 }
 
 // NewHost opens nothing yet. Long output is fetched only in one of the given turns.
@@ -108,9 +109,7 @@ func (u User) locked(f func(*account)) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if u.accounts[u.RunAs] == nil {
-		u.accounts[u.RunAs] = &account{
-			started: map[string]trace{}, spent: map[string]trace{}, released: map[string]bool{}, markers: newMarkers(),
-		}
+		u.accounts[u.RunAs] = &account{started: map[string]trace{}, released: map[string]bool{}, markers: newMarkers()}
 	}
 	f(u.accounts[u.RunAs])
 }
@@ -233,6 +232,7 @@ func (u User) park(s *session) {
 	if s.broken {
 		s.stream.Close()
 	}
+	s.rest()
 	u.locked(func(a *account) {
 		u.busy--
 		if !s.broken {

@@ -44,8 +44,7 @@ func (u User) Run(ctx context.Context, attempt Attempt, build func(Place) Job) (
 		}
 		code, swept := u.sweep(s)
 		if state == runner.Unclaimed {
-			code, err = u.stage(ctx, s, code, &left, true, build)
-			if err != nil {
+			if err := u.stage(ctx, s, code, &left, true, build); err != nil {
 				return err
 			}
 		}
@@ -74,7 +73,7 @@ func (u User) RunTransient(ctx context.Context, build func(Place) Job) (out Outp
 		left = trace{id: newID()[:8], transient: true}
 		left.claim = s.scratch + "/" + left.id
 		code, swept := u.sweep(s)
-		code, err := u.stage(ctx, s, code, &left, false, build)
+		err := u.stage(ctx, s, code, &left, false, build)
 		if err != nil {
 			return err
 		}
@@ -82,7 +81,7 @@ func (u User) RunTransient(ctx context.Context, build func(Place) Job) (out Outp
 		if s.broken {
 			return err
 		}
-		u.locked(func(a *account) { a.spent[left.id] = left })
+		u.locked(func(a *account) { a.spent = append(a.spent, left) })
 		if err == nil && (left.urgent || u.isUrgent(out)) {
 			_ = u.tidy(ctx, s, nil) // the outcome stands, and Close tries again
 		}

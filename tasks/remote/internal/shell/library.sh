@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154 # common.sh and pecdm_supervisor come first
 
-# Loaded once into each long-lived shell. A receipt is the file CLAIM, which
-# holds "PID BIRTH NONCE" or "void", and the files CLAIM.NONCE.*
+# Loaded once into each long-lived shell. A receipt is the file CLAIM and the files CLAIM.NONCE.*
+# The claim holds "void", or else "PID BIRTH NONCE", and once the job has ended a second line, "NONCE STATUS".
 # A MARKER is a file that was put beside CLAIM before the job could start. While
 # it is there, a missing claim was never made. It is empty for a job without one.
 # A step costs what its processes cost, so builtins do all that they can.
@@ -72,8 +72,13 @@ pecdm_start() {
   return 1
 }
 
-# pecdm_exited sets pecdm_status, which is followed by "full" if the disk then was.
-pecdm_exited() { { read -r pecdm_status <"$pecdm_own.exit"; } 2>/dev/null && [ -n "$pecdm_status" ]; }
+# pecdm_exited CLAIM sets pecdm_status, which is followed by "full" if the disk then was.
+# The supervisors of earlier releases put it in a file of its own.
+pecdm_exited() {
+  { read -r pecdm_line && read -r pecdm_line pecdm_status && [ "$pecdm_line" = "$pecdm_nonce" ]; } <"$1" ||
+    read -r pecdm_status <"$pecdm_own.exit" || return
+  [ -n "$pecdm_status" ]
+} 2>/dev/null
 
 # pecdm_full DIR succeeds if there is no room in DIR, or where it would be made.
 pecdm_full() {
@@ -101,7 +106,7 @@ pecdm_read_claim() {
   pecdm_birth "$pecdm_pids"
   if [ "$pecdm_born" = "$pecdm_claimed" ]; then
     pecdm_state=running
-  elif pecdm_exited && [ -r "$pecdm_own.out" ] && [ -r "$pecdm_own.err" ]; then
+  elif pecdm_exited "$1" && [ -r "$pecdm_own.out" ] && [ -r "$pecdm_own.err" ]; then
     pecdm_state=ended
   fi
 }
@@ -147,12 +152,12 @@ pecdm_fence() {
   [ "$pecdm_state" != unclaimed ] || rm -rf "$1".*
 }
 
-# pecdm_remove PATH... removes each, and for a CLAIM.NONCE all the files that a job can have.
+# pecdm_remove PATH... removes each, and for a CLAIM.NONCE its claim and all the files that a job can have.
 pecdm_remove() {
   for pecdm_file; do
     case ${pecdm_file##*/} in *.*) ;; *) continue ;; esac
-    set -- "$@" "$pecdm_file.run" "$pecdm_file.command" "$pecdm_file.in" "$pecdm_file.files" "$pecdm_file.out" \
-      "$pecdm_file.err" "$pecdm_file.exit" "$pecdm_file.room" "$pecdm_file.progress" "$pecdm_file.stopped"
+    set -- "$@" "${pecdm_file%.*}" "$pecdm_file.run" "$pecdm_file.command" "$pecdm_file.in" "$pecdm_file.files" \
+      "$pecdm_file.out" "$pecdm_file.err" "$pecdm_file.progress" "$pecdm_file.stopped"
   done
   rm -rf "$@" 2>/dev/null && return
   # A job's folders may have lost their owner's right to write.
@@ -164,24 +169,22 @@ pecdm_remove() {
 
 pecdm_nap() { sleep 0.1 2>/dev/null || sleep 1; }
 
-# pecdm_show FILE LIMIT prints the start of a file.
-pecdm_show() { [ ! -s "$1" ] || head -c "$2" "$1"; }
-
-# pecdm_collect CLAIM MARKER LIMIT SEPARATOR NEXT waits for the job. Its first line has the
-# job's state, whether the marker NEXT is still there, how the last sweep exited, and how
-# the job did. The start of its output and of its errors follow, each with SEPARATOR after it.
+# pecdm_collect CLAIM MARKER LIMIT SEPARATOR NEXT waits for the job, and prints three parts with SEPARATOR between
+# them: the start of its output, the start of its errors, and a summary. That has the job's state, whether the marker
+# NEXT is still there, how the last sweep exited, and how the job did. Each write costs a packet, so there are few.
 pecdm_collect() {
   while pecdm_inspect "$1" "$2" && [ "$pecdm_state" = running ]; do
     if [ -n "$pecdm_own" ]; then pecdm_nap; else sleep 1; fi
   done
-  [ "$pecdm_state" = ended ] || pecdm_status=0
-  pecdm_marked=marked
+  pecdm_marked=marked pecdm_between=$4
   [ -e "$5" ] || pecdm_marked=unmarked
-  echo "$pecdm_state $pecdm_marked ${pecdm_swept:-0} $pecdm_status"
-  [ "$pecdm_state" = ended ] || return 0
-  pecdm_show "$pecdm_own.out" "$3" && printf %s "$4"
-  pecdm_show "$pecdm_own.err" "$3" && printf %s "$4"
-  return 0
+  if [ "$pecdm_state" = ended ]; then
+    [ ! -s "$pecdm_own.out" ] || head -c "$3" "$pecdm_own.out" || return 0
+    [ ! -s "$pecdm_own.err" ] || { printf %s "$4" && pecdm_between='' && head -c "$3" "$pecdm_own.err"; } || return 0
+  else
+    pecdm_status=0
+  fi
+  printf %s "$pecdm_between$4$pecdm_state $pecdm_marked ${pecdm_swept:-0} $pecdm_status"
 }
 
 # pecdm_peek CLAIM BYTES STREAM... prints the end of the first of those that has anything.
@@ -226,7 +229,7 @@ pecdm_stop() {
   pecdm_await "$@"
   pecdm_signal KILL $pecdm_stopping
   if [ -n "$pecdm_own" ]; then
-    pecdm_exited || echo 137 1<>"$pecdm_own.exit"
+    pecdm_exited "$1" || echo "$pecdm_nonce 137" >>"$1"
   elif ! pecdm_await "$@"; then
     echo "process $pecdm_stopping lives on, and may be another user's"
     return 1

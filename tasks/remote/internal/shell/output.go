@@ -33,23 +33,27 @@ type Output struct {
 	FullDisk string
 }
 
-// collect runs code, which is empty or ends in "&&", and then waits for the job.
+// collect runs the pending code, and then waits for the job.
 // swept lists what that code removes.
-func (u User) collect(ctx context.Context, s *session, at receipt, code string, swept []trace) (Output, error) {
+func (u User) collect(ctx context.Context, s *session, at receipt, code *pending, swept []trace) (Output, error) {
 	var marker string
 	u.locked(func(a *account) { marker = a.markers.current })
 	separator := "\n" + s.marker + "-\n"
 	arguments := quote.All(at.claim, at.marker, strconv.Itoa(firstPart+1), separator, s.inReceipts(marker))
-	reply, err := s.ask(ctx, code+"pecdm_collect "+arguments)
+	reply, err := s.ask(ctx, code.take("pecdm_collect "+arguments))
 	if err != nil {
 		return Output{}, err
 	}
 	unreadable := func() error { return fmt.Errorf("cannot read the receipt %s: %.200q", at.claim, reply) }
-	heading, body, _ := strings.Cut(string(reply), "\n")
+	parts := strings.Split(string(reply), separator)
+	if len(parts) != 3 {
+		return Output{}, unreadable()
+	}
+	stdout, stderr, summary := parts[0], parts[1], parts[2]
 	var out Output
 	var state, marked string
 	var sweepStatus int
-	if _, err := fmt.Sscan(heading, &state, &marked, &sweepStatus, &out.Status); err != nil {
+	if _, err := fmt.Sscan(summary, &state, &marked, &sweepStatus, &out.Status); err != nil {
 		return Output{}, unreadable()
 	}
 	u.locked(func(a *account) {
@@ -58,18 +62,17 @@ func (u User) collect(ctx context.Context, s *session, at receipt, code string, 
 			a.markers.retire(marker)
 		}
 	})
-	streams := strings.Split(body, separator)
 	switch {
 	case state == "lost" || state == "unclaimed":
 		return Output{}, runner.ErrLost
-	case state != "ended" || len(streams) != 3:
+	case state != "ended":
 		return Output{}, unreadable()
-	case strings.HasSuffix(heading, " full"):
+	case strings.HasSuffix(summary, " full"):
 		out.FullDisk = path.Dir(at.claim)
 	}
-	out.Stdout, err = u.withRest(ctx, s, streams[0], "out")
+	out.Stdout, err = u.withRest(ctx, s, stdout, "out")
 	if err == nil {
-		out.Stderr, err = u.withRest(ctx, s, streams[1], "err")
+		out.Stderr, err = u.withRest(ctx, s, stderr, "err")
 	}
 	if refused, ok := errors.AsType[refusal](err); ok {
 		// A refusal would be taken for a job that could not be started.

@@ -86,7 +86,7 @@ func (u User) Collect(ctx context.Context, attempt Attempt) (out Output, err err
 	err = u.with(ctx, func(s *session) error {
 		at := s.receipt(attempt)
 		u.offerLastLine(at.claim)
-		out, err = u.collect(ctx, s, at, "", nil)
+		out, err = u.collect(ctx, s, at, &pending{}, nil)
 		return err
 	})
 	return out, err

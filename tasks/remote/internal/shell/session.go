@@ -50,6 +50,7 @@ func (r refusal) Error() string { return r.output }
 // session is one shell. Requests and replies alternate.
 type session struct {
 	stream io.ReadWriteCloser
+	// reader is nil while the session is idle, as thousands may be.
 	reader *bufio.Reader
 	// marker ends each reply, and is followed by the request's exit status.
 	marker string
@@ -62,7 +63,7 @@ type session struct {
 }
 
 func newSession(ctx context.Context, stream io.ReadWriteCloser, goHome bool) (*session, error) {
-	s := &session{stream: stream, reader: bufio.NewReaderSize(stream, 8<<10), marker: newID()}
+	s := &session{stream: stream, marker: newID()}
 	hello := bare(commonScript) + "pecdm_supervisor=" + quote.All(bare(commonScript+supervisorScript)) + "\n" + bare(libraryScript)
 	if goHome {
 		hello += "cd 2>/dev/null || cd /\n"
@@ -78,6 +79,13 @@ func newSession(ctx context.Context, stream io.ReadWriteCloser, goHome bool) (*s
 	}
 	s.stateDir, s.tempDir, s.loginShell = lines[0], lines[1], lines[2]
 	return s, nil
+}
+
+// rest gives up the session's buffer, unless something in it has yet to be read.
+func (s *session) rest() {
+	if s.reader != nil && s.reader.Buffered() == 0 {
+		s.reader = nil
+	}
 }
 
 func (s *session) reply(status string) string {
@@ -120,8 +128,12 @@ func (s *session) exchange(ctx context.Context, request io.Reader, out io.Writer
 }
 
 func (s *session) readReply(out io.Writer) (bool, error) {
+	const small, large = 1 << 10, 32 << 10
+	if s.reader == nil {
+		s.reader = bufio.NewReaderSize(s.stream, small)
+	}
 	marker := []byte("\n" + s.marker + " ")
-	for {
+	for copied := 0; ; {
 		if _, err := s.reader.Peek(len(marker)); err != nil {
 			return false, cutError{err}
 		}
@@ -143,6 +155,11 @@ func (s *session) readReply(out io.Writer) (bool, error) {
 				return false, cutError{err}
 			}
 			return status == "0\n", nil
+		}
+		copied += end
+		if copied >= small && s.reader.Size() == small {
+			// The large buffer takes over what is left in the small one, and then reads past it.
+			s.reader = bufio.NewReaderSize(s.reader, large)
 		}
 	}
 }

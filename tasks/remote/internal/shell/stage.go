@@ -30,9 +30,7 @@ type Job struct {
 	Text string
 	// Script is sh code. It is never on a command line, so it may hold secrets.
 	Script string
-	// Plain is set when Script holds none, and so may stay on the disk while it runs.
-	Plain bool
-	Stdin []byte
+	Stdin  []byte
 }
 
 // File is a file or folder of a job.
@@ -60,9 +58,24 @@ type Place struct {
 	LoginShell   string
 }
 
-// stage sends a job's large files, and returns code that writes the rest and
-// starts it. The code ends in "&&", for whatever follows it. It completes the trace.
-func (u User) stage(ctx context.Context, s *session, code string, left *trace, durable bool, build func(Place) Job) (_ string, err error) {
+// pending is code that has yet to be sent. Each piece ends a command, or ends in "&&" for whatever follows it.
+type pending struct{ strings.Builder }
+
+func (p *pending) add(code ...string) {
+	for _, piece := range code {
+		p.WriteString(piece)
+	}
+}
+
+// take returns all of the code, with last after it, and leaves none.
+func (p *pending) take(last string) string {
+	defer p.Reset()
+	p.add(last)
+	return p.String()
+}
+
+// stage sends a job's large files, and adds code that writes the rest and starts it. It completes the trace.
+func (u User) stage(ctx context.Context, s *session, code *pending, left *trace, durable bool, build func(Place) Job) (err error) {
 	left.nonce = newID()[:8]
 	own := left.claim + "." + left.nonce
 	place := Place{Files: own + ".files", Text: own + ".command", State: s.stateDir, LoginShell: s.loginShell}
@@ -70,7 +83,7 @@ func (u User) stage(ctx context.Context, s *session, code string, left *trace, d
 	left.urgent = u.holdsSecret(job.Text)
 
 	folders, modes := layout(place.Files, job.Files)
-	code += "pecdm_private " + quote.All(path.Dir(own)) + " &&\n" + each("mkdir -p", folders)
+	code.add(each("pecdm_private", []string{path.Dir(own)}), each("mkdir -p", folders))
 	for _, file := range job.Files {
 		destination := path.Join(place.Files, file.Path)
 		switch {
@@ -82,42 +95,38 @@ func (u User) stage(ctx context.Context, s *session, code string, left *trace, d
 			if durable {
 				gathering = s.stateDir + "/partial"
 			}
-			err = u.sendLarge(ctx, s, code, gathering, destination, file)
-			code = ""
+			err = u.sendLarge(ctx, s, code.take(""), gathering, destination, file)
 		default:
-			code, err = s.send(ctx, code, destination, file)
+			err = s.send(ctx, code, destination, file)
 		}
 		if err != nil {
-			return "", err
+			return err
 		}
 	}
 	for mode, paths := range modes {
-		code += each(fmt.Sprintf("chmod %o", mode), paths)
+		code.add(each(fmt.Sprintf("chmod %o", mode), paths))
 	}
 	for suffix, content := range map[string]string{".command": job.Text, ".in": string(job.Stdin), ".run": job.function(own)} {
 		if content == "" {
 			continue
 		}
-		if code, err = s.send(ctx, code, own+suffix, fileOf([]byte(content))); err != nil {
-			return "", err
+		if err := s.send(ctx, code, own+suffix, fileOf([]byte(content))); err != nil {
+			return err
 		}
 	}
-	code += "pecdm_start " + quote.All(left.claim, left.nonce)
+	arguments := []string{left.claim, left.nonce}
 	if durable {
-		code += " durable"
+		arguments = append(arguments, "durable")
 	}
-	return code + " &&\n", nil
+	code.add(each("pecdm_start", arguments))
+	return nil
 }
 
-// function is the job as the supervisor calls it. Its script and its input are
-// open by then, and since they may hold secrets, they go first.
+// function is the job as the supervisor calls it. Its input may hold secrets, and so goes as soon as it is open.
 func (j Job) function(own string) string {
 	opening := ""
 	if len(j.Stdin) > 0 {
-		opening = "exec <" + quote.All(own+".in") + "\n"
-	}
-	if len(j.Stdin) > 0 || !j.Plain {
-		opening += "rm -f " + quote.All(own+".run", own+".in") + "\n"
+		opening = "exec <" + quote.All(own+".in") + "\nrm -f " + quote.All(own+".in") + "\n"
 	}
 	return "pecdm_job() {\n" + opening + j.Script + "\n}\n"
 }
@@ -149,29 +158,30 @@ func each(command string, paths []string) string {
 
 // send adds a small text file to the pending code. For any other it runs that
 // code, and then streams the file.
-func (s *session) send(ctx context.Context, code, destination string, file File) (string, error) {
+func (s *session) send(ctx context.Context, code *pending, destination string, file File) error {
 	content, err := file.Open()
 	if err != nil {
-		return "", refusal{err.Error()}
+		return refusal{err.Error()}
 	}
 	defer content.Close()
 	var source io.Reader = content
-	if file.Size <= inlineLimit && len(code) <= 4*inlineLimit {
+	if file.Size <= inlineLimit && code.Len() <= 4*inlineLimit {
 		data, err := io.ReadAll(io.LimitReader(content, file.Size))
 		if err != nil {
-			return "", refusal{err.Error()}
+			return refusal{err.Error()}
 		}
 		if isText(data) {
-			return code + "printf %s " + quote.All(string(data)) + " >" + quote.All(destination) + " &&\n", nil
+			code.add("printf %s ", quote.All(string(data)), " >", quote.All(destination), " &&\n")
+			return nil
 		}
 		source = bytes.NewReader(data)
 	}
-	if code != "" {
-		if _, err := s.ask(ctx, code+":"); err != nil {
-			return "", err
+	if code.Len() > 0 {
+		if _, err := s.ask(ctx, code.take(":")); err != nil {
+			return err
 		}
 	}
-	return "", s.put(ctx, destination, file.Size, source)
+	return s.put(ctx, destination, file.Size, source)
 }
 
 // isText reports whether every shell passes data through a quoted word unchanged.

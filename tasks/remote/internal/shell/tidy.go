@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -58,40 +57,46 @@ func (u User) Release(attempt Attempt) {
 			left = trace{id: attempt.ID, marker: attempt.Marker, urgent: true}
 		}
 		delete(a.started, attempt.ID)
-		a.spent[attempt.ID], a.released[attempt.ID] = left, true
+		a.spent, a.released[attempt.ID] = append(a.spent, left), true
 		a.markers.release(left.marker)
 	})
 }
 
 // noteRemoval takes in a shell's answer. Until one comes, as when the shell is killed, they stay spent.
 func (a *account) noteRemoval(traces []trace, gone bool) {
+	tried := map[string]bool{}
 	for _, t := range traces {
-		if gone {
-			delete(a.spent, t.id)
-		} else if _, listed := a.spent[t.id]; listed {
-			t.stuck = true
-			a.spent[t.id] = t
-		}
+		tried[t.id] = true
+	}
+	if gone {
+		a.spent = slices.DeleteFunc(a.spent, func(t trace) bool { return tried[t.id] })
+		return
+	}
+	for i, t := range a.spent {
+		a.spent[i].stuck = t.stuck || tried[t.id]
 	}
 }
 
 func (u User) spent() (spent []trace) {
-	u.locked(func(a *account) { spent = slices.Collect(maps.Values(a.spent)) })
+	u.locked(func(a *account) { spent = slices.Clone(a.spent) })
 	return spent
 }
 
 // sweep returns code that removes what is spent, or leaves that to the shell's exit.
 // It also returns what the code removes at once.
-func (u User) sweep(s *session) (code string, swept []trace) {
+func (u User) sweep(s *session) (code *pending, swept []trace) {
+	code = &pending{}
 	waiting := slices.DeleteFunc(u.spent(), func(t trace) bool { return t.stuck })
 	if len(waiting) >= maxSpent || slices.ContainsFunc(waiting, func(t trace) bool { return t.urgent }) {
 		swept, waiting = waiting, nil
-		code = s.removal(nil, swept...) + " 2>/dev/null; pecdm_swept=$?\n"
+		code.add(s.removal(nil, swept...), " 2>/dev/null; pecdm_swept=$?\n")
 	}
 	if s.scratch == "" && len(waiting) == 0 {
-		return code + "trap - EXIT\n", swept
+		code.add("trap - EXIT\n")
+	} else {
+		code.add("trap ", quote.All(s.removal([]string{s.scratch}, waiting...)), " EXIT\n")
 	}
-	return code + "trap " + quote.All(s.removal([]string{s.scratch}, waiting...)) + " EXIT\n", swept
+	return code, swept
 }
 
 // removal is code that removes receipts, and those of the paths that are not empty.
@@ -99,7 +104,12 @@ func (s *session) removal(paths []string, traces ...trace) string {
 	var code strings.Builder
 	code.WriteString("pecdm_remove")
 	for _, t := range traces {
-		fmt.Fprintf(&code, " %[1]s %[1]s.%[2]s", quote.All(cmp.Or(t.claim, s.inReceipts(t.id))), cmp.Or(t.nonce, "*"))
+		claim := quote.All(cmp.Or(t.claim, s.inReceipts(t.id)))
+		if t.nonce == "" {
+			fmt.Fprintf(&code, " %[1]s %[1]s.*", claim)
+		} else {
+			fmt.Fprintf(&code, " %s.%s", claim, t.nonce)
+		}
 	}
 	for _, path := range paths {
 		if path != "" {
