@@ -115,5 +115,7 @@ func (r *reporter) add(entry Entry, kept *value.Hash) {
 }
 
 func (r *reporter) sorted() []Entry {
-	return slices.SortedStableFunc(slices.Values(r.entries), func(a, b Entry) int { return slices.Compare(a.order, b.order) })
+	entries := slices.Clone(r.entries) // to collect them one by one would be the peak of a large run's memory
+	slices.SortStableFunc(entries, func(a, b Entry) int { return slices.Compare(a.order, b.order) })
+	return entries
 }

@@ -4,6 +4,7 @@ package spec
 
 import (
 	"slices"
+	"sync"
 
 	"pecdm/runner/expr"
 	"pecdm/runner/plan"
@@ -77,11 +78,16 @@ func With(traits Trait) []Parameter {
 	return slices.DeleteFunc(All(), func(p Parameter) bool { return !p.Is(traits) })
 }
 
+// table is built once, since every step asks for some Names. Nothing in it is handed out or changed.
+var table = sync.OnceValue(All)
+
 // Names lists the names of those that have any of the traits.
 func Names(traits Trait) []string {
 	var names []string
-	for _, p := range With(traits) {
-		names = append(names, p.Name)
+	for _, p := range table() {
+		if p.Is(traits) {
+			names = append(names, p.Name)
+		}
 	}
 	return names
 }

@@ -120,12 +120,15 @@ func (r *Record) TakeSpent(from string) []Attempt {
 
 // Removed records that the receipts of the attempts with those ids are gone.
 func (l *Ledger) Removed(ids []string) error {
-	if len(ids) == 0 {
-		return nil
+	// One record for them all would be the peak of a large run's memory.
+	for some := range slices.Chunk(ids, 2000) {
+		keys := make([]string, len(some))
+		for i, id := range some {
+			keys[i] = spentPrefix + id
+		}
+		if err := l.write(journal.Delete(keys...)); err != nil {
+			return err
+		}
 	}
-	keys := make([]string, len(ids))
-	for i, id := range ids {
-		keys[i] = spentPrefix + id
-	}
-	return l.write(journal.Delete(keys...))
+	return nil
 }
