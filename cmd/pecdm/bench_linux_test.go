@@ -21,7 +21,11 @@ func BenchmarkCommandsOnManyHosts(b *testing.B) {
 	rig := newRig(b)
 	ours := median(func() usage { return rig.pecdm(rig.commands(10), 50) })
 	bare := median(func() usage { return rig.bare(50, repeat(trivial, 10)) })
-	report("10 commands x 50 hosts", ours, "%.2fx the bare client's %s (target 1.5x)", ratio(ours.wall, bare.wall), bare)
+	report("10 commands x 50 hosts", ours, "%.2fx the bare client's %s (target 1.25x)", ratio(ours.wall, bare.wall), bare)
+	// One command for each host, which runs just the five programs of each step, and makes just two of its files.
+	const step = `setsid sh -c 'echo >$$ && sync $$ . && sh -c "` + trivial + `" >$PPID.out; true' && head -c 32769 $$.out`
+	least := median(func() usage { return rig.bare(50, []string{strings.Join(repeat(step, 10), " || exit\n")}) })
+	report("The programs of those steps alone", least, "%.2fx the bare client's", ratio(least.wall, bare.wall))
 	if ansible, found := rig.ansible(50, repeat("raw: "+trivial, 10)); found {
 		report("", ours, "%.1fx faster than Ansible's %s (target 6x), with 1/%.0f of its CPU (target 1/10)", ratio(ansible.wall, ours.wall), ansible, ratio(ansible.cpu, ours.cpu))
 	}
@@ -61,7 +65,20 @@ func BenchmarkMessage(b *testing.B) {
 func BenchmarkManyTargets(b *testing.B) {
 	rig := newRig(b)
 	few, many := median(func() usage { return rig.pecdm(rig.commands(20), 100) }), rig.pecdm(rig.commands(20), 1000)
-	report("1,000 targets x 20 steps", many, "%d MiB (target 200), and %.1fx the %s of 100 targets (target 11x)", many.mebibytes, ratio(many.wall, few.wall), few)
+	report("1,000 targets x 20 steps", many, "%d MiB (target 150), and %.1fx the %s of 100 targets (target 11x)",
+		many.mebibytes, ratio(many.wall, few.wall), few)
+}
+
+// The logins take most of the time, so work that grows too fast shows first in pecdm's own CPU.
+func BenchmarkDownloadFromManyTargets(b *testing.B) {
+	rig := newRig(b)
+	download := func(hosts int) usage {
+		rig.inventory(hosts)
+		return rig.run(binary, "file", "download", "/etc/passwd", rig.newName(), "--targets", "all")
+	}
+	few, many := median(func() usage { return download(100) }), download(1000)
+	report("A download from 1,000 targets", many, "%.1fx the %s of 100 targets, and %.1fx their CPU (linear is 10x)",
+		ratio(many.wall, few.wall), few, ratio(many.cpu, few.cpu))
 }
 
 func BenchmarkManySteps(b *testing.B) {
