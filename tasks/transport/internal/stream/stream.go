@@ -11,13 +11,17 @@ import (
 	"sync"
 )
 
+// large is the size of io.Copy's buffer.
+const large = 32 << 10
+
 // Stream is safe for one reader and one writer, and Close from anywhere.
 type Stream struct {
 	in    *io.PipeReader
 	out   io.Writer
 	ended func() error
-	// turn is held while a write is under way.
+	// turn is held while a write is under way, and guards bulk, the buffer that large writes share.
 	turn chan struct{}
+	bulk []byte
 	// writable ends, with the reason, when nothing more can be written.
 	writable    context.Context
 	stopWriting context.CancelCauseFunc
@@ -42,7 +46,7 @@ func New(r io.Reader, w io.Writer, ended func() error, release func()) *Stream {
 // pump is io.Copy for thousands of streams that mostly wait. Its buffer is
 // small until so much comes that a large one is worth keeping.
 func pump(w io.Writer, r io.Reader) (copied int64, err error) {
-	const small, large, patience = 512, 32 << 10, 64
+	const small, patience = 512, 64
 	buffer := make([]byte, small)
 	for filled := 0; ; {
 		n, readErr := r.Read(buffer)
@@ -87,7 +91,7 @@ func (s *Stream) Write(p []byte) (int, error) {
 	if err := context.Cause(s.writable); err != nil {
 		return 0, err
 	}
-	data := bytes.Clone(p)
+	data := s.copyOf(p)
 	go func() {
 		if _, err := s.out.Write(data); err != nil {
 			s.stopWriting(forWriter(s.ended()))
@@ -95,6 +99,15 @@ func (s *Stream) Write(p []byte) (int, error) {
 		<-s.turn
 	}()
 	return len(p), nil
+}
+
+// copyOf keeps no buffer for a stream that has only small writes, and makes no garbage for one that copies a file.
+func (s *Stream) copyOf(p []byte) []byte {
+	if len(p) < large {
+		return bytes.Clone(p)
+	}
+	s.bulk = append(s.bulk[:0], p...)
+	return s.bulk
 }
 
 // Close unblocks Read and Write, and never waits.

@@ -43,9 +43,9 @@ func TestWritesArriveInOrderThoughTheirBufferIsReused(t *testing.T) {
 	r, w := io.Pipe()
 	s := New(r, w, EOF, func() { w.Close() })
 	defer s.Close()
-	data := make([]byte, 100_000)
+	data := make([]byte, 10*large+100)
 	rand.Read(data)
-	go func() { _, _ = io.CopyBuffer(s, struct{ io.Reader }{bytes.NewReader(data)}, make([]byte, 100)) }()
+	go func() { _, _ = io.Copy(s, struct{ io.Reader }{bytes.NewReader(data)}) }()
 	got := make([]byte, len(data))
 	if _, err := io.ReadFull(s, got); err != nil || !bytes.Equal(got, data) {
 		t.Errorf("the data differs (%v)", err)
