@@ -22,8 +22,8 @@ func BenchmarkCommandsOnManyHosts(b *testing.B) {
 	ours := median(func() usage { return rig.pecdm(rig.commands(10), 50) })
 	bare := median(func() usage { return rig.bare(50, repeat(trivial, 10)) })
 	report("10 commands x 50 hosts", ours, "%.2fx the bare client's %s (target 1.25x)", ratio(ours.wall, bare.wall), bare)
-	// One command for each host, which runs just the five programs of each step, and makes just two of its files.
-	const step = `setsid sh -c 'echo >$$ && sync $$ . && sh -c "` + trivial + `" >$PPID.out; true' && head -c 32769 $$.out`
+	// The five programs of each step, with a claim but no other receipt. All of a host's steps are one command.
+	const step = `setsid sh -c 'echo >$$ && sync $$ . && sh -c "` + trivial + `" >>$PPID.out; exit' && head -c 32769 $$.out`
 	least := median(func() usage { return rig.bare(50, []string{strings.Join(repeat(step, 10), " || exit\n")}) })
 	report("The programs of those steps alone", least, "%.2fx the bare client's", ratio(least.wall, bare.wall))
 	if ansible, found := rig.ansible(50, repeat("raw: "+trivial, 10)); found {
@@ -72,6 +72,8 @@ func BenchmarkManyTargets(b *testing.B) {
 // The logins take most of the time, so work that grows too fast shows first in pecdm's own CPU.
 func BenchmarkDownloadFromManyTargets(b *testing.B) {
 	rig := newRig(b)
+	// Otherwise only the larger run would collect its garbage sooner, at a fixed share of its CPU.
+	rig.env = []string{"GOGC=100"}
 	download := func(hosts int) usage {
 		rig.inventory(hosts)
 		return rig.run(binary, "file", "download", "/etc/passwd", rig.newName(), "--targets", "all")
