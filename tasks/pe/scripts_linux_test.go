@@ -15,7 +15,10 @@ import (
 // parts of a system that a local node cannot have.
 func shell(t *testing.T, script string) string {
 	t.Helper()
-	const libraries = "umask 077; for library in task node services; do source module/files/$library.sh; done\n"
+	// The libraries would otherwise ask this machine's own Puppet for its settings, if it has one.
+	const libraries = `puppet() { true; }; export -f puppet
+		umask 077; for library in task node services; do source module/files/$library.sh; done
+		`
 	out, err := exec.CommandContext(t.Context(), "bash", "-c", libraries+script).CombinedOutput()
 	if err != nil {
 		t.Fatalf("%s: %v: %s", script, err, out)
