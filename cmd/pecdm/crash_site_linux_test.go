@@ -81,7 +81,7 @@ func (s *site) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
 	cmd.Dir = s.dir
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.dir, "TMPDIR=" + filepath.Join(s.dir, "tmp"), "CHECKPOINT_DISABLE=1",
-		"PECDM_STATE=" + filepath.Join(s.dir, ".pecdm"), "PECDM_TERRAFORM=" + os.Getenv("PECDM_TERRAFORM"),
+		"PECDM_STATE=" + filepath.Join(s.dir, ".pecdm"), "PECDM_TERRAFORM=" + quickTerraform,
 		"PECDM_STANDIN_SECONDS=0.3", "GORACE=atexit_sleep_ms=0 halt_on_error=1"}
 	return cmd
 }

@@ -13,8 +13,12 @@ import (
 	"pecdm/tasks/terraform"
 )
 
-// binary is the real pecdm, built once for all tests.
-var binary string
+var (
+	// binary is the real pecdm, built once for all tests.
+	binary string
+	// quickTerraform is the real Terraform behind the launcher that launchTerraform writes. It is empty if there is no Terraform.
+	quickTerraform string
+)
 
 func TestMain(m *testing.M) { os.Exit(withBinary(m)) }
 
@@ -29,8 +33,9 @@ func withBinary(m *testing.M) int {
 		panic(err)
 	}
 	binary = filepath.Join(dir, "pecdm")
-	if err = build(binary, racing()); err == nil && racing() {
-		err = spareNodes(dir)
+	err = build(".", binary, raceFlag())
+	if err == nil {
+		quickTerraform, err = launchTerraform(dir)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -39,34 +44,45 @@ func withBinary(m *testing.M) int {
 	return m.Run()
 }
 
-func racing() bool {
+// raceFlag has a program built with the race detector if these tests were.
+func raceFlag() string {
 	info, ok := debug.ReadBuildInfo()
-	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	return fmt.Sprint("-race=", ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}))
 }
 
-func build(path string, race bool, flags ...string) error {
-	out, err := exec.Command("go", append([]string{"build", "-o", path, fmt.Sprint("-race=", race)}, flags...)...).CombinedOutput()
+// build leaves out the debugger's tables, which take much of the linker's time. A panic's trace does not need them.
+func build(dir, program string, args ...string) error {
+	out, err := exec.Command("go", append([]string{"build", "-C", dir, "-o", program, "-ldflags=-s -w"}, args...)...).CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("%s%w", out, err)
 	}
 	return nil
 }
 
-// spareNodes has Terraform start sandbox nodes from a build without the race
-// detector. A node runs the binary for each command of the stand-in, which under
-// the detector costs most of a scenario's time. The sandbox's own tests use it there.
-func spareNodes(dir string) error {
-	real, missing := terraform.Binary()
+// launcher saves the time that a scenario spends on starting programs. Terraform lives for a moment, so it
+// need hardly collect garbage. The builds in this folder, but not the release, get their nodes from testnode.
+const launcher = `#!/bin/sh
+case ${PECDM_EXECUTABLE-} in '%[1]s'/*) export PECDM_EXECUTABLE='%[1]s/testnode' ;; esac
+GOGC=400 exec '%[1]s/real-terraform' "$@"
+`
+
+// launchTerraform puts Terraform, testnode and their launcher in dir, where another user can reach them.
+func launchTerraform(dir string) (string, error) {
+	found, missing := terraform.Binary()
 	if missing != nil {
-		return nil //nolint:nilerr // the tests that need it say so
+		return "", nil //nolint:nilerr // the tests that need it say so
 	}
-	// Beside the binary, where another user can reach it.
-	if err := exec.Command("cp", real, filepath.Join(dir, "real-terraform")).Run(); err != nil {
-		return err
+	// This is how pecdm will name its own folder.
+	dir, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return "", err
 	}
-	wrapper := filepath.Join(dir, "terraform-for-tests")
-	script := fmt.Sprintf("#!/bin/sh\nPECDM_EXECUTABLE='%[1]s/node' exec '%[1]s/real-terraform' \"$@\"\n", dir)
-	return errors.Join(build(filepath.Join(dir, "node"), false), os.WriteFile(wrapper, []byte(script), 0o755), os.Setenv("PECDM_TERRAFORM", wrapper))
+	path := filepath.Join(dir, "terraform-for-tests")
+	return path, errors.Join(
+		exec.Command("cp", found, filepath.Join(dir, "real-terraform")).Run(),
+		build("../internal/testnode", filepath.Join(dir, "testnode")),
+		os.WriteFile(path, fmt.Appendf(nil, launcher, dir), 0o755),
+	)
 }
 
 // need skips a test that this machine cannot run, except in CI, which must run them all.

@@ -17,7 +17,11 @@ func TestParamsFile(t *testing.T) {
 	params := os.Getenv("PECDM_PARAMS")
 	if params == "" {
 		need(t, haveSandbox())
-		scenarios(t, "params", nil)
+		scenarios(t, "params", func(env *testscript.Env) error {
+			// Without the launcher its nodes run pecdm itself, as a user's do.
+			env.Setenv("PECDM_TERRAFORM", os.Getenv("PECDM_TERRAFORM"))
+			return nil
+		})
 		return
 	}
 	// Outside the test's own folder, so that a failed test leaves what destroy needs.

@@ -25,6 +25,13 @@ func TestPE(t *testing.T) {
 	})
 }
 
+// The ways in which runs die, and what gets them going again.
+func TestStories(t *testing.T) {
+	need(t, haveTerraform())
+	need(t, haveSandbox())
+	scenarios(t, "stories", nil)
+}
+
 // Failed installs and upgrades, with the installer's log under each of its names, and with none.
 func TestPEInstallerLogs(t *testing.T) {
 	need(t, haveTerraform())

@@ -16,9 +16,6 @@ import (
 	"pecdm/cmd/pecdm/internal/store/storetest"
 )
 
-// releasedCommit is the release whose deployments every later pecdm must carry on.
-const releasedCommit = "96dc868"
-
 // The release starts each run and is killed, and this pecdm finishes it. Scenarios have the release as $RELEASED.
 func TestReleasedRunsAreFinished(t *testing.T) {
 	released := buildRelease(t)
@@ -82,21 +79,15 @@ func serveBucket(t *testing.T) func(*testscript.Env) error {
 
 // buildRelease builds it from the repository's history, which a shallow clone or a source archive lacks.
 func buildRelease(t *testing.T) string {
-	dir := t.TempDir()
-	archive, released := filepath.Join(dir, "source.tar"), filepath.Join(dir, "pecdm")
-	run := func(in string, words ...string) error {
-		cmd := exec.CommandContext(t.Context(), words[0], words[1:]...)
-		cmd.Dir = in
-		if out, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("%q: %w\n%s", words, err, out)
-		}
-		return nil
+	var said strings.Builder
+	find := exec.CommandContext(t.Context(), testdata("..", ".ci", "release"))
+	find.Stderr = &said
+	source, err := find.Output()
+	if err != nil {
+		need(t, fmt.Errorf("%s%w", &said, err))
 	}
-	need(t, run(filepath.Join("..", ".."), "git", "archive", "--output", archive, releasedCommit))
-	if err := run(dir, "tar", "-xf", archive); err != nil {
-		t.Fatal(err)
-	}
-	if err := run(dir, "go", "build", "-buildvcs=false", "-o", released, "./cmd/pecdm"); err != nil {
+	released := filepath.Join(t.TempDir(), "pecdm")
+	if err := build(strings.TrimSpace(string(source)), released, "-buildvcs=false", "./cmd/pecdm"); err != nil {
 		t.Fatal(err)
 	}
 	return released

@@ -34,13 +34,6 @@ func TestLocal(t *testing.T) {
 	scenarios(t, "local", nil)
 }
 
-// The ways in which runs die, and what gets them going again.
-func TestStories(t *testing.T) {
-	need(t, haveTerraform())
-	need(t, haveSandbox())
-	scenarios(t, "stories", nil)
-}
-
 // Plans against a real sshd, with real sudo.
 func TestSSH(t *testing.T) {
 	need(t, sshtest.Available())
@@ -99,7 +92,7 @@ func scenarios(t *testing.T, dir string, setup func(*testscript.Env) error) {
 			env.Setenv("PATH", filepath.Dir(binary)+string(os.PathListSeparator)+os.Getenv("PATH"))
 			env.Setenv("TESTDATA", testdata())
 			env.Setenv("CHECKPOINT_DISABLE", "1")
-			env.Setenv("PECDM_TERRAFORM", os.Getenv("PECDM_TERRAFORM"))
+			env.Setenv("PECDM_TERRAFORM", quickTerraform)
 			env.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1")
 			env.Values["T"], env.Values["spawned"] = env.T(), map[string]*exec.Cmd{}
 			env.Defer(func() { leaveNothingRunning(env) })

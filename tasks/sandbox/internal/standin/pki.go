@@ -151,7 +151,11 @@ func nodeTLS(conf puppetConfig) (*tls.Config, error) {
 	}
 	trusted := x509.NewCertPool()
 	trusted.AddCert(ca)
-	return &tls.Config{Certificates: []tls.Certificate{own}, RootCAs: trusted, ClientCAs: trusted, MinVersion: tls.VersionTLS12}, nil
+	return &tls.Config{
+		Certificates: []tls.Certificate{own}, RootCAs: trusted, ClientCAs: trusted, MinVersion: tls.VersionTLS12,
+		// Every request has a handshake of its own, which Go's post-quantum exchange and unused tickets would make dearer.
+		CurvePreferences: []tls.CurveID{tls.X25519, tls.CurveP256}, SessionTicketsDisabled: true,
+	}, nil
 }
 
 func readCertificate(path string) (*x509.Certificate, error) {
