@@ -65,8 +65,10 @@ func moduleCopy(t *testing.T, provider string) func(program string, args ...stri
 
 // tflint, and the modules' own tests, with the real providers' schemas and mocks.
 func TestCloudModules(t *testing.T) {
+	t.Parallel()
 	for _, provider := range []string{"aws", "google", "azure"} {
 		t.Run(provider, func(t *testing.T) {
+			t.Parallel()
 			run := moduleCopy(t, provider)
 			// Without --init, tflint uses the rules that are built into it, and downloads nothing.
 			run("tflint", "--no-color")
@@ -81,6 +83,7 @@ func TestCloudModules(t *testing.T) {
 
 // Terraform destroys a resource before those that it depends on. A test file cannot see that order, but the graph shows it.
 func TestCloudAzureDeletesCompilersBeforeTheirPlaceInThePool(t *testing.T) {
+	t.Parallel()
 	run := moduleCopy(t, "azure")
 	run("terraform", "init", "-no-color")
 	const edge = `"azurerm_linux_virtual_machine.compiler" -> "azurerm_network_interface_backend_address_pool_association.compiler"`
