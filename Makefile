@@ -1,10 +1,11 @@
 # Terraform is the one on PATH, or else a pinned one that .ci/terraform fetches into .tools.
 WITH_TERRAFORM = PECDM_TERRAFORM=$$(.ci/terraform) && export PECDM_TERRAFORM CHECKPOINT_DISABLE=1 &&
 # The scenarios build the program themselves, so Go's test cache cannot tell that it has changed.
-GO_TEST = go test -count 1
+# Vetting is left to lint.
+GO_TEST = go test -count 1 -vet=off
 SHELL_SCRIPTS = $(shell git ls-files '*.sh' '.ci/*' ':!:testdata/bolt-cases' ':!:testdata/pp-cases')
 
-.PHONY: build install dist demo test test-long soak bench test-cloud test-puppet test-release lint
+.PHONY: build install dist demo test test-race test-long soak bench test-cloud test-puppet test-release lint
 
 build:
 	CGO_ENABLED=0 go build -o .tools/bin/pecdm ./cmd/pecdm
@@ -25,15 +26,28 @@ demo: build
 # Scenarios spend much of their time waiting for nodes, so there are two for each core.
 PARALLEL = -parallel $$((2 * $$(getconf _NPROCESSORS_ONLN)))
 
-# The race detector needs a C compiler. Whole deployments, scrypt and one long property test run without it, to save minutes.
-UNRACED = ^(TestLocal|TestStories|TestCrash|TestParamsFile|TestSecretsAreSealed|TestAnswersNeverRest)
 test:
-	$(WITH_TERRAFORM) $(GO_TEST) $$([ "$$(go env CGO_ENABLED)" = 1 ] && echo -race) $(PARALLEL) -timeout 30m ./... -skip '$(UNRACED)' && \
-	$(GO_TEST) $(PARALLEL) -timeout 30m ./cmd/pecdm ./cmd/pecdm/internal/store ./runner/expr -run '$(UNRACED)'
+	$(WITH_TERRAFORM) $(GO_TEST) $(PARALLEL) -timeout 30m ./...
 
-# PE's architectures and upgrades, the commands in the manual and the help, and runs that the release began.
+# The race detector, which needs a C compiler, where work goes on side by side. With -short, property tests try a fifth of their cases.
+RACED_PACKAGES = ./cmd/pecdm/internal/... ./runner ./runner/internal/... ./runner/journal ./runner/secret \
+	./tasks/inventory ./tasks/project ./tasks/remote/... ./tasks/sshtest ./tasks/terraform/... ./tasks/transport/...
+# The time of these goes to scrypt or to Puppet.
+UNRACED_TESTS = ^Test(SecretsAreSealed|ABlockGets|BlocksFail|AnOrdinaryUserApplies|APlanGetsTheAnswersThatPuppet)
+RACED_PLANS = changing_targets|checks|controls|forward|logs|pp_blocks|pp_resume|receipts|resume|secrets|terraform_outlives|watch
+RACED_TESTS = ^TestPlans$$/^($(RACED_PLANS))$$|^Test(SSH|Terminal|BoltGivesTheSameAnswersIn|EvalLeavesShared|Node$$|StandIn$$)
+test-race:
+	$(WITH_TERRAFORM) $(GO_TEST) -race -short $(PARALLEL) -timeout 30m $(RACED_PACKAGES) -skip '$(UNRACED_TESTS)' && \
+	$(GO_TEST) -race $(PARALLEL) -timeout 30m ./cmd/pecdm ./runner/expr ./tasks/sandbox -run '$(RACED_TESTS)'
+
+# test-long and test-cloud leave out some slow scenarios that have a near twin. ALL=1 runs those too.
+leave_out = $(if $(ALL)$(RUN),,-skip '$(1)')
+
+# PE's architectures and upgrades, runs that die, the commands in the manual and the help, and runs that the release began.
+PE_TWINS = ^TestPE$$/^(xlarge|failover_xlarge)$$
 test-long:
-	$(WITH_TERRAFORM) $(GO_TEST) -tags long -timeout 60m ./cmd/pecdm -run '^(TestPE|TestRecoverySweep|TestManualsCommandsRun|TestEveryCommand|TestBucket|TestReleased)'
+	$(WITH_TERRAFORM) $(GO_TEST) $(PARALLEL) -tags long -timeout 60m ./cmd/pecdm $(call leave_out,$(PE_TWINS)) \
+	-run '^(TestPE|TestStories|TestCrashSweep$$|TestRecoverySweep|TestManualsCommandsRun|TestEveryCommand|TestBucket|TestReleased)'
 
 # Every kill point of a provision, a destroy, a backup, a restore and a failover, then random kills, and many more cases for the engine's model.
 soak:
@@ -48,11 +62,13 @@ bench:
 	$(GO_TEST) -p 1 -timeout 1h -run '^$$' -benchtime 1x -bench '$(or $(RUN),.)' ./cmd/pecdm ./runner/journal
 
 # The real cloud providers, against an emulator and mocks, with no route out.
-# Then the local scenarios again, on OpenTofu.
+# Then the local scenarios that depend most on Terraform again, on OpenTofu.
+AWS_TWINS = ^TestCloudAWS$$/^(sizes_kept|story_1_stop_and_start|xlarge|replica_first)$$
+ON_TOFU = $(if $(ALL),TestLocal$$,TestLocal$$/^(lifecycle|newer_module|own_terraform|replaced|stop_staged)$$)|TestPlans/terraform
 test-cloud:
-	export PECDM_CLOUD_TOOLS=$$(.ci/cloud-tools) CHECKPOINT_DISABLE=1 && go vet -tags cloud ./cmd/pecdm && \
-	.ci/offline $(GO_TEST) -tags cloud -timeout 80m ./cmd/pecdm -run '$(or $(RUN),TestCloud)' && \
-	{ [ -n '$(RUN)' ] || PECDM_TERRAFORM=$$PECDM_CLOUD_TOOLS/bin/tofu .ci/offline $(GO_TEST) -timeout 30m ./cmd/pecdm -run 'TestLocal|TestPlans/terraform'; }
+	PECDM_CLOUD_TOOLS=$$(.ci/cloud-tools) && export PECDM_CLOUD_TOOLS CHECKPOINT_DISABLE=1 && go list -deps -test -tags cloud ./cmd/pecdm >/dev/null && \
+	.ci/offline $(GO_TEST) $(PARALLEL) -tags cloud -timeout 80m ./cmd/pecdm -run '$(or $(RUN),TestCloud)' $(call leave_out,$(AWS_TWINS)) && \
+	{ [ -n '$(RUN)' ] || PECDM_TERRAFORM=$$PECDM_CLOUD_TOOLS/bin/tofu .ci/offline $(GO_TEST) $(PARALLEL) -timeout 30m ./cmd/pecdm -run '$(ON_TOFU)'; }
 
 # Real Puppet on full nodes, as root. The cases share the deployment that the first one builds: CASES=24 runs 1, 2 and 4.
 test-puppet:
@@ -62,8 +78,9 @@ test-puppet:
 test-release:
 	$(WITH_TERRAFORM) .ci/try-release
 
+# golangci-lint includes go vet. For macOS the code is only checked, so it need not be optimised.
 lint:
-	go build ./... && go vet ./... && GOOS=darwin go vet ./cmd/pecdm
+	go build ./... && GOOS=darwin go vet -gcflags='all=-N -l' ./cmd/pecdm
 	golangci-lint run ./...
 	.ci/apidiff
 	shellcheck $(SHELL_SCRIPTS)
