@@ -65,10 +65,13 @@ bench:
 # Then the local scenarios that depend most on Terraform again, on OpenTofu.
 AWS_TWINS = ^TestCloudAWS$$/^(sizes_kept|story_1_stop_and_start|xlarge|replica_first)$$
 ON_TOFU = $(if $(ALL),TestLocal$$,TestLocal$$/^(lifecycle|newer_module|own_terraform|replaced|stop_staged)$$)|TestPlans/terraform
+# 'go list' fetches the modules while there is still a network.
 test-cloud:
-	PECDM_CLOUD_TOOLS=$$(.ci/cloud-tools) && export PECDM_CLOUD_TOOLS CHECKPOINT_DISABLE=1 && go list -deps -test -tags cloud ./cmd/pecdm >/dev/null && \
+	PECDM_CLOUD_TOOLS=$$(.ci/cloud-tools) && export PECDM_CLOUD_TOOLS CHECKPOINT_DISABLE=1 && \
+	go list -deps -test -tags cloud ./cmd/pecdm >/dev/null && \
 	.ci/offline $(GO_TEST) $(PARALLEL) -tags cloud -timeout 80m ./cmd/pecdm -run '$(or $(RUN),TestCloud)' $(call leave_out,$(AWS_TWINS)) && \
-	{ [ -n '$(RUN)' ] || PECDM_TERRAFORM=$$PECDM_CLOUD_TOOLS/bin/tofu .ci/offline $(GO_TEST) $(PARALLEL) -timeout 30m ./cmd/pecdm -run '$(ON_TOFU)'; }
+	{ [ -n '$(RUN)' ] || PECDM_TERRAFORM=$$PECDM_CLOUD_TOOLS/bin/tofu \
+	.ci/offline $(GO_TEST) $(PARALLEL) -timeout 30m ./cmd/pecdm -run '$(ON_TOFU)'; }
 
 # Real Puppet on full nodes, as root. The cases share the deployment that the first one builds: CASES=24 runs 1, 2 and 4.
 test-puppet:
