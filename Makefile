@@ -63,7 +63,7 @@ bench:
 
 # The real cloud providers, against an emulator and mocks, with no route out.
 # Then the local scenarios that depend most on Terraform again, on OpenTofu.
-AWS_TWINS = ^TestCloudAWS$$/^(sizes_kept|story_1_stop_and_start|xlarge|replica_first)$$
+AWS_TWINS = ^TestCloudAWS$$/^(replica_first|sizes_kept|stop_and_start|story_1_stop_and_start|xlarge)$$
 ON_TOFU = $(if $(ALL),TestLocal$$,TestLocal$$/^(lifecycle|newer_module|own_terraform|replaced|stop_staged)$$)|TestPlans/terraform
 # 'go list' fetches the modules while there is still a network.
 test-cloud:
