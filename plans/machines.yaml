@@ -9,7 +9,9 @@ steps:
       pecdm::module($parameters)
 
   - name: terraform
-    description: Make or start the machines. The servers and the database nodes are never replaced without --allow-replace.
+    description: >-
+      Apply Terraform's plan. It makes or starts the machines, and never replaces a server or a database node without
+      --allow-replace.
     when: $provider != 'existing'
     terraform: apply
     dir: $module['dir']
@@ -22,7 +24,7 @@ steps:
       if $provider == 'existing' { pecdm::hosts($module) } else { pecdm::nodes($module, $terraform['outputs']) }
 
   - name: running
-    description: Stop here if a machine is switched off and Terraform cannot start it.
+    description: Check that the machines are running. Stop here if one is switched off and Terraform cannot start it.
     when: $provider != 'existing'
     eval: |
       pecdm::require_running($found, $terraform)

@@ -10,11 +10,11 @@ parameters:
 
 steps:
   - name: machines
-    description: Find the machines as they are now.
+    description: Find the machines.
     plan: pecdm::find
 
   - name: possible
-    description: Stop here, with the cloud's commands, if Terraform cannot stop them.
+    description: Check that Terraform can stop the machines. If not, stop here with the cloud's commands.
     eval: |
       pecdm::require_switch($machines, 'off')
 

@@ -8,12 +8,16 @@ parameters:
 
 steps:
   - name: old_primary
-    description: Stop unless the replica has certainly not been promoted, and the old primary answers.
+    description: >-
+      Check that the failover can be called off. The replica must certainly not have been promoted, and the old primary must
+      answer.
+      Check that the failover can be called off. The replica must certainly not have been promoted, and the old primary must
+      answer.
     eval: |
       pecdm::old_primary($found['machines'], $found['survey'])
 
   - name: unfence
-    description: Let its services start again, which provision then sees to.
+    description: Let the primary's services start again. Provision then starts them.
     task: pecdm::mask
     targets: $old_primary
     parameters: {masked: false}
