@@ -81,9 +81,9 @@ test-puppet:
 test-release:
 	$(WITH_TERRAFORM) .ci/try-release
 
-# golangci-lint includes go vet. For macOS the code is only checked, so it need not be optimised.
+# For macOS the code is only checked, so it need not be optimised.
 lint:
-	go build ./... && GOOS=darwin go vet -gcflags='all=-N -l' ./cmd/pecdm
+	go build ./... && go vet ./... && GOOS=darwin go vet -gcflags='all=-N -l' ./cmd/pecdm
 	golangci-lint run ./...
 	.ci/apidiff
 	shellcheck $(SHELL_SCRIPTS)
