@@ -15,11 +15,15 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/google/btree"
 )
 
 // slack is how many superseded records a journal may hold, beyond one per
 // live key, before opening it compacts it. slackBytes is the same for its size.
 const slack, slackBytes = 1000, 1 << 20
+
+const treeDegree = 32
 
 // Log is where a journal is kept. Append and Replace return once the data is durable.
 type Log interface {
@@ -38,7 +42,7 @@ type Journal struct {
 
 	mu      sync.Mutex
 	entries map[string]json.RawMessage
-	sorted  []string // the keys, once Keys has needed them
+	sorted  *btree.BTreeG[string] // the keys, once Keys has needed them
 	clock   int64
 	// waiting gathers writes while the batch before it, last, is on its way.
 	waiting, last *batch
@@ -93,19 +97,11 @@ func (j *Journal) apply(r record) {
 	if j.sorted == nil {
 		return
 	}
-	if len(r.Delete) > slack {
-		j.sorted = nil // sorting again is cheaper
-		return
-	}
 	for _, key := range r.Delete {
-		if at, found := slices.BinarySearch(j.sorted, key); found {
-			j.sorted = slices.Delete(j.sorted, at, at+1)
-		}
+		j.sorted.Delete(key)
 	}
 	for key := range r.Put {
-		if at, found := slices.BinarySearch(j.sorted, key); !found {
-			j.sorted = slices.Insert(j.sorted, at, key)
-		}
+		j.sorted.ReplaceOrInsert(key)
 	}
 }
 
@@ -154,12 +150,19 @@ func (j *Journal) Keys(prefix string) []string {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.sorted == nil {
-		j.sorted = slices.Sorted(maps.Keys(j.entries))
+		j.sorted = btree.NewOrderedG[string](treeDegree)
+		for key := range j.entries {
+			j.sorted.ReplaceOrInsert(key)
+		}
 	}
 	var keys []string
-	for at, _ := slices.BinarySearch(j.sorted, prefix); at < len(j.sorted) && strings.HasPrefix(j.sorted[at], prefix); at++ {
-		keys = append(keys, j.sorted[at])
-	}
+	j.sorted.AscendGreaterOrEqual(prefix, func(key string) bool {
+		matches := strings.HasPrefix(key, prefix)
+		if matches {
+			keys = append(keys, key)
+		}
+		return matches
+	})
 	return keys
 }
 
