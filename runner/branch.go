@@ -211,7 +211,7 @@ func checkLambda(call *expr.Call) error {
 
 // mayGoOn is asked before each call.
 func (b *branch) mayGoOn(ctx context.Context) error {
-	if err := cmp.Or(b.run.interruption(ctx), b.run.replay.countCall()); err != nil {
+	if err := cmp.Or(b.run.interruption(ctx), b.run.nesting.passed(), b.run.replay.countCall()); err != nil {
 		return err
 	}
 	if b.run.isHalted() || b.scope.future.isAbandoned() {

@@ -17,11 +17,6 @@ import (
 	"pecdm/runner/value"
 )
 
-const (
-	// maxBranches bounds the blocks that run side by side.
-	maxBranches = 20_000
-)
-
 // future is a block that runs on the side.
 type future struct {
 	label string
@@ -97,15 +92,17 @@ func newFuture(in scope) *future {
 func (b *branch) start(ctx context.Context, f *future, call *expr.Call, in scope, args ...value.Value) {
 	r := b.run
 	side := b.inner(call, in)
-	run := call.Fork(ctx, side)
-	if r.replay.running.Add(1) > maxBranches {
-		run = func(...value.Value) (value.Value, error) {
-			return nil, ledger.Fatal{Err: fmt.Errorf("more blocks run side by side than the limit of %d; slice the list", maxBranches)}
-		}
+	leave, err := r.nesting.fork(in.callers)
+	if err != nil {
+		r.halt()
+		f.ended = ending{err: err}
+		close(f.done)
+		return
 	}
+	run := call.Fork(ctx, side)
 	go func() {
 		defer close(f.done)
-		defer r.replay.running.Add(-1)
+		defer leave()
 		result, err := run(args...)
 		f.ended = side.conclude(side.ending(ctx, result, err))
 		// Bolt's error for the whole says only how many blocks have failed.
@@ -143,9 +140,15 @@ func (b *branch) parallelize(ctx context.Context, call *expr.Call) (value.Value,
 		f := newFuture(in)
 		b.start(ctx, f, call, in, item)
 		sides = append(sides, f)
+		if b.run.nesting.passed() != nil {
+			break
+		}
 	}
 	for _, f := range sides {
 		<-f.done
+	}
+	if err := b.run.nesting.passed(); err != nil {
+		return nil, err
 	}
 	return b.outcomes(sides, false)
 }

@@ -25,34 +25,56 @@ type outline struct {
 	gone map[ledger.Path]bool
 	// through holds the plans and steps whose code has run to its end.
 	through map[ledger.Path]bool
+	// known holds each plan once, however often it is called.
+	known map[*plan.Plan]*outlined
 }
 
 type outlined struct {
-	plan  *plan.Plan
-	steps map[string]*plan.Step
+	plan *plan.Plan
+	// steps are by key, and positions by name.
+	steps     map[string]*plan.Step
+	positions map[string]int
+	// followers lists, for each step, those that need it.
+	followers [][]int
 }
 
 func newOutline(env Environment, root ledger.Path, p *plan.Plan) *outline {
-	return &outline{env: env, root: root, plans: map[ledger.Path]*outlined{root: outlineOf(p)}, gone: map[ledger.Path]bool{},
-		through: map[ledger.Path]bool{}}
+	o := &outline{env: env, root: root, plans: map[ledger.Path]*outlined{}, gone: map[ledger.Path]bool{},
+		through: map[ledger.Path]bool{}, known: map[*plan.Plan]*outlined{}}
+	o.plans[root] = o.outlineOf(p)
+	return o
 }
 
-func outlineOf(p *plan.Plan) *outlined {
-	if p == nil {
-		return nil
+// of is outlineOf for a caller that does not hold o.mu.
+func (o *outline) of(p *plan.Plan) *outlined {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.outlineOf(p)
+}
+
+func (o *outline) outlineOf(p *plan.Plan) *outlined {
+	if p == nil || o.known[p] != nil {
+		return o.known[p]
 	}
-	o := &outlined{plan: p, steps: map[string]*plan.Step{}}
-	for _, step := range p.Steps {
-		o.steps[step.Key] = step
+	made := &outlined{plan: p, steps: map[string]*plan.Step{}, positions: map[string]int{}, followers: make([][]int, len(p.Steps))}
+	for i, step := range p.Steps {
+		made.steps[step.Key] = step
+		if step.Name != "" {
+			made.positions[step.Name] = i
+		}
+		for _, need := range step.Needs {
+			made.followers[need] = append(made.followers[need], i)
+		}
 	}
-	return o
+	o.known[p] = made
+	return made
 }
 
 // called notes which plan a step has turned out to call.
 func (o *outline) called(step ledger.Path, callee *plan.Plan) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.plans[step] = outlineOf(callee)
+	o.plans[step] = o.outlineOf(callee)
 }
 
 // Has implements ledger.Plans.
@@ -191,7 +213,7 @@ func (o *outline) rootPlan(root ledger.Path) *outlined {
 		return found
 	}
 	p, known := o.env.FindRoot(root.Plan())
-	o.plans[root], o.gone[root] = outlineOf(p), p == nil && known
+	o.plans[root], o.gone[root] = o.outlineOf(p), p == nil && known
 	return o.plans[root]
 }
 
@@ -212,7 +234,7 @@ func (o *outline) callee(path ledger.Path, step *plan.Step, caller *plan.Plan) *
 	}
 	callee, err := o.env.Library.Plan(value.Text(name), caller)
 	if err == nil {
-		o.plans[path] = outlineOf(callee)
+		o.plans[path] = o.outlineOf(callee)
 	}
 	return o.plans[path]
 }

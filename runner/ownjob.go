@@ -21,7 +21,7 @@ func (r *run) callAsJob(ctx context.Context, name string, p *plan.Plan, argument
 	job.Plan, job.Root, job.Arguments = p, ownJobPrefix+name, arguments
 	own := newRun(r.env, job, r.session)
 	own.ledger, own.receipts, own.reporter = r.ledger, r.receipts, r.reporter
-	own.slots, own.halted, own.halt = r.slots, r.halted, r.halt
+	own.slots, own.nesting, own.halted, own.halt = r.slots, r.nesting, r.halted, r.halt
 	err := own.beginJob(ctx, arguments)
 	if err != nil {
 		return ending{err: err}

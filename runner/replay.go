@@ -21,9 +21,8 @@ type replay struct {
 	// catchableFunctions are the environment's, as plans in the Puppet language get them.
 	catchableFunctions func() expr.Functions
 	calls              atomic.Int64
-	// futures are all the blocks that were started on the side, and running counts those that have not ended.
+	// futures are all the blocks that were started on the side.
 	futures futures
-	running atomic.Int64
 	warned  sync.Map
 	// wouldWriteHere is set once a dry run has passed over a call that may write files on this machine.
 	wouldWriteHere atomic.Bool

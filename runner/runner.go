@@ -123,6 +123,7 @@ type run struct {
 	// readings are those of the job, or in a rehearsal those of the job that it may go on from.
 	readings ledger.Readings
 	replay   *replay
+	nesting  *nesting
 	// rehearsal is nil for a run that is meant.
 	rehearsal *rehearsal
 	// dueOn has, in a dry run, the label of a step that would have worked on each subject by now.
@@ -142,7 +143,7 @@ func newRun(env Environment, job Job, session Session) *run {
 		session.Observer = silence{}
 	}
 	r := &run{env: env, options: job, session: session, receipts: newReceipts(), reporter: &reporter{observer: session.Observer},
-		replay: newReplay(env), slots: make(chan struct{}, max(job.Concurrency, 1)), halted: make(chan struct{})}
+		replay: newReplay(env), nesting: &nesting{}, slots: make(chan struct{}, max(job.Concurrency, 1)), halted: make(chan struct{})}
 	r.halt = sync.OnceFunc(func() { close(r.halted) })
 	r.outline = newOutline(env, ledger.Root(job.Root), job.Plan)
 	return r

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
+	"sync/atomic"
 
 	"pecdm/runner/expr"
 	"pecdm/runner/plan"
@@ -38,39 +38,39 @@ type frame struct {
 	plan      *plan.Plan
 	scope     scope
 	arguments *value.Hash
-	positions map[string]int
-	// endings[i] may be read once done[i] is closed.
-	endings []ending
-	done    []chan struct{}
+	// outlined is nil in the frame of a call that code makes.
+	outlined *outlined
+	// endings[i] is set once step i has ended.
+	endings []atomic.Pointer[ending]
 }
 
 // call runs a plan's steps, each as soon as those that it needs have ended.
 func (r *run) call(ctx context.Context, p *plan.Plan, arguments *value.Hash, in scope) ending {
+	leave, err := r.nesting.enter(p, in.callers)
+	if err != nil {
+		r.halt()
+		return ending{err: err}
+	}
+	defer leave()
+	in.callers = &caller{plan: p, outer: in.callers}
 	if p.Code != nil {
 		return r.callCode(ctx, p, arguments, in)
 	}
-	f := &frame{run: r, plan: p, scope: in, arguments: arguments, positions: map[string]int{},
-		endings: make([]ending, len(p.Steps)), done: make([]chan struct{}, len(p.Steps))}
-	for i, step := range p.Steps {
-		f.done[i] = make(chan struct{})
-		if step.Name != "" {
-			f.positions[step.Name] = i
-		}
-	}
-	var steps sync.WaitGroup
-	for i := range p.Steps {
-		steps.Go(func() {
-			defer close(f.done[i])
-			f.endings[i] = f.schedule(ctx, i)
-			if halts(f.endings[i].err) {
-				r.halt()
-			}
-		})
-	}
-	steps.Wait()
+	f := &frame{run: r, plan: p, scope: in, arguments: arguments, outlined: r.outline.of(p),
+		endings: make([]atomic.Pointer[ending], len(p.Steps))}
+	newAgenda(f).finish(ctx)
+	return f.conclude(ctx)
+}
 
+// conclude gathers the endings of the steps, and works out what the plan returns.
+func (f *frame) conclude(ctx context.Context) ending {
+	r, p, in := f.run, f.plan, f.scope
 	ended := ending{pending: in.after}
-	for _, step := range f.endings {
+	for i := range f.endings {
+		step := f.endings[i].Load()
+		if step == nil {
+			step = &ending{err: r.nesting.passed()}
+		}
 		ended.err = moreSevere(ended.err, step.err)
 		ended.blockedBy = cmp.Or(ended.blockedBy, step.blockedBy)
 		ended.pending = cmp.Or(ended.pending, step.pending)
@@ -87,17 +87,16 @@ func (r *run) call(ctx context.Context, p *plan.Plan, arguments *value.Hash, in 
 	return ended
 }
 
-// schedule waits for what step i needs, and then runs it if it may.
+// schedule runs step i, if the endings of those that it needs allow.
 func (f *frame) schedule(ctx context.Context, i int) ending {
 	written := f.plan.Steps[i]
 	s := &step{Step: written, run: f.run, frame: f, scope: f.scope}
 	s.scope.path, s.scope.label = f.scope.path.Child(written.Key), joinPath(f.scope.label, written.Label)
-	s.scope.order = append(slices.Clip(f.scope.order), i)
+	s.scope.order = slices.Concat(f.scope.order, []int{i})
 
 	blockedBy := ""
 	for _, need := range written.Needs {
-		<-f.done[need]
-		needed := f.endings[need]
+		needed := f.endings[need].Load()
 		if needed.err != nil {
 			blockedBy = cmp.Or(blockedBy, "'"+joinPath(f.scope.label, f.plan.Steps[need].Label)+"' did not finish")
 		}
@@ -117,7 +116,7 @@ func (f *frame) schedule(ctx context.Context, i int) ending {
 	for _, position := range written.Watch {
 		other := f.plan.Steps[position]
 		s.scope.watched = append(slices.Clip(s.scope.watched), watched{path: f.scope.path.Child(other.Key),
-			label: joinPath(f.scope.label, other.Label), batches: f.scope.batches, unsure: f.endings[position].unsure})
+			label: joinPath(f.scope.label, other.Label), batches: f.scope.batches, unsure: f.endings[position].Load().unsure})
 	}
 	s.code = f.run.stepBranch(f.plan, s.scope)
 	ended := s.code.conclude(s.execute(ctx))
@@ -134,12 +133,8 @@ func (f *frame) env(code *branch, target *value.Target) expr.Env {
 		if f.arguments.Has(name) {
 			return f.arguments.Get(name), true
 		}
-		if i, isStep := f.positions[name]; isStep {
-			select {
-			case <-f.done[i]:
-				return f.endings[i].value, true
-			default:
-			}
+		if ended := f.endingOf(name); ended != nil {
+			return ended.value, true
 		}
 		if name == plan.ParametersVariable {
 			return f.arguments, true
@@ -147,6 +142,18 @@ func (f *frame) env(code *branch, target *value.Target) expr.Env {
 		return target, name == plan.TargetVariable && target != nil
 	}
 	return env
+}
+
+// endingOf is nil unless a step of that name has ended.
+func (f *frame) endingOf(name string) *ending {
+	if f.outlined == nil {
+		return nil
+	}
+	i, isStep := f.outlined.positions[name]
+	if !isStep {
+		return nil
+	}
+	return f.endings[i].Load()
 }
 
 // evaluate gives value.Unknown for the parts of e that depend on work not yet

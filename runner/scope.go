@@ -15,7 +15,8 @@ type scope struct {
 	path  ledger.Path
 	label string
 	order []int
-	depth int
+	// callers are the plans that are under way above, and that of the place itself.
+	callers *caller
 	// batches are those of the plan steps above, and of the loops over targets.
 	batches ledger.Batches
 	// inCode is set below a call that code has made, and loop then tells apart the turns of the loops around that.

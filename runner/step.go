@@ -37,6 +37,10 @@ func (s *step) execute(ctx context.Context) ending {
 	if interrupted := s.run.interruption(ctx); interrupted != nil {
 		return ending{err: interrupted}
 	}
+	// A limit is told of once, and not by each of the thousands of steps that it ends.
+	if passed := s.run.nesting.passed(); passed != nil && errors.Is(err, passed) {
+		return ending{err: passed}
+	}
 	if unknown, ok := errors.AsType[value.Unknown](err); ok {
 		s.reportWhole(Entry{Outcome: Unknown, Reason: unknown.Error()})
 		return ending{value: unknown, pending: cmp.Or(s.scope.after, s.scope.label), unsure: true}

@@ -11,9 +11,6 @@ import (
 	"pecdm/runner/value"
 )
 
-// maxDepth bounds how deeply plans may call plans.
-const maxDepth = 64
-
 // subplan runs a plan step.
 func (s *step) subplan(ctx context.Context) (ending, error) {
 	inputs, catch, err := s.inputs(ctx, nil)
@@ -25,9 +22,8 @@ func (s *step) subplan(ctx context.Context) (ending, error) {
 			return ending{}, unknown
 		}
 	}
-	if s.scope.depth >= maxDepth {
-		return ending{}, fmt.Errorf("plans call each other more than %d deep; a plan that calls itself needs a condition that ends it",
-			maxDepth)
+	if err := s.run.nesting.mayDescend(s.scope.callers); err != nil {
+		return ending{}, err
 	}
 	c := &subplanCall{step: s, run: s.run, scope: s.scope, inputs: inputs}
 	c.callee, err = s.run.env.Library.Plan(inputs.Text(plan.KindPlan), s.frame.plan)
@@ -114,7 +110,6 @@ func calleeArguments(step *plan.Step, callee *plan.Plan, parameters *value.Hash,
 func (c *subplanCall) invoke(ctx context.Context) (ending, error) {
 	c.run.noteTargets(c.scope, c.callee.Digest, c.targets)
 	inner := c.scope
-	inner.depth++
 	inner.gated = inner.gated || c.step.Check != nil
 	inner.runAs = c.inputs.Get("run_as")
 	once := func(spec value.Value) (ending, error) {

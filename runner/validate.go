@@ -11,21 +11,22 @@ import (
 	"strings"
 
 	"pecdm/runner/expr"
+	"pecdm/runner/internal/bounds"
 	"pecdm/runner/internal/ledger"
 	"pecdm/runner/plan"
 	"pecdm/runner/suggest"
 	"pecdm/runner/value"
 )
 
-// maxWalks is how many calls are followed with their arguments. Beyond it,
-// each plan is still read once.
-const maxWalks = 2000
+// maxWalks is how many calls are followed with their arguments, and maxWalkedSteps
+// how many steps. Beyond either, each plan is still read once.
+const maxWalks, maxWalkedSteps = 2000, 100_000
 
 // Validate finds, in a job's plan and all that it calls, every problem that
 // can be known without running anything. Arguments may be value.Unknown.
 func Validate(ctx context.Context, env Environment, job Job) error {
 	v := &validator{Environment: env, inert: expr.Functions{}, walked: map[*plan.Plan]bool{}, warned: map[string]bool{},
-		repeats: job.Again || job.Plan.Repeat}
+		said: map[string]bool{}, repeats: job.Again || job.Plan.Repeat}
 	for name := range env.Functions {
 		v.inert[name] = func(context.Context, []value.Value) (value.Value, error) { return notYet(), nil }
 	}
@@ -72,7 +73,10 @@ type validator struct {
 	stack    []*plan.Plan
 	walked   map[*plan.Plan]bool
 	walks    int
-	warned   map[string]bool
+	// said holds the text of each problem, and warned that of each warning.
+	said, warned map[string]bool
+	// avoidable is set below a call that may not be made, or whose failure may be caught.
+	avoidable bool
 	// formerLabels are accepted in a selector, but never suggested.
 	formerLabels []string
 	// repeats is set if a finished job starts anew.
@@ -92,8 +96,8 @@ type validator struct {
 
 func (v *validator) add(err error) {
 	for _, problem := range Problems(err) {
-		if !slices.ContainsFunc(v.problems, func(other error) bool { return other.Error() == problem.Error() }) {
-			v.problems = append(v.problems, problem)
+		if !v.said[problem.Error()] {
+			v.problems, v.said[problem.Error()] = append(v.problems, problem), true
 		}
 	}
 }
@@ -111,12 +115,13 @@ func (v *validator) action(p *plan.Plan, step *plan.Step, inputs *value.Hash) {
 	action := v.Actions[step.Kind]
 	for _, problem := range Problems(action.Validate(Call{Inputs: inputs, Dir: p.Dir})) {
 		file := path.Base(cmp.Or(inputs.Text("dir"), inputs.Text(step.Kind)))
-		named := slices.ContainsFunc(v.earlier, func(text string) bool { return strings.Contains(text, file) })
+		names := func(text string) bool { return strings.Contains(text, file) }
 		if _, lacking := errors.AsType[Lack](problem); lacking {
 			if !v.unwanted {
 				v.add(problem)
 			}
-		} else if errors.Is(problem, fs.ErrNotExist) && v.mayHaveWritten && (named || inputs.Has("destination")) {
+		} else if errors.Is(problem, fs.ErrNotExist) && v.mayHaveWritten &&
+			(inputs.Has("destination") || slices.ContainsFunc(v.earlier, names)) {
 			v.Warn(step.Problem(problem.Error() + "; going on, since an earlier step may make it").Error())
 		} else {
 			v.addAt(step, "", problem)
@@ -133,7 +138,7 @@ func (v *validator) walk(ctx context.Context, p *plan.Plan, arguments *value.Has
 		v.code(ctx, p, label)
 		return
 	}
-	if v.walks++; slices.Contains(v.stack, p) || v.walks > maxWalks && v.walked[p] {
+	if v.walks++; slices.Contains(v.stack, p) || v.walked[p] && (v.walks > maxWalks || len(v.labels) > maxWalkedSteps) {
 		v.incomplete = true
 		return
 	}
@@ -145,6 +150,11 @@ func (v *validator) walk(ctx context.Context, p *plan.Plan, arguments *value.Has
 	}
 	known, inUnwanted := arguments.Merge(nil), v.unwanted
 	for _, step := range p.Steps {
+		if len(v.problems) >= bounds.Problems {
+			v.add(errors.New(bounds.TooManyProblems))
+			v.incomplete = true
+			break
+		}
 		v.labels = append(v.labels, joinPath(label, step.Label))
 		var wanted value.Value = value.Boolean(true)
 		if step.When != nil {
@@ -305,12 +315,30 @@ func (v *validator) subplan(ctx context.Context, caller *plan.Plan, step *plan.S
 		arguments, err = calleeArguments(step, callee, withForwarded(step, inputs, own, callee).Hash("parameters"), spec)
 		// The root plan may have reported the same fault in the same value.
 		for _, problem := range Problems(err) {
-			if !slices.ContainsFunc(v.problems, func(other error) bool { return other.Error() == problem.Error() }) {
+			if !v.said[problem.Error()] {
 				v.addAt(step, "plan "+callee.Name+": ", problem)
 			}
 		}
 	}
+	avoidable := v.avoidable
+	v.avoidable = avoidable || !alwaysCalls(step, inputs)
+	if !v.avoidable && slices.Contains(v.stack, callee) {
+		v.add(step.Problem("plan " + callee.Name + " calls itself without end; give the call a 'when' that ends it"))
+	}
 	v.walk(ctx, callee, arguments, label)
+	v.avoidable = avoidable
+}
+
+// alwaysCalls reports whether a plan step calls the same plan whatever its arguments are, and fails if that does.
+func alwaysCalls(step *plan.Step, inputs *value.Hash) bool {
+	_, unknownOptions := inputs.Get("parameters").(value.Unknown)
+	if step.When != nil || step.Check != nil || len(step.Controls) > 0 || unknownOptions || inputs.Has("catch_errors") {
+		return false
+	}
+	return !slices.ContainsFunc(step.Inputs, func(field plan.Field) bool {
+		_, constant := field.Expr.Constant()
+		return field.Key == plan.KindPlan && !constant
+	})
 }
 
 func (v *validator) selectors(flag string, selectors []string) {

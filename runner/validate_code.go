@@ -6,6 +6,7 @@ import (
 
 	"pecdm/runner/document"
 	"pecdm/runner/expr"
+	"pecdm/runner/internal/bounds"
 	"pecdm/runner/plan"
 	"pecdm/runner/value"
 )
@@ -26,10 +27,11 @@ func (v *validator) code(ctx context.Context, p *plan.Plan, label string) {
 	for _, problem := range found.Undefined {
 		v.warnIfReached(problem)
 	}
+	missing := 0
 	for _, use := range found.Uses {
 		var err error
 		switch {
-		case use.First == "":
+		case use.First == "" || missing >= bounds.Problems:
 		case use.Name == "run_plan":
 			err = v.calledPlan(ctx, p, use, label)
 		case use.Name == "run_task" || use.Name == "run_task_with":
@@ -37,6 +39,7 @@ func (v *validator) code(ctx context.Context, p *plan.Plan, label string) {
 		}
 		if err != nil {
 			v.warnIfReached(document.Problem{File: use.File, Line: use.Line, Msg: err.Error()})
+			missing++
 		}
 	}
 }
@@ -55,10 +58,10 @@ func (v *validator) calledPlan(ctx context.Context, caller *plan.Plan, use expr.
 	v.add(err)
 	if callee != nil && !v.walked[callee] {
 		// Whether it is called at all is not known, so it may need what this machine lacks.
-		unwanted := v.unwanted
-		v.unwanted = true
+		unwanted, avoidable := v.unwanted, v.avoidable
+		v.unwanted, v.avoidable = true, true
 		v.walk(ctx, callee, nil, joinPath(label, callee.Name))
-		v.unwanted = unwanted
+		v.unwanted, v.avoidable = unwanted, avoidable
 	}
 	return nil
 }

@@ -1,9 +1,11 @@
 package document
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -24,6 +26,9 @@ func YAML(name string, data []byte) (*yaml.Node, error) {
 	text, err := cleanText(name, data)
 	if err != nil {
 		return nil, err
+	}
+	if countValues(text) > maxValues {
+		return nil, tooManyValues(name)
 	}
 	root, secondLine, err := parseYAML(text)
 	switch {
@@ -73,14 +78,18 @@ func isBlank(n *yaml.Node) bool {
 
 type position struct{ line, column int }
 
-// loneBangs finds each "! ". YAML takes one at the start of a value for a tag
+func (p position) compare(other position) int {
+	return cmp.Or(p.line-other.line, p.column-other.column)
+}
+
+// loneBangs lists, in order, each "! ". YAML takes one at the start of a value for a tag
 // and drops it, which would silently reverse a shell command's meaning.
-func loneBangs(text string) map[position]bool {
-	bangs := map[position]bool{}
+func loneBangs(text string) []position {
+	var bangs []position
 	at := position{1, 1}
 	for i, r := range text {
 		if strings.HasPrefix(text[i:], "! ") {
-			bangs[at] = true
+			bangs = append(bangs, at)
 		}
 		if at.column++; r == '\n' {
 			at = position{at.line + 1, 1}
@@ -95,7 +104,7 @@ type extent struct{ size, height int }
 // treeCheck refuses what yaml.v3 parses but nothing should go on to read.
 type treeCheck struct {
 	name     string
-	bangs    map[position]bool
+	bangs    []position
 	anchors  map[*yaml.Node]extent
 	expanded int
 }
@@ -146,7 +155,8 @@ func (c *treeCheck) alias(n *yaml.Node, depth int) (extent, error) {
 
 func (c *treeCheck) tag(n *yaml.Node) error {
 	foreign := n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!")
-	dropped := n.Kind == yaml.ScalarNode && n.Style == 0 && c.bangs[position{n.Line, n.Column}]
+	_, atBang := slices.BinarySearchFunc(c.bangs, position{n.Line, n.Column}, position.compare)
+	dropped := n.Kind == yaml.ScalarNode && n.Style == 0 && atBang
 	if foreign || dropped {
 		return Problem{c.name, n.Line, "YAML reads a leading '!' as a tag, and tags are not supported; put the value in single quotes"}
 	}

@@ -12,6 +12,7 @@ import (
 	"pecdm/runner/expr/internal/builtin"
 	"pecdm/runner/expr/internal/syntax"
 	"pecdm/runner/expr/internal/types"
+	"pecdm/runner/internal/bounds"
 	"pecdm/runner/suggest"
 	"pecdm/runner/value"
 )
@@ -72,19 +73,32 @@ type inspection struct {
 	Findings
 	env      Env
 	visited  map[*Definition]bool
-	reported map[string]bool
+	reported map[mention]bool
+	// faulty counts those by file.
+	faulty map[string]int
+}
+
+// mention is a name on a line.
+type mention struct {
+	file, name string
+	kind       syntax.Kind
+	line       int
 }
 
 func newInspection(env Env) *inspection {
-	return &inspection{env: env, visited: map[*Definition]bool{}, reported: map[string]bool{}}
+	return &inspection{env: env, visited: map[*Definition]bool{}, reported: map[mention]bool{}, faulty: map[string]int{}}
 }
 
-// isNew reports whether this is the first time that the name is met on its line.
+// isNew reports whether a faulty name is to be told of: it is met on its line for
+// the first time, and its file has not had more than anyone would read.
 func (in *inspection) isNew(file string, n *syntax.Node) bool {
-	key := fmt.Sprint(file, " ", n.Kind, " ", n.Line, " ", n.Name)
-	seen := in.reported[key]
+	key := mention{file: file, name: n.Name, kind: n.Kind, line: n.Line}
+	if in.reported[key] || in.faulty[file] >= bounds.Problems {
+		return false
+	}
 	in.reported[key] = true
-	return !seen
+	in.faulty[file]++
+	return true
 }
 
 func (in *inspection) definition(d *Definition) {
@@ -102,8 +116,12 @@ func (in *inspection) definition(d *Definition) {
 }
 
 func (in *inspection) references(file string, used references, variables []string) {
+	known := map[string]bool{}
+	for _, name := range variables {
+		known[name] = true
+	}
 	for _, use := range used.variables {
-		if !slices.Contains(variables, use.Name) && in.isNew(file, use.Node) {
+		if !known[use.Name] && in.isNew(file, use.Node) {
 			in.Undefined = append(in.Undefined, document.Problem{File: file, Line: use.Line, Msg: unknownVariable(use, variables)})
 		}
 	}
@@ -128,7 +146,7 @@ func (in *inspection) refuse(file string, n *syntax.Node, err error) {
 	if !isPlaced {
 		problem = document.Problem{File: file, Line: n.Line, Msg: err.Error()}
 	}
-	if !slices.Contains(in.Refused, problem) {
+	if len(in.Refused) < bounds.Problems && !slices.Contains(in.Refused, problem) {
 		in.Refused = append(in.Refused, problem)
 	}
 }

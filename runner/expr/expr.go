@@ -85,6 +85,15 @@ func (e *Expr) Constant() (value.Value, bool) {
 	return v, err == nil
 }
 
+// Size counts the values and operations that e is made of.
+func (e *Expr) Size() int {
+	size := 0
+	if e != nil {
+		e.root.Walk(func(*syntax.Node) { size++ })
+	}
+	return size
+}
+
 // Members returns the values by key, if e was written as a YAML map.
 func (e *Expr) Members() (map[string]*Expr, bool) {
 	if e == nil || e.root.Kind != syntax.Mapping {

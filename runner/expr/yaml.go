@@ -9,6 +9,7 @@ import (
 
 	"pecdm/runner/document"
 	"pecdm/runner/expr/internal/syntax"
+	"pecdm/runner/internal/bounds"
 	"pecdm/runner/value"
 )
 
@@ -29,6 +30,9 @@ func FromYAML(file string, n *yaml.Node) (*Expr, error) {
 	}
 	reader := yamlReader{file: file}
 	root := reader.node(n)
+	if reader.size > bounds.Code {
+		reader.refuse(n.Line, "%s", bounds.TooMuchCode())
+	}
 	if err := errors.Join(reader.problems...); err != nil {
 		return nil, err
 	}
@@ -38,6 +42,8 @@ func FromYAML(file string, n *yaml.Node) (*Expr, error) {
 type yamlReader struct {
 	file     string
 	problems []error
+	// size counts the parts so far. Reading ends once there are too many.
+	size int
 }
 
 func (r *yamlReader) refuse(line int, format string, args ...any) *syntax.Node {
@@ -56,6 +62,10 @@ func (r *yamlReader) node(n *yaml.Node) *syntax.Node {
 		collection.Kind = syntax.Mapping
 	}
 	for i, child := range n.Content {
+		if len(r.problems) >= bounds.Problems || r.size > bounds.Code {
+			break
+		}
+		r.size++
 		if n.Kind == yaml.MappingNode && i%2 == 0 && child.Kind == yaml.ScalarNode {
 			collection.Args = append(collection.Args, &syntax.Node{Line: child.Line, Value: document.Scalar(child)})
 		} else {
@@ -90,9 +100,15 @@ func (r *yamlReader) code(n *yaml.Node, parse func(string) (*syntax.Node, *synta
 		return n.Line + line
 	}
 	root, mistake := parse(n.Value)
+	if mistake != nil && mistake.Msg == bounds.TooMuchCode() {
+		return r.refuse(n.Line, "%s", mistake.Msg)
+	}
 	if mistake != nil {
 		return r.refuse(inFile(mistake.Line), "%s (%s)", mistake.Msg, advice)
 	}
-	root.Walk(func(part *syntax.Node) { part.Line = inFile(part.Line) })
+	root.Walk(func(part *syntax.Node) {
+		part.Line = inFile(part.Line)
+		r.size++
+	})
 	return &syntax.Node{Kind: syntax.Scalar, Line: n.Line, Name: advice, Args: []*syntax.Node{root}}
 }

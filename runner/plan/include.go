@@ -6,6 +6,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"pecdm/runner/document"
+	"pecdm/runner/internal/bounds"
 )
 
 // item is one step as it is written, and the file that it is written in.
@@ -27,6 +28,13 @@ func (p *parser) items(root, steps *yaml.Node) []item {
 	}
 	var all []item
 	for _, node := range steps.Content {
+		p.stepCount++
+		if p.stepCount > bounds.Steps {
+			p.refuseSize(node, "the plan has more steps than the limit of %d; give one step many targets, or split the plan", bounds.Steps)
+		}
+		if p.givenUp() {
+			return nil
+		}
 		if valueOf(node, "include") == nil {
 			all = append(all, item{node: node, file: p.file})
 		} else {

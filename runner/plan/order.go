@@ -49,6 +49,9 @@ func (p *parser) stepList(d *draft, key string, positions map[string]int) []int 
 	var list []int
 	for _, name := range names {
 		position, ok := positions[name.Value]
+		if p.givenUp() {
+			return nil
+		}
 		if !ok {
 			p.problem(name, "step '%s': '%s' names no step '%s'%s", d.Label, key, name.Value,
 				suggest.Hint(name.Value, slices.Collect(maps.Keys(positions))))
@@ -59,17 +62,26 @@ func (p *parser) stepList(d *draft, key string, positions map[string]int) []int 
 	return list
 }
 
+// longestCircle is the most steps that a message names.
+const longestCircle = 30
+
 func (p *parser) refuseCircles(drafts []*draft) {
 	const visiting, visited = 1, 2
 	state := make([]int, len(drafts))
 	var trail []string
 	var visit func(i int)
 	visit = func(i int) {
+		if p.givenUp() {
+			return
+		}
 		d := drafts[i]
 		switch state[i] {
 		case visiting:
 			p.file = d.File
 			circle := append(slices.Clone(trail[slices.Index(trail, d.Label):]), d.Label)
+			if len(circle) > longestCircle {
+				circle = slices.Concat(circle[:longestCircle-2], []string{"..."}, circle[len(circle)-1:])
+			}
 			p.problem(d.node, "steps wait for each other: %s (a step without 'needs' needs the one above it)",
 				strings.Join(circle, " needs "))
 			return

@@ -8,6 +8,7 @@ import (
 
 	"pecdm/runner/document"
 	"pecdm/runner/expr"
+	"pecdm/runner/internal/bounds"
 	"pecdm/runner/suggest"
 	"pecdm/runner/value"
 )
@@ -109,9 +110,16 @@ func (p *Plan) TargetsParameter() (string, error) {
 	return "", fmt.Errorf("plan %s has no parameter 'targets' of type TargetSpec, and no 'nodes', to pass targets to", p.Name)
 }
 
+func tooManyParameters() string {
+	return fmt.Sprintf("the plan has more parameters than the limit of %d; gather them in one that is a Hash", bounds.Parameters)
+}
+
 func (p *parser) parameters(node *yaml.Node) []*Parameter {
 	var parameters []*Parameter
 	for key, definition := range p.mapping(node, "'parameters'") {
+		if len(parameters) == bounds.Parameters {
+			p.refuseSize(key, "%s", tooManyParameters())
+		}
 		p.declare(key, "parameter")
 		parameter := &Parameter{Name: key.Value}
 		for field, v := range p.mapping(definition, "parameter '"+key.Value+"'") {

@@ -13,6 +13,7 @@ import (
 
 	"pecdm/runner/document"
 	"pecdm/runner/expr"
+	"pecdm/runner/internal/bounds"
 	"pecdm/runner/suggest"
 	"pecdm/runner/value"
 )
@@ -42,12 +43,17 @@ type parser struct {
 	// digest takes in all that the plan is made from.
 	digest   hash.Hash
 	problems []error
+	// faults counts the problems, some of which are joined.
+	faults   int
+	tooLarge bool
 	// variables are the parameters and the steps named so far.
 	variables []string
 	declared  map[string]place
 	// read holds those that an expression names.
 	read  map[string]bool
 	types map[string]*expr.Type
+	// size counts the parts of the expressions so far, and stepCount the items of 'steps'.
+	size, stepCount int
 }
 
 // place is where a name was declared.
@@ -76,6 +82,9 @@ func Parse(name, file string, data []byte, language Language) (*Plan, error) {
 	p.digest.Write(data)
 	plan := &Plan{Name: name, File: file}
 	p.plan(plan, root)
+	if p.givenUp() {
+		return nil, errors.Join(p.problems...)
+	}
 	plan.Digest = hex.EncodeToString(p.digest.Sum(nil))
 	return plan, errors.Join(p.problems...)
 }
@@ -118,9 +127,25 @@ func (p *parser) plan(plan *Plan, root *yaml.Node) {
 }
 
 func (p *parser) add(err error) {
-	if err != nil {
-		p.problems = append(p.problems, err)
+	if err == nil || p.givenUp() {
+		return
 	}
+	p.problems = append(p.problems, err)
+	p.faults++
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		p.faults += len(joined.Unwrap()) - 1
+	}
+	if p.faults >= bounds.Problems {
+		p.problems = append(p.problems, document.Problem{File: p.file, Msg: bounds.TooManyProblems})
+	}
+}
+
+// givenUp reports whether the plan is so faulty, or so large, that the rest of it is not read.
+func (p *parser) givenUp() bool { return p.faults >= bounds.Problems || p.tooLarge }
+
+func (p *parser) refuseSize(at *yaml.Node, format string, args ...any) {
+	p.problem(at, format, args...)
+	p.tooLarge = true
 }
 
 func (p *parser) problem(at *yaml.Node, format string, args ...any) {
@@ -151,7 +176,7 @@ func (p *parser) mapping(node *yaml.Node, what string) iter.Seq2[*yaml.Node, *ya
 			return
 		}
 		for i := 0; i+1 < len(node.Content); i += 2 {
-			if !yield(node.Content[i], node.Content[i+1]) {
+			if p.givenUp() || !yield(node.Content[i], node.Content[i+1]) {
 				return
 			}
 		}
@@ -204,15 +229,24 @@ func (p *parser) expression(node *yaml.Node, perTarget bool) *expr.Expr {
 		p.add(err)
 		return faulty()
 	}
-	// The whole list is needed only to suggest a name, and would make parsing quadratic.
+	p.size += e.Size()
+	if p.size > bounds.Code {
+		p.refuseSize(node, "%s", bounds.TooMuchCode())
+		return faulty()
+	}
 	var known []string
+	allKnown := true
 	for _, name := range e.Variables() {
 		p.read[name] = true
 		if _, ok := p.declared[name]; ok || name == ParametersVariable || perTarget && name == TargetVariable {
 			known = append(known, name)
 		} else {
-			known = append(known, p.variables...)
+			allKnown = false
 		}
+	}
+	// The whole list is needed only to suggest a name, and would make parsing quadratic.
+	if !allKnown {
+		known = append(known, p.variables...)
 	}
 	p.add(e.CheckIn(expr.Env{Functions: p.Functions, Modules: p.Modules, Host: p.Host}, known))
 	return e

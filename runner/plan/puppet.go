@@ -8,6 +8,7 @@ import (
 
 	"pecdm/runner/document"
 	"pecdm/runner/expr"
+	"pecdm/runner/internal/bounds"
 	"pecdm/runner/value"
 )
 
@@ -22,6 +23,10 @@ func ParsePuppet(name, file string, data []byte, language Language) (*Plan, erro
 	if err != nil {
 		return nil, err
 	}
+	parameters := code.Parameters()
+	if len(parameters) > bounds.Parameters {
+		return nil, document.Problem{File: file, Line: code.Line, Msg: tooManyParameters()}
+	}
 	doc := readDoc(code.Doc)
 	p := &Plan{Name: name, File: file, Code: code, Repeat: true, Digest: fmt.Sprintf("%x", sha256.Sum256(data)),
 		Summary: doc.summary, Docstring: doc.text, Description: doc.description(), Private: doc.private}
@@ -30,7 +35,7 @@ func ParsePuppet(name, file string, data []byte, language Language) (*Plan, erro
 		msg := fmt.Sprintf("by its place this plan is %s, but it calls itself %s; rename one", name, code.Name)
 		problems = append(problems, document.Problem{File: file, Line: code.Line, Msg: msg})
 	}
-	for _, written := range code.Parameters() {
+	for _, written := range parameters {
 		parameter, err := puppetParameter(written, language)
 		if err != nil {
 			msg := fmt.Sprintf("parameter '%s': %v", written.Name, err)

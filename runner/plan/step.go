@@ -36,6 +36,12 @@ func builtinSyntax() []Syntax {
 	}
 }
 
+// stepSyntax is a kind of step, with all the keys that it may have.
+type stepSyntax struct {
+	Syntax
+	allowed []string
+}
+
 // draft is a step while it is being parsed.
 type draft struct {
 	*Step
@@ -46,11 +52,18 @@ type draft struct {
 }
 
 func (p *parser) steps(items []item) []*Step {
-	syntaxes := append(builtinSyntax(), p.Steps...)
+	var syntaxes []stepSyntax
+	for _, syntax := range append(builtinSyntax(), p.Steps...) {
+		allowed := slices.DeleteFunc(commonKeys(), func(key string) bool { return slices.Contains(syntax.Refuses, key) })
+		syntaxes = append(syntaxes, stepSyntax{Syntax: syntax, allowed: slices.AppendSeq(allowed, maps.Keys(syntax.Keys))})
+	}
 	drafts := make([]*draft, len(items))
 	steps := make([]*Step, len(items))
 	occurrences := map[string]int{}
 	for i, written := range items {
+		if p.givenUp() {
+			return nil
+		}
 		node := written.node
 		p.file = written.file
 		d := &draft{Step: &Step{File: p.file, Line: node.Line, Label: fmt.Sprint("step-", i+1)}, node: node,
@@ -79,13 +92,10 @@ func (p *parser) steps(items []item) []*Step {
 }
 
 // kind finds the step's one action key.
-func (p *parser) kind(d *draft, syntaxes []Syntax) (Syntax, bool) {
-	var found []Syntax
-	var kinds, foundKinds []string
-	known := commonKeys()
+func (p *parser) kind(d *draft, syntaxes []stepSyntax) (stepSyntax, bool) {
+	var found []stepSyntax
+	var foundKinds []string
 	for _, syntax := range syntaxes {
-		kinds = append(kinds, syntax.Kind)
-		known = slices.AppendSeq(known, maps.Keys(syntax.Keys))
 		if d.values[syntax.Kind] != nil {
 			found, foundKinds = append(found, syntax), append(foundKinds, syntax.Kind)
 		}
@@ -96,29 +106,36 @@ func (p *parser) kind(d *draft, syntaxes []Syntax) (Syntax, bool) {
 	case len(found) > 1:
 		p.problem(d.node, "step '%s' has more than one action (%s); start each step with '- '", d.Label, strings.Join(foundKinds, ", "))
 	case d.node.Kind == yaml.MappingNode || isNull(d.node):
-		hint := "; give it one of " + strings.Join(kinds, ", ")
-		for _, key := range slices.Sorted(maps.Keys(d.values)) {
-			if !slices.Contains(known, key) {
-				hint = fmt.Sprintf(", and an unknown key '%s'%s", key, suggest.Hint(key, kinds))
-			}
-		}
-		p.problem(d.node, "step '%s' has no action%s", d.Label, hint)
+		p.problem(d.node, "step '%s' has no action%s", d.Label, actionHint(d, syntaxes))
 	}
-	return Syntax{}, false
+	return stepSyntax{}, false
 }
 
-func (p *parser) step(d *draft, syntax Syntax) {
+// actionHint names a key that may be a mistyped action, or else the actions.
+func actionHint(d *draft, syntaxes []stepSyntax) string {
+	var kinds []string
+	known := commonKeys()
+	for _, syntax := range syntaxes {
+		kinds, known = append(kinds, syntax.Kind), append(known, syntax.allowed...)
+	}
+	for _, key := range slices.Backward(slices.Sorted(maps.Keys(d.values))) {
+		if !slices.Contains(known, key) {
+			return fmt.Sprintf(", and an unknown key '%s'%s", key, suggest.Hint(key, kinds))
+		}
+	}
+	return "; give it one of " + strings.Join(kinds, ", ")
+}
+
+func (p *parser) step(d *draft, syntax stepSyntax) {
 	d.Kind = syntax.Kind
-	allowed := slices.DeleteFunc(commonKeys(), func(key string) bool { return slices.Contains(syntax.Refuses, key) })
-	allowed = slices.AppendSeq(allowed, maps.Keys(syntax.Keys))
 	for key, v := range p.mapping(d.node, "a step") {
 		switch {
-		case slices.Contains(allowed, key.Value):
-			p.field(d, syntax, key, v)
+		case slices.Contains(syntax.allowed, key.Value):
+			p.field(d, syntax.Syntax, key, v)
 		case slices.Contains(syntax.Refuses, key.Value):
 			p.problem(key, "step '%s': '%s' does not apply to a step of kind %s; remove it", d.Label, key.Value, d.Kind)
 		default:
-			p.problem(key, "step '%s' has an unknown key '%s'%s", d.Label, key.Value, suggest.Hint(key.Value, allowed))
+			p.problem(key, "step '%s' has an unknown key '%s'%s", d.Label, key.Value, suggest.Hint(key.Value, syntax.allowed))
 		}
 	}
 	required := slices.Clone(syntax.Required)

@@ -9,18 +9,28 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// listed is the most names that a hint spells out when none is near.
-const listed = 12
+const (
+	// listed is the most names that a hint spells out when none is near.
+	listed = 12
+	// Comparing is slow, so there is no hint among more names than mostKnown, and no name beyond longest is near another.
+	mostKnown, longest = 10_000, 300
+)
 
 // Hint returns text to end a message about an unknown name with: the nearest
 // known name, else the known names if they are few, else "".
 func Hint(name string, known []string) string {
+	if len(known) > mostKnown {
+		return ""
+	}
 	known = slices.Compact(slices.Sorted(slices.Values(known)))
 	// The very name may be known elsewhere, as a variable is after the place where it is missed.
 	known = slices.DeleteFunc(known, func(candidate string) bool { return candidate == name })
 	typed := strings.ToLower(name)
 	nearest, least := "", max(2, len(typed)/3)+1
 	for _, candidate := range known {
+		if max(len(name), len(candidate)) > longest {
+			continue
+		}
 		lower := strings.ToLower(candidate)
 		distance := levenshtein.ComputeDistance(typed, lower)
 		// People leave out the module of a plan or a task.

@@ -20,7 +20,11 @@ func (inv *invocation) planGraph(ctx context.Context, words []string) error {
 		return errors.New("a plan in the Puppet language has no steps to draw, since its calls show only as it runs; " +
 			"'pecdm plan run' with --dry-run lists them")
 	}
-	if drawn := graph.Of(p, inv.manager.Engine.Library); inv.flags.format == "dot" {
+	drawn, err := graph.Of(p, inv.manager.Engine.Library)
+	if err != nil {
+		return err
+	}
+	if inv.flags.format == "dot" {
 		inv.console.Reveal(drawn.DOT())
 	} else {
 		inv.console.Reveal(drawn.Mermaid())

@@ -12,6 +12,13 @@ import (
 	"pecdm/runner/value"
 )
 
+const (
+	// maxParts bounds the steps and arrows of a graph, which double with each level of plans that call another twice.
+	maxParts = 500_000
+	// maxSearch bounds the search for arrows that follow from others. Beyond it they are drawn too.
+	maxSearch = 10_000_000
+)
+
 // Graph is a plan's steps, and which waits for which.
 type Graph struct {
 	name  string
@@ -35,20 +42,31 @@ type builder struct {
 	*Graph
 	library runner.Library
 	count   int
+	// searched counts the needs that implied has looked at.
+	searched int
 }
 
 // Of lays out a plan. A plan that is called by an expression, or that calls itself, is drawn as one step.
-func Of(p *plan.Plan, library runner.Library) *Graph {
+func Of(p *plan.Plan, library runner.Library) (*Graph, error) {
 	b := &builder{Graph: &Graph{name: p.Name}, library: library}
 	b.nodes, _ = b.add(p, nil, nil)
-	return b.Graph
+	if b.isFull() {
+		return nil, fmt.Errorf("with the plans that it calls, %s has more steps and arrows than the limit of %d; draw one of those instead",
+			p.Name, maxParts)
+	}
+	return b.Graph, nil
 }
+
+func (b *builder) isFull() bool { return b.count+len(b.edges) > maxParts }
 
 // add draws a plan whose first steps follow those given, and returns its nodes and its last steps.
 func (b *builder) add(p *plan.Plan, after, callers []string) (nodes []*node, last []string) {
 	ends, needed := make([][]string, len(p.Steps)), map[int]bool{}
 	callers = append(slices.Clip(callers), p.File)
 	for i, step := range p.Steps {
+		if b.isFull() {
+			return nil, nil
+		}
 		b.count++
 		n := &node{id: fmt.Sprint("s", b.count), label: step.Label + "\n" + action(step)}
 		nodes, ends[i] = append(nodes, n), []string{n.id}
@@ -57,7 +75,7 @@ func (b *builder) add(p *plan.Plan, after, callers []string) (nodes []*node, las
 		}
 		for _, need := range step.Needs {
 			needed[need] = true
-			if watching := slices.Contains(step.Watch, need); watching || !implied(p, i, need) {
+			if watching := slices.Contains(step.Watch, need); watching || !b.implied(p, i, need) {
 				b.link(ends[need], n.id, watching)
 			}
 		}
@@ -82,11 +100,13 @@ func (b *builder) link(from []string, to string, watching bool) {
 }
 
 // implied reports whether a step's need follows from its other needs.
-func implied(p *plan.Plan, step, need int) bool {
+func (b *builder) implied(p *plan.Plan, step, need int) bool {
 	seen := map[int]bool{}
-	for queue := slices.Clone(p.Steps[step].Needs); len(queue) > 0; queue = queue[1:] {
+	for queue := slices.Clip(p.Steps[step].Needs); len(queue) > 0 && b.searched < maxSearch; queue = queue[1:] {
+		b.searched++
 		// Needs lie above the step that has them, so none above this one can lead to it.
 		if at := queue[0]; at > need && !seen[at] {
+			b.searched += len(p.Steps[at].Needs)
 			if slices.Contains(p.Steps[at].Needs, need) {
 				return true
 			}

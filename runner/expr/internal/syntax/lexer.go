@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"pecdm/runner/expr/internal/pattern"
+	"pecdm/runner/internal/bounds"
 	"pecdm/runner/value"
 )
 
@@ -43,6 +44,8 @@ type parser struct {
 	line  int
 	tok   token
 	depth int
+	// words counts the tokens so far, with those inside strings.
+	words int
 	err   *Error
 	// heredocEnd is where the code resumes after this line, if a heredoc
 	// started on it.
@@ -88,10 +91,18 @@ func (p *parser) takeForm(form *regexp.Regexp) string {
 	return p.take(len(form.FindString(rest[:min(len(rest), window)])))
 }
 
+func (p *parser) countWords(count int) {
+	p.words += count
+	if p.words > bounds.Code {
+		p.failAt(p.line, "%s", bounds.TooMuchCode())
+	}
+}
+
 // next moves to the following token, and returns the one it leaves.
 func (p *parser) next() token {
 	left := p.tok
 	p.taken = p.pos
+	p.countWords(1)
 	if p.region != notTemplate {
 		tok, found := p.templateToken()
 		if found {
@@ -156,6 +167,10 @@ func (p *parser) scan(previous token) (tokenKind, *Node) {
 		return operandToken, p.number()
 	case rest[0] == '/' && !endsOperand(previous) && regexpForm.MatchString(rest):
 		return operandToken, p.regexp()
+	case strings.IndexByte(",;.()[]{}", rest[0]) >= 0:
+		// These are most of the symbols, and are spared the search below.
+		p.take(1)
+		return symbolToken, nil
 	case p.takeForm(wordForm) != "":
 		return wordToken, nil
 	case p.takeForm(typeForm) != "":

@@ -27,11 +27,12 @@ func parse(p parser) (*Node, *Error) {
 	return root, p.err
 }
 
+var boltsEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\t", `\t`, "\r", `\r`)
+
 // ParseString reads text as the inside of a double-quoted string, after
 // escaping it as Bolt does: a backslash is then an ordinary character.
 func ParseString(text string) (*Node, *Error) {
-	escaped := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\t", `\t`, "\r", `\r`).Replace(text)
-	p := parser{src: escaped, line: 1}
+	p := parser{src: boltsEscapes.Replace(text), line: 1}
 	root := p.template(quoting{escapes: doubleQuoted.escapes, interpolates: true})
 	return root, p.err
 }

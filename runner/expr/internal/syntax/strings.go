@@ -40,6 +40,7 @@ func (p *parser) template(style quoting) *Node {
 			text.WriteString(p.escape(style))
 		} else if part := p.interpolation(c, style); part != nil {
 			whole.Args = append(whole.Args, &Node{Value: value.String(text.String())}, part)
+			p.countWords(2)
 			text.Reset()
 		} else {
 			text.WriteString(c)
@@ -97,7 +98,7 @@ func (p *parser) interpolation(c string, style quoting) *Node {
 	if !braced {
 		return nil
 	}
-	inner := parser{src: p.src, pos: start + 1, line: p.line, depth: p.depth + 1}
+	inner := parser{src: p.src, pos: start + 1, line: p.line, depth: p.depth + 1, words: p.words}
 	if inner.depth > maxDepth {
 		return p.tooDeep()
 	}
@@ -109,7 +110,7 @@ func (p *parser) interpolation(c string, style quoting) *Node {
 	if inner.err != nil {
 		return p.failAt(inner.err.Line, "%s", inner.err.Msg)
 	}
-	p.pos, p.line = inner.pos, inner.line
+	p.pos, p.line, p.words = inner.pos, inner.line, inner.words
 	nameVariable(part)
 	return part
 }
@@ -153,11 +154,12 @@ func (p *parser) heredoc() *Node {
 		return p.failAt(line, "a heredoc has no closing line '%s'", tag)
 	}
 	p.heredocEnd = from + lineEnd + 1 + width
-	inner := parser{src: body, line: line + 1, depth: p.depth + 1}
+	inner := parser{src: body, line: line + 1, depth: p.depth + 1, words: p.words}
 	text := inner.template(style)
 	if inner.err != nil {
 		return p.failAt(inner.err.Line, "%s", inner.err.Msg)
 	}
+	p.words = inner.words
 	return text
 }
 
