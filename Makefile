@@ -46,6 +46,8 @@ bench:
 	micromamba create --quiet --yes --prefix "$(CURDIR)/.tools/ansible" --channel conda-forge ansible-core=2.20.3
 	$(WITH_TERRAFORM) CGO_ENABLED=0 PATH="$$PATH:$(CURDIR)/.tools/ansible/bin" \
 	$(GO_TEST) -p 1 -timeout 1h -run '^$$' -benchtime 1x -bench '$(or $(RUN),.)' ./cmd/pecdm ./runner/journal
+	if echo BenchmarkSharedState | grep -Eq '$(or $(RUN),.)'; then PECDM_CLOUD_TOOLS=$$(.ci/cloud-tools) && export PECDM_CLOUD_TOOLS && \
+	CGO_ENABLED=0 .ci/offline $(GO_TEST) -tags cloud -timeout 1h -run '^$$' -benchtime 1x -bench SharedState ./cmd/pecdm; fi
 
 # The real cloud providers, against an emulator and mocks, with no route out.
 # Then the local scenarios again, on OpenTofu.

@@ -28,7 +28,7 @@ import (
 
 // cloudTools returns the folder that .ci/cloud-tools made. moto's addresses are
 // made up and providers call metadata addresses, so there must be no way out.
-func cloudTools(t *testing.T) string {
+func cloudTools(t testing.TB) string {
 	interfaces, err := net.Interfaces()
 	if err != nil {
 		t.Fatal(err)
