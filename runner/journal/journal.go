@@ -46,13 +46,18 @@ type Journal struct {
 	clock   int64
 	// waiting gathers writes while the batch before it, last, is on its way.
 	waiting, last *batch
+	// alone counts the batches since the last one that was shared.
+	alone int
 }
 
 // batch is the writes that share one record, and so one sync or one upload.
 type batch struct {
 	record
-	done chan struct{}
-	err  error
+	// writers counts them, and took is how long the log took.
+	writers int
+	took    time.Duration
+	done    chan struct{}
+	err     error
 }
 
 // Memory returns an empty journal that has no log.
@@ -220,7 +225,7 @@ func (j *Journal) join(r record) (b *batch, first bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if b = j.waiting; b == nil {
-		j.waiting = &batch{record: r, done: make(chan struct{})}
+		j.waiting = &batch{record: r, writers: 1, done: make(chan struct{})}
 		return j.waiting, true
 	}
 	// A record's deletions are applied before its puts.
@@ -229,6 +234,7 @@ func (j *Journal) join(r record) (b *batch, first bool) {
 	}
 	b.Delete = append(b.Delete, r.Delete...)
 	maps.Copy(b.Put, r.Put)
+	b.writers++
 	return b, false
 }
 
@@ -236,21 +242,48 @@ func (j *Journal) commit(b *batch) error {
 	before := j.last // only a waiting batch's first writer touches it
 	if before != nil {
 		<-before.done
+		j.linger(b, before.took)
 	}
 	j.mu.Lock()
 	j.waiting, j.last, b.Clock, b.Time = nil, b, j.clock, time.Now().UTC().Truncate(time.Second)
+	j.alone++
+	if b.writers > 1 {
+		j.alone = 0
+	}
 	j.mu.Unlock()
 	// After a failed write the log's end is in doubt, so all later writes fail.
 	if before != nil && before.err != nil {
 		return before.err
 	}
+	began := time.Now()
 	if err := j.store(b.record); err != nil {
 		return err
 	}
+	b.took = time.Since(began)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.apply(b.record)
 	return nil
+}
+
+// linger lets a batch grow while writes keep coming, if the log is far away and steps have lately written together.
+// Otherwise the first of a step's fifty intents would go alone, and the rest would wait for it before they went.
+func (j *Journal) linger(b *batch, roundTrip time.Duration) {
+	const far, lately, pauses, longestPause = 10 * time.Millisecond, 4, 8, 5 * time.Millisecond
+	if roundTrip < far {
+		return
+	}
+	seen := 0
+	for range pauses {
+		j.mu.Lock()
+		writers, alone := b.writers, j.alone
+		j.mu.Unlock()
+		if writers == seen || alone >= lately {
+			return
+		}
+		seen = writers
+		time.Sleep(min(roundTrip/(2*pauses), longestPause))
+	}
 }
 
 func (j *Journal) store(r record) error {

@@ -130,10 +130,7 @@ func (d *Deployment) Begin() error {
 			"restore it from a backup, or run 'pecdm destroy', which does not need it", d.store.Where(secretsFile))
 	}
 	d.stored, d.hasSecrets = true, true
-	if err := write(d, secretsFile, d.secrets); err != nil {
-		return err
-	}
-	if err := d.saveRecord(); err != nil || !d.held {
+	if err := d.saveSecretsAndRecord(); err != nil || !d.held {
 		return err
 	}
 	return d.prepareFolder()

@@ -5,6 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"pecdm/cmd/pecdm/internal/store"
@@ -131,18 +134,48 @@ func write[T any](d *Deployment, name string, content T) error {
 }
 
 func writeIn[T any](d *Deployment, to store.Store, name string, content T) error {
-	path := to.Where(name)
 	data, err := encode(content)
-	if err != nil || bytes.Equal(d.written[path], data) {
+	if err != nil {
 		return err
 	}
-	// A write that fails may have taken effect all the same.
-	delete(d.written, path)
-	if err := to.Write(map[string][]byte{name: data}); err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, err)
+	return d.writeChanged(to, map[string][]byte{name: data})
+}
+
+// writeChanged writes those of the files whose content differs.
+func (d *Deployment) writeChanged(to store.Store, files map[string][]byte) error {
+	maps.DeleteFunc(files, func(name string, data []byte) bool { return bytes.Equal(d.written[to.Where(name)], data) })
+	if len(files) == 0 {
+		return nil
 	}
-	d.written[path] = data
+	var paths []string
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		paths = append(paths, to.Where(name))
+		// A write that fails may have taken effect all the same.
+		delete(d.written, to.Where(name))
+	}
+	if err := to.Write(files); err != nil {
+		return fmt.Errorf("cannot write %s: %w", strings.Join(paths, " and "), err)
+	}
+	for name, data := range files {
+		d.written[to.Where(name)] = data
+	}
 	return nil
+}
+
+// saveSecretsAndRecord never leaves the record without its secrets. A bucket takes both in one write, and a folder the secrets first.
+func (d *Deployment) saveSecretsAndRecord() error {
+	if !d.Shared() || !d.held || d.keyless {
+		if err := write(d, secretsFile, d.secrets); err != nil {
+			return err
+		}
+		return d.saveRecord()
+	}
+	secrets, secretsErr := encode(d.secrets)
+	record, recordErr := encode(d.record)
+	if err := errors.Join(secretsErr, recordErr); err != nil {
+		return err
+	}
+	return d.writeChanged(d.store, map[string][]byte{secretsFile: secrets, recordFile: record})
 }
 
 // saveRecord keeps a spare in a folder, where a single file is easily lost.

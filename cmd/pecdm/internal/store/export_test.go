@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 )
 
 // Memory is a bucket that does not say how old its objects are.
@@ -23,6 +24,8 @@ type Link struct {
 	// RefusesParts answers each upload as if the part were there. FailedRemovals counts down the removals that are to fail.
 	RefusesParts   bool
 	FailedRemovals int
+	// PartsTake is how long the upload of a part takes.
+	PartsTake time.Duration
 }
 
 // Set changes the link while it is in use.
@@ -58,6 +61,9 @@ func (l *Link) get(_ context.Context, key string) (object, error) {
 }
 
 func (l *Link) put(_ context.Context, key string, data []byte, ifVersion string, _ Encryption) (string, error) {
+	if strings.Contains(key, partsPrefix) {
+		time.Sleep(l.PartsTake)
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	ignored := ifVersion == "" && l.IgnoresIfNoneMatch || ifVersion != "" && l.IgnoresIfMatch

@@ -117,6 +117,10 @@ func (s *S3) commit(ctx context.Context, change func(*head)) error {
 	s.head.Serial++
 	next := s.head
 	next.Files = maps.Clone(next.Files)
+	spilled := s.spill.isStored()
+	if spilled && !s.spill.moveInto(&next) {
+		s.littered.Store(true)
+	}
 	change(&next)
 	data, err := json.Marshal(next)
 	if err != nil {
@@ -126,6 +130,9 @@ func (s *S3) commit(ctx context.Context, change func(*head)) error {
 		version, err := s.put(ctx, s.prefix+headKey, data, s.version)
 		if err == nil {
 			s.head, s.version = next, version
+		}
+		if err == nil && spilled {
+			s.spill = nil
 		}
 		if !errors.Is(err, errConflict) {
 			return err

@@ -39,14 +39,12 @@ func (s *S3) Hold(ctx context.Context, holder string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.encryption = s.chosen.over(s.head.Encryption)
-	if err := s.probe(ctx); errors.Is(err, ErrAbsent) {
-		// This must not pass for the absence of one of the deployment's files.
-		return fmt.Errorf("%s is gone as soon as it is written; run the same command again", s.Where(probeKey))
-	} else if err != nil {
+	first, found, err := s.probeAndFetch(ctx)
+	if err != nil {
 		return err
 	}
 	mine := lease{Holder: holder, Site: s.options.Site(), Token: rand.Text(), Seconds: int(cmp.Or(s.options.Term, DefaultTerm) / time.Second)}
-	h, version, err := s.awaitVacancy(ctx, mine.Site)
+	h, version, err := s.awaitVacancy(ctx, first, found, mine.Site)
 	if err != nil {
 		return err
 	}
@@ -66,9 +64,22 @@ func (s *S3) Hold(ctx context.Context, holder string) error {
 	s.head, s.epoch, s.version, s.token, s.failure = h, h.Epoch, version, mine.Token, nil
 	renewing, stop := context.WithCancel(s.ctx)
 	s.stopRenewing = stop
-	s.sweepLater(s.sweep(ctx, s.epoch-1))
+	s.chores.Go(func() { s.sweepLater(s.sweep(ctx, h, h.Epoch-1)) })
 	go s.renew(renewing, mine.term())
 	return nil
+}
+
+// probeAndFetch reads the head while it tries the store. If the head changes before the lease is taken, that write is refused.
+func (s *S3) probeAndFetch(ctx context.Context) (head, object, error) {
+	probed := make(chan error, 1)
+	go func() { probed <- s.probe(ctx) }()
+	h, found, err := s.fetch(ctx)
+	probeErr := <-probed
+	if errors.Is(probeErr, ErrAbsent) {
+		// This must not pass for the absence of one of the deployment's files.
+		probeErr = fmt.Errorf("%s is gone as soon as it is written; run the same command again", s.Where(probeKey))
+	}
+	return h, found, cmp.Or(probeErr, err)
 }
 
 // whoWon names the run that took the lease just ahead of this one.
@@ -81,10 +92,9 @@ func (s *S3) whoWon(ctx context.Context) error {
 }
 
 // awaitVacancy watches a lease until it is renewed, released or over.
-func (s *S3) awaitVacancy(ctx context.Context, site string) (head, string, error) {
-	first, found, err := s.fetch(ctx)
-	if err != nil || first.Lease.Token == "" || first.Lease.Site == site {
-		return first, found.version, err
+func (s *S3) awaitVacancy(ctx context.Context, first head, found object, site string) (head, string, error) {
+	if first.Lease.Token == "" || first.Lease.Site == site {
+		return first, found.version, nil
 	}
 	term := first.Lease.term()
 	left := term - max(0, found.age-stampError)
@@ -141,6 +151,9 @@ func (s *S3) fail(err error) {
 
 // Release implements Store.
 func (s *S3) Release() {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.chores.Wait()
 	if s.stopRenewing != nil {
 		s.stopRenewing()
 	}
@@ -152,11 +165,13 @@ func (s *S3) Release() {
 	err := s.commit(ctx, func(h *head) { h.Lease = lease{} })
 	s.token = ""
 	// After a destroy or a migration no later run may come to sweep, and after a rekey the old key opens what is left.
-	if !s.littered.Swap(false) {
+	littered := s.littered.Swap(false) || s.spill != nil
+	s.spill = nil
+	if !littered {
 		return
 	}
 	if err == nil {
-		err = s.sweep(ctx, s.epoch)
+		err = s.sweep(ctx, s.head, s.epoch)
 	}
 	if err != nil {
 		s.options.Warn(fmt.Sprintf("old copies of the deployment's files may be left in %s, until the same command is run again: %v",

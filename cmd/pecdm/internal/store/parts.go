@@ -40,13 +40,13 @@ func (s *S3) download(f file) ([]byte, error) {
 }
 
 // sweep removes the parts that holders up to that epoch uploaded, and that the head does not name. Those
-// holders are done, so no later head can name them, and this is safe without the lease. The caller holds s.mu.
-func (s *S3) sweep(ctx context.Context, lastEpoch int64) error {
+// holders are done, so no later head can name them, and this is safe without the lease.
+func (s *S3) sweep(ctx context.Context, h head, lastEpoch int64) error {
 	stored, err := s.objects.list(ctx, s.prefix+partsPrefix)
 	if err != nil {
 		return err
 	}
-	named := s.head.parts()
+	named := h.parts()
 	return s.discard(ctx, slices.DeleteFunc(stored, func(part string) bool {
 		var epoch int64
 		_, err := fmt.Sscanf(part, "%d-", &epoch)

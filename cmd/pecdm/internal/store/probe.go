@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 )
@@ -37,15 +38,22 @@ func (s *S3) probe(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, ifVersion := range []string{wrongVersion, ""} {
-		err := s.writeProbe(ctx, ifVersion)
-		if err == nil {
-			return errUnconditional
-		} else if !errors.Is(err, errConflict) {
-			return err
-		}
+	other := make(chan error, 1)
+	go func() { other <- s.probeRefusal(ctx, "") }()
+	err = s.probeRefusal(ctx, wrongVersion)
+	return cmp.Or(err, <-other)
+}
+
+// probeRefusal makes a write whose condition does not hold.
+func (s *S3) probeRefusal(ctx context.Context, ifVersion string) error {
+	_, err := s.writeProbe(ctx, ifVersion)
+	switch {
+	case err == nil:
+		return errUnconditional
+	case errors.Is(err, errConflict):
+		return nil
 	}
-	return nil
+	return err
 }
 
 // probeRightVersion replaces the probe, on the condition that it has the version that it does have.
@@ -53,7 +61,7 @@ func (s *S3) probeRightVersion(ctx context.Context) error {
 	version, err := s.probeVersion(ctx)
 	for races := 0; err == nil; races++ {
 		tried := version
-		if err := s.writeProbe(ctx, tried); !errors.Is(err, errConflict) {
+		if _, err := s.writeProbe(ctx, tried); !errors.Is(err, errConflict) {
 			return err
 		}
 		// Under a KMS key each write makes a new version, so the refusal is right if another came in between.
@@ -71,8 +79,9 @@ func (s *S3) probeVersion(ctx context.Context) (string, error) {
 	if !errors.Is(err, ErrAbsent) {
 		return version, err
 	}
-	if err := s.writeProbe(ctx, ""); err != nil && !errors.Is(err, errConflict) {
-		return "", err
+	version, err = s.writeProbe(ctx, "")
+	if !errors.Is(err, errConflict) {
+		return version, err
 	}
 	return s.readProbe(ctx)
 }
@@ -87,7 +96,6 @@ func (s *S3) readProbe(ctx context.Context) (string, error) {
 	return found.version, err
 }
 
-func (s *S3) writeProbe(ctx context.Context, ifVersion string) error {
-	_, err := s.send(ctx, s.prefix+probeKey, []byte(probeText), ifVersion)
-	return err
+func (s *S3) writeProbe(ctx context.Context, ifVersion string) (version string, err error) {
+	return s.send(ctx, s.prefix+probeKey, []byte(probeText), ifVersion)
 }

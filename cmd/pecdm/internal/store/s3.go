@@ -19,9 +19,6 @@ import (
 // Scheme starts the location of a store in S3.
 const Scheme = "s3://"
 
-// maxTail bounds what each append uploads again.
-const maxTail = 16 << 10
-
 // partKey tells a store's parts from other things in a bucket.
 var partKey = regexp.MustCompile(`^` + partsPrefix + `\d+-\w+-[0-9a-f]+$`)
 
@@ -61,10 +58,13 @@ type S3 struct {
 	epoch   int64
 	// littered is set once the bucket has kept a part that should have gone.
 	littered atomic.Bool
+	// chores are the requests that no write waits for. They start under s.writing or in Hold, and Release waits for them.
+	chores sync.WaitGroup
 
 	mu      sync.Mutex
 	head    head
 	version string
+	spill   *spill
 	// token is set while the lease is held, and failure once it cannot be counted on.
 	token   string
 	failure error
@@ -246,29 +246,6 @@ func (s *S3) writable() error {
 		return errNotHeld
 	}
 	return s.failure
-}
-
-// Append is Store's. A short one is a single request.
-func (s *S3) Append(name string, data []byte) error {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	if err := s.writable(); err != nil {
-		return err
-	}
-	f, found := s.current().Files[name]
-	if !found || s.options.Sealed(name) {
-		return fmt.Errorf("%s cannot be appended to", s.Where(name))
-	}
-	if f.Tail = slices.Concat(f.Tail, data); len(f.Tail) > maxTail {
-		part, err := s.upload(f.Tail)
-		if err != nil {
-			return err
-		}
-		f = file{Parts: append(slices.Clip(f.Parts), part)}
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.commit(s.ctx, func(h *head) { h.Files[name] = f })
 }
 
 // Key is what the sealed files are encrypted to.

@@ -153,6 +153,49 @@ func TestARefusedPartIsNotTakenForStored(t *testing.T) {
 	storetest.Holds(t, w.machine(), "a", "stored")
 }
 
+// A long tail is copied to a part on the side. Whatever happens to the file meanwhile, it reads right and no part is left over.
+func TestAppendsDoNotWaitForTheirParts(t *testing.T) {
+	long, huge := strings.Repeat("l", 20_000), strings.Repeat("h", 300_000)
+	for name, c := range map[string]struct {
+		meanwhile func(machine) error
+		want      string
+		parts     int
+	}{
+		"nothing":       {func(machine) error { return nil }, "a" + long + "z", 2},
+		"an append":     {func(m machine) error { return m.Append("log", []byte("b")) }, "a" + long + "bz", 2},
+		"a huge append": {func(m machine) error { return m.Append("log", []byte(huge)) }, "a" + long + huge + "z", 2},
+		"a replacement": {func(m machine) error { return m.Write(one("log", "new")) }, "newz", 1},
+		"a removal": {func(m machine) error {
+			return errors.Join(m.Write(map[string][]byte{"log": nil}), m.Write(one("log", "")))
+		}, "z", 1},
+		"a refusal": {func(m machine) error { m.link.Set(func() { m.link.RefusesParts = true }); return nil }, "a" + long + "z", 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				w := newWorld(t)
+				first := w.holder("first")
+				first.link.PartsTake = time.Second
+				expect(t, first.Write(one("log", "a")), "")
+				began := time.Now()
+				expect(t, first.Append("log", []byte(long)), "")
+				if time.Since(began) > 0 {
+					t.Error("the append waited for a part")
+				}
+				storetest.Holds(t, w.machine(), "log", "a"+long)
+				expect(t, c.meanwhile(first), "")
+				time.Sleep(time.Minute)
+				expect(t, first.Append("log", []byte("z")), "")
+				first.Release()
+				storetest.Holds(t, w.machine(), "log", c.want)
+				// The other two are the head and the probe.
+				if parts := len(w.Objects) - 2; parts != c.parts {
+					t.Errorf("there are %d parts, want %d", parts, c.parts)
+				}
+			})
+		})
+	}
+}
+
 func TestAPartThatCannotBeRemovedIsTriedAgainAndThenReported(t *testing.T) {
 	for failures, wantLeft := range map[int]int{1: 0, 2: 1} {
 		w := newWorld(t)

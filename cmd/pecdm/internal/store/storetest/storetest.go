@@ -100,7 +100,7 @@ func appends(t *testing.T, open opener) {
 	}
 	want := "start"
 	check(t, s.Write(map[string][]byte{"log": []byte(want)}))
-	for i, size := range []int{1, 10_000, 10_000, 1, 100_000, 5} {
+	for i, size := range []int{1, 10_000, 10_000, 1, 100_000, 5, 300_000, 20_000} {
 		more := strings.Repeat(fmt.Sprint(i), size)
 		check(t, s.Append("log", []byte(more)))
 		want += more
