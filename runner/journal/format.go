@@ -11,6 +11,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const (
@@ -56,11 +59,13 @@ func encode(r record) ([]byte, error) {
 	return slices.Concat(checksum(body), body, []byte("\n")), nil
 }
 
+// decode uses the second version of encoding/json, which reads a line once where the first reads it twice.
+// It is told to accept all that the first may have written.
 func decode(line []byte) (r record, ok bool) {
 	if len(line) < checksumWidth || !bytes.HasPrefix(line, checksum(line[checksumWidth:])) {
 		return r, false
 	}
-	err := json.Unmarshal(line[checksumWidth:], &r)
+	err := jsonv2.Unmarshal(line[checksumWidth:], &r, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	return r, err == nil
 }
 
