@@ -110,9 +110,9 @@ func (in *inspection) definition(d *Definition) {
 	used.gatherLambda(d.code, nil, "")
 	// Outside YAML, $1 without a match is only undef. A template without parameters takes whatever it is given.
 	used.variables = slices.DeleteFunc(used.variables, func(use variableUse) bool {
-		return syntax.IsMatchVariable(use.Name) || d.Name == d.File && d.code.Params == nil
+		return syntax.IsMatchVariable(use.Name) || d.Name == d.file && d.code.Params == nil
 	})
-	in.references(d.File, used, nil)
+	in.references(d.file, used, nil)
 }
 
 func (in *inspection) references(file string, used references, variables []string) {

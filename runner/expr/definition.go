@@ -20,8 +20,9 @@ const (
 
 // Definition is a plan, a function or a template in the Puppet language. It never changes, so it may be shared.
 type Definition struct {
-	Name, File string
-	Line       int
+	Name string
+	file string
+	Line int
 	// Doc is the comment above it, without the marks.
 	Doc  string
 	code *syntax.Lambda
@@ -55,11 +56,11 @@ func parseDefinition(keyword, file, text string) (*Definition, error) {
 	if mistake != nil {
 		return nil, document.Problem{File: file, Line: mistake.Line, Msg: mistake.Msg}
 	}
-	return &Definition{Name: parsed.Name, File: file, Line: parsed.Line, Doc: parsed.Doc, code: &parsed.Lambda}, nil
+	return &Definition{Name: parsed.Name, file: file, Line: parsed.Line, Doc: parsed.Doc, code: &parsed.Lambda}, nil
 }
 
 func (d *Definition) problem(line int, format string, args ...any) document.Problem {
-	return document.Problem{File: d.File, Line: line, Msg: fmt.Sprintf(format, args...)}
+	return document.Problem{File: d.file, Line: line, Msg: fmt.Sprintf(format, args...)}
 }
 
 // Parameters lists them in order.
@@ -68,7 +69,7 @@ func (d *Definition) Parameters() []Parameter {
 	for _, param := range d.code.Params {
 		parameter := Parameter{Name: param.Name, Line: param.Line, Type: param.TypeText, DefaultText: param.DefaultText}
 		if param.Default != nil {
-			parameter.Default = &Expr{root: param.Default, file: d.File}
+			parameter.Default = &Expr{root: param.Default, file: d.file}
 		}
 		all = append(all, parameter)
 	}
@@ -97,7 +98,7 @@ func (d *Definition) Run(ctx context.Context, env Env, arguments *value.Hash) (v
 // enter returns the evaluator for a call of d, which sees none of the caller's variables.
 func (e *evaluator) enter(d *Definition) *evaluator {
 	inner := *e
-	inner.frame = &frame{file: d.File, isCode: true}
+	inner.frame = &frame{file: d.file, isCode: true}
 	inner.env.Lookup, inner.output = nil, nil
 	inner.calls++
 	return &inner

@@ -87,5 +87,5 @@ func parseTemplate(file, text string) (*Definition, error) {
 	if mistake != nil {
 		return nil, document.Problem{File: file, Line: mistake.Line, Msg: mistake.Msg}
 	}
-	return &Definition{Name: file, File: file, Line: 1, code: code}, nil
+	return &Definition{Name: file, file: file, Line: 1, code: code}, nil
 }
