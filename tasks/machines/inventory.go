@@ -62,7 +62,7 @@ func (m *Machines) isOurs(path string) bool {
 		return errors.Is(err, fs.ErrNotExist)
 	}
 	written := ReadWritten(filepath.Dir(path))
-	return written.Author == m.Deployment.ID() && !written.Edited
+	return written.Author == m.Deployment.ID() && !written.edited
 }
 
 // writeInventory is the chore that writes a Bolt inventory of the machines, with the original's groups

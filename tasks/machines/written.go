@@ -43,7 +43,7 @@ func groupStamp(name string, members []*value.Target) string {
 type Written struct {
 	// Author is the id of the deployment that wrote it.
 	Author string
-	Edited bool
+	edited bool
 	stamps []string
 }
 
@@ -62,12 +62,12 @@ func ReadWritten(dir string) Written {
 		}
 	}
 	_, body, _ := bytes.Cut(data, []byte("\n"))
-	w.Edited = w.Author != "" && !bytes.HasPrefix(data, signature(w.Author, body))
+	w.edited = w.Author != "" && !bytes.HasPrefix(data, signature(w.Author, body))
 	return w
 }
 
 // Untouched reports whether it is all pecdm's.
-func (w Written) Untouched() bool { return w.Author != "" && !w.Edited }
+func (w Written) Untouched() bool { return w.Author != "" && !w.edited }
 
 // HasGroup reports whether a group has the very members that pecdm gave it.
 func (w Written) HasGroup(name string, members []*value.Target) bool {
