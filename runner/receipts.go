@@ -21,6 +21,8 @@ type receipts struct {
 	tended map[string]bool
 	// settled holds, for each leftover that is known not to be running, a unit that can reach its receipt.
 	settled map[string]*unit
+	// turns has, for each leftover, a place for the one unit that is asking about it.
+	turns map[string]chan struct{}
 	// released lists the spent attempts by their target's name.
 	released map[string]*released
 }
@@ -31,7 +33,8 @@ type released struct {
 }
 
 func newReceipts() *receipts {
-	return &receipts{tended: map[string]bool{}, settled: map[string]*unit{}, released: map[string]*released{}}
+	return &receipts{tended: map[string]bool{}, settled: map[string]*unit{}, turns: map[string]chan struct{}{},
+		released: map[string]*released{}}
 }
 
 // anyWork is work that can reach the receipts on a unit's machine.
@@ -144,16 +147,10 @@ func explainWait(l ledger.Leftover, err error) error {
 // awaitOne reports whether the leftover was running. A dry run only looks.
 func (r *receipts) awaitOne(ctx context.Context, u *unit, leftover ledger.Leftover) (running bool, _ error) {
 	dry, delay := u.run.options.DryRun, 100*time.Millisecond
-	for r.needsWatching(leftover.Attempt) {
-		receipt, err := anyWork(u).Inspect(ctx, Attempt(leftover.Attempt), !dry)
-		if err != nil {
+	for {
+		stillRunning, err := r.isRunning(ctx, u, leftover.Attempt)
+		if err != nil || !stillRunning {
 			return running, err
-		}
-		if receipt != Running {
-			r.mu.Lock()
-			r.settled[leftover.Attempt.ID] = u
-			r.mu.Unlock()
-			break
 		}
 		if dry {
 			return true, nil
@@ -166,7 +163,40 @@ func (r *receipts) awaitOne(ctx context.Context, u *unit, leftover ledger.Leftov
 			return running, err
 		}
 	}
-	return running, nil
+}
+
+// isRunning asks the machine, unless another unit has found the attempt over. They take turns,
+// since the hundreds of branches of a resumed plan would otherwise each ask about all the others.
+func (r *receipts) isRunning(ctx context.Context, u *unit, attempt ledger.Attempt) (bool, error) {
+	turn := r.turnAt(attempt)
+	select {
+	case turn <- struct{}{}:
+		defer func() { <-turn }()
+	case <-ctx.Done():
+		return false, ctx.Err()
+	}
+	if !r.needsWatching(attempt) {
+		return false, nil
+	}
+	receipt, err := anyWork(u).Inspect(ctx, Attempt(attempt), !u.run.options.DryRun)
+	if err != nil {
+		return false, err
+	}
+	if receipt != Running {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.settled[attempt.ID] = u
+	}
+	return receipt == Running, nil
+}
+
+func (r *receipts) turnAt(attempt ledger.Attempt) chan struct{} {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.turns[attempt.ID] == nil {
+		r.turns[attempt.ID] = make(chan struct{}, 1)
+	}
+	return r.turns[attempt.ID]
 }
 
 // abandon releases the receipts of settled leftovers whose steps have left the plan.
