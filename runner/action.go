@@ -92,8 +92,8 @@ type SelfChecking interface {
 	Close()
 }
 
-// Witnessed is Work on a machine where receipts can go missing, or depend on who logs in.
-type Witnessed interface {
+// witnessedWork is Work on a machine where receipts can go missing, or depend on who logs in.
+type witnessedWork interface {
 	Work
 	// Witness is called before an intent is recorded. What it returns comes back as
 	// the attempt's Witness, and lets Inspect tell an attempt that was never
@@ -101,17 +101,17 @@ type Witnessed interface {
 	Witness(ctx context.Context) (string, error)
 }
 
-// Mannered is Work whose effect depends on more than its inputs and its files' content.
-type Mannered interface {
+// manneredWork is Work whose effect depends on more than its inputs and its files' content.
+type manneredWork interface {
 	Work
 	// Manner writes the user that the work runs as, and the modes that it gives
 	// files. It must not touch the target.
 	Manner(ctx context.Context, w io.Writer) error
 }
 
-// Converging is SelfChecking work on something that other steps may work on too,
+// convergingWork is SelfChecking work on something that other steps may work on too,
 // as Terraform's steps do on a folder. Once a later one has, it is history.
-type Converging interface {
+type convergingWork interface {
 	SelfChecking
 	// Subject is empty for work that neither undoes another step's, nor can be undone.
 	Subject() string
@@ -123,7 +123,7 @@ type Attempt struct {
 	Site string `json:"site,omitempty"`
 	// From is the Session's Here, for work whose receipt stays on that machine.
 	From string `json:"from,omitempty"`
-	// Witness is empty unless the work is Witnessed.
+	// Witness is empty unless the work has a witness.
 	Witness string `json:"witness,omitempty"`
 }
 

@@ -21,7 +21,7 @@ func newAttempt(ctx context.Context, u *unit, work Work) (attempt Attempt, err e
 		return attempt, err
 	}
 	attempt = Attempt{ID: strings.ToLower(rand.Text()), Site: work.Site(), From: home(u)}
-	if witnessed, ok := work.(Witnessed); ok {
+	if witnessed, ok := work.(witnessedWork); ok {
 		attempt.Witness, err = witnessed.Witness(ctx)
 	}
 	return attempt, err

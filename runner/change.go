@@ -207,7 +207,7 @@ func (c *change) accept(ctx context.Context, s decision.Situation, found finding
 
 // toSave is nil for a step that checks itself and is never history, since its check gives its result afresh.
 func (c *change) toSave(result *value.Hash) *value.Hash {
-	_, converging := c.unit.work.(Converging)
+	_, converging := c.unit.work.(convergingWork)
 	if c.unit.checker.own != nil && !converging && !c.unit.request.byCode {
 		return nil
 	}

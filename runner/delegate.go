@@ -8,18 +8,18 @@ import (
 	"pecdm/runner/value"
 )
 
-// Delegating is an Action on targets that hands some steps to a kind which has none, as a task may be
+// delegatingAction is an Action on targets that hands some steps to a kind which has none, as a task may be
 // Terraform's work. Such a step keeps its target in results, and has the other kind's receipts.
 // Both methods are given the value of a step's action key.
-type Delegating interface {
+type delegatingAction interface {
 	Action
 	Delegates(object string) bool
-	// Converges reports whether the work may be Converging, with a subject.
+	// Converges reports whether the work may be a convergingWork, with a subject.
 	Converges(object string) bool
 }
 
 func (r *run) delegates(kind string, inputs *value.Hash) bool {
-	action, ok := r.env.Actions[kind].(Delegating)
+	action, ok := r.env.Actions[kind].(delegatingAction)
 	return ok && action.Delegates(inputs.Text(kind))
 }
 
@@ -44,7 +44,7 @@ func (u *unit) refuseProbes() error {
 
 // mayConverge is false for a step whose action is written out, and is known to have no subject.
 func (o *outline) mayConverge(step *plan.Step) bool {
-	action, ok := o.env.Actions[step.Kind].(Delegating)
+	action, ok := o.env.Actions[step.Kind].(delegatingAction)
 	return !ok || slices.ContainsFunc(step.Inputs, func(f plan.Field) bool {
 		object, constant := f.Expr.Constant()
 		return f.Key == step.Kind && (!constant || action.Converges(value.Text(object)))

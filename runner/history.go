@@ -10,7 +10,7 @@ import (
 
 // subjectOf is what the work converges, or is empty for other work.
 func subjectOf(work Work) string {
-	converging, ok := work.(Converging)
+	converging, ok := work.(convergingWork)
 	if !ok {
 		return ""
 	}

@@ -157,7 +157,7 @@ func (u *unit) stamp(ctx context.Context) (stamp ledger.Stamp, err error) {
 		return stamp, nil
 	}
 	stamp.Fingerprint, err = u.run.ledger.DigestWith(value.Array{value.String(u.request.kind), whatRuns(u.inputs)}, u.work.Fingerprint)
-	mannered, hasManner := u.work.(Mannered)
+	mannered, hasManner := u.work.(manneredWork)
 	if hasManner && err == nil {
 		stamp.Manner, err = u.run.ledger.DigestWith(nil, func(w io.Writer) error { return mannered.Manner(ctx, w) })
 	}

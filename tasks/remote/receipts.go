@@ -21,7 +21,7 @@ type onMachine struct {
 	user    shell.User
 }
 
-// Manner implements runner.Mannered.
+// Manner writes what the work's effect depends on, beyond its inputs. The runner looks for this method.
 func (o onMachine) Manner(ctx context.Context, w io.Writer) (err error) {
 	name := o.user.RunAs
 	// Colleagues who share a deployment each run its local steps under their own name.

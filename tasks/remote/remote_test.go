@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -16,6 +17,16 @@ import (
 	"pecdm/tasks/project"
 	"pecdm/tasks/sshtest"
 	"pecdm/tasks/transport"
+)
+
+// These are the methods that the runner looks for in work.
+type (
+	witness interface {
+		Witness(context.Context) (string, error)
+	}
+	mannered interface {
+		Manner(context.Context, io.Writer) error
+	}
 )
 
 // run stands for one run of pecdm against a real sshd, with the test as its engine.
@@ -64,7 +75,7 @@ func (r run) download() runner.Work {
 
 func (r run) intend(work runner.Work) runner.Attempt {
 	attempt := runner.Attempt{ID: strings.ToLower(rand.Text()), Site: work.Site()}
-	if witnessed, ok := work.(runner.Witnessed); ok {
+	if witnessed, ok := work.(witness); ok {
 		witness, err := witnessed.Witness(r.t.Context())
 		check(r.t, err)
 		attempt.Witness = witness
@@ -231,7 +242,7 @@ func TestMannerIsTheUserAndAnUploadsModes(t *testing.T) {
 	server := sshtest.New(t, sshtest.Options{})
 	manner := func(r run, inputs ...string) string {
 		var written strings.Builder
-		check(t, r.work(inputs...).(runner.Mannered).Manner(t.Context(), &written))
+		check(t, r.work(inputs...).(mannered).Manner(t.Context(), &written))
 		return written.String()
 	}
 	file := filepath.Join(t.TempDir(), "tool")

@@ -37,10 +37,10 @@ func (j *job) Site() string   { return j.user.RunAs }
 
 func (j *job) Fingerprint(w io.Writer) error { return j.project.Fingerprint(w, j.files) }
 
-// Witness implements runner.Witnessed.
+// Witness is asked by the runner before it records an intent.
 func (j *job) Witness(ctx context.Context) (string, error) { return j.witness(ctx) }
 
-// Manner is runner.Mannered's. Programs are always made executable, so only an upload's modes count.
+// Manner adds the modes of the files. Programs are always made executable, so only an upload's modes count.
 func (j *job) Manner(ctx context.Context, w io.Writer) error {
 	if !j.runsFiles {
 		for _, entry := range j.files {

@@ -11,7 +11,7 @@ type Attempt struct {
 	Site string `json:"site,omitempty"`
 	// From is the Session's Here, for work whose receipt stays on that machine.
 	From string `json:"from,omitempty"`
-	// Witness is empty unless the work is Witnessed.
+	// Witness is empty unless the work has a witness.
 	Witness string `json:"witness,omitempty"`
 }
 

@@ -8,7 +8,7 @@ import (
 	"pecdm/tasks/terraform"
 )
 
-// tasks is the task step, which hands the built-in terraform module's tasks to the terraform step. It is a runner.Delegating.
+// tasks is the task step, which hands the built-in terraform module's tasks to the terraform step.
 type tasks struct {
 	runner.Action
 	engine *Engine
