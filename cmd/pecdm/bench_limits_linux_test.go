@@ -39,7 +39,8 @@ func BenchmarkLargePlans(b *testing.B) {
 		{file: "too_many.yaml", text: filled("steps:\n", "- {command: echo #, targets: localhost}\n", "", 190_000), refusal: "more steps"},
 		{file: "most_steps.yaml", text: filled("steps:\n", "- {name: s#, message: "+padding+"}\n", "", 50_000)},
 		{file: "side_by_side.yaml", text: filled("steps:\n", "- {needs: [], message: "+padding+"}\n", "", 50_000)},
-		{file: "commands.yaml", text: filled("steps:\n", "- {command: echo # "+padding+", targets: localhost}\n", "", 50_000), dryOnly: true},
+		{file: "echo.yaml", text: filled("steps:\n", "- {command: echo # "+padding+", targets: localhost}\n", "", 50_000),
+			dryOnly: true},
 		{file: "typos.yaml", text: filled("steps:\n", "- {name: s#, eval: $"+padding+"#}\n", "", 50_000), refusal: "more problems"},
 		{file: "text.yaml", text: filled("steps:\n- eval: ", "some words ", "\n", all)},
 		{file: "list.yaml", text: filled("steps:\n- eval: [", "1,", "]\n", all), refusal: values},
@@ -57,7 +58,8 @@ func BenchmarkPlansThatCallThemselves(b *testing.B) {
 	twice := func(head, step string) string { return filled(head, step+"\n", "", 2) }
 	measureHardPlans(b, "A plan that calls itself twice", []hardPlan{
 		{file: "plain.yaml", text: twice("steps:\n", "- {plan: ./plain.yaml, needs: []}"), refusal: "without end"},
-		{file: "wide.yaml", text: twice(counted, "- {plan: ./wide.yaml, needs: [], when: $n < 40, parameters: {n: $n + 1}}"), refusal: keeps},
+		{file: "wide.yaml", text: twice(counted, "- {plan: ./wide.yaml, needs: [], when: $n < 40, parameters: {n: $n + 1}}"),
+			refusal: keeps},
 		{file: "long.yaml", text: twice(counted, "- {plan: ./long.yaml, when: $n < 40, parameters: {n: $n + 1}}"), refusal: keeps},
 		{file: "caught.yaml", text: twice("steps:\n", "- {plan: ./caught.yaml, catch_errors: true}"), refusal: keeps},
 		{file: "sides.pp", text: "plan sides() { parallelize([1, 2]) |$_| { run_plan('./sides.pp') } }", refusal: keeps},
