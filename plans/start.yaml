@@ -4,16 +4,16 @@ repeat: true
 
 steps:
   - name: machines
-    description: Find the machines as they are now.
+    description: Find the machines.
     plan: pecdm::find
 
   - name: possible
-    description: Stop here, with the cloud's commands, if Terraform cannot start them.
+    description: Check that Terraform can start the machines. If not, stop here with the cloud's commands.
     eval: |
       pecdm::require_switch($machines, 'on')
 
   - include: pecdm::fence_former
-    description: If someone has started a former primary, fence it again.
+    description: Keep any former primary fenced. Someone may have started it.
 
   - name: verify
     description: Until an install or an upgrade has ended, some services are missing or stopped on purpose, so the machines are only switched on.
@@ -26,12 +26,12 @@ steps:
     parameters: {machines: $machines, role: database, verify: $verify}
 
   - name: standby
-    description: Switch on the replica, so that it can be asked.
+    description: Switch on the replica. Only then can it be asked.
     plan: pecdm::power
     parameters: {machines: $databases, state: 'on', roles: [replica]}
 
   - name: asked
-    description: Stop here if the replica has been promoted meanwhile, since the primary must then stay off.
+    description: Check that the replica has not been promoted. If it has, the primary must stay off.
     eval: |
       pecdm::may_start_primary($standby)
 
@@ -41,7 +41,7 @@ steps:
     parameters: {machines: $standby, role: primary, verify: $verify}
 
   - name: replica
-    description: See that the replica's services run.
+    description: Start the replica's services.
     plan: pecdm::start::nodes
     parameters: {machines: $primary, role: replica, switch_on: false, verify: $verify}
 

@@ -69,6 +69,7 @@ func (c *change) resolve(ctx context.Context, lastTry bool) verdict {
 			// Its attempt was lost. Another may follow, but not in a loop.
 			v = u.failed(failure("pecdm/outcome-lost", "%v; the same command tries it again", ErrLost))
 		case action == decision.Run:
+			u.again = u.again || situation.Last != decision.None && !ranPart
 			v, ran = c.perform(ctx, c.whyRun(situation, found), found, lastTry), !found.Preliminary
 			ranPart = found.Preliminary
 		case action == decision.Verify || action == decision.Skip:
@@ -193,10 +194,14 @@ func (c *change) accept(ctx context.Context, s decision.Situation, found finding
 		v.outcome, v.reason = Skipped, "taken as done, by --assume-done"
 	case s.Check == decision.NoCheck:
 		v.outcome, v.reason, v.replayed = Skipped, replayedReason, true
+		if c.record.Result.Caught {
+			v.reason = caughtReason
+		}
 		if !s.Protected {
 			v.ranSince = u.request.scope.trail.since(c.record.Done.At, u.site())
 		}
-	case s.Last == decision.None && found.Value == nil:
+	case s.Last == decision.None && found.Value == nil && u.request.scope.trail.since(0, u.site()) == "":
+		// Nothing of ours has run there, so it is someone else's work.
 		v.reason += "; adopted"
 	}
 	if s.Protected && s.Stale && s.Last == decision.Done {

@@ -100,8 +100,10 @@ func (b *branch) start(ctx context.Context, f *future, call *expr.Call, in scope
 		return
 	}
 	run := call.Fork(ctx, side)
+	end := r.reporter.open(f.label, "")
 	go func() {
 		defer close(f.done)
+		defer end()
 		defer leave()
 		result, err := run(args...)
 		f.ended = side.conclude(side.ending(ctx, result, err))

@@ -3,6 +3,8 @@
 package plan
 
 import (
+	"strings"
+
 	"pecdm/runner/document"
 	"pecdm/runner/expr"
 	"pecdm/runner/value"
@@ -61,8 +63,10 @@ type Step struct {
 	Key         string
 	Kind        string
 	Description string
-	File        string
-	Line        int
+	// Section is the description of the include that brought it into its plan, or of the outermost of several.
+	Section string
+	File    string
+	Line    int
 
 	// Inputs are the action key and its options.
 	Inputs []Field
@@ -87,6 +91,9 @@ type Field struct {
 
 // Problem places a message at the step's line.
 func (s *Step) Problem(msg string) document.Problem {
+	if strings.HasPrefix(s.File, document.BuiltIn) {
+		return document.Problem{Msg: msg}
+	}
 	return document.Problem{File: s.File, Line: s.Line, Msg: "step '" + s.Label + "': " + msg}
 }
 

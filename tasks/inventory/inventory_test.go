@@ -115,6 +115,16 @@ func TestWords(t *testing.T) {
 	}
 }
 
+func TestNoBreakSpacesAreNamed(t *testing.T) {
+	for _, text := range []string{
+		"targets:\n- web\u00a0", "targets:\n- {name: a, uri: web\u00a0}", "targets:\n- name:\u00a0a\n  uri: web",
+		"config:\n  ssh:\n    user: bob\u00a0", "config:\n  ssh:\n    port: 22\u00a0",
+	} {
+		_, err := inventory.Load(t.Context(), inventory.Options{Text: text})
+		wantError(t, err, "no-break space")
+	}
+}
+
 func TestExpand(t *testing.T) {
 	inv := load(t, inventory.Options{Text: site})
 	got, err := inv.Expand(t.Context(), []string{"WEB{2,9},db", "w[1,2] other\n{local,x}host"})

@@ -4,6 +4,7 @@ package spec
 
 import (
 	"slices"
+	"sync"
 
 	"pecdm/runner/expr"
 	"pecdm/runner/plan"
@@ -13,6 +14,8 @@ import (
 // Parameter is one of provision's. Its traits decide how it is checked and remembered.
 type Parameter struct {
 	Name, Description string
+	// Topic is one of Topics.
+	Topic string
 	// Type is a Puppet type. A Sensitive parameter is a secret, and an Optional one may be left out.
 	Type    string
 	Default value.Value
@@ -77,11 +80,16 @@ func With(traits Trait) []Parameter {
 	return slices.DeleteFunc(All(), func(p Parameter) bool { return !p.Is(traits) })
 }
 
+// table is built once, since every step asks for some Names. Nothing in it is handed out or changed.
+var table = sync.OnceValue(All)
+
 // Names lists the names of those that have any of the traits.
 func Names(traits Trait) []string {
 	var names []string
-	for _, p := range With(traits) {
-		names = append(names, p.Name)
+	for _, p := range table() {
+		if p.Is(traits) {
+			names = append(names, p.Name)
+		}
 	}
 	return names
 }
