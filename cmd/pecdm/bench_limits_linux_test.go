@@ -1,11 +1,13 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
-	"fmt"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -14,21 +16,27 @@ import (
 
 // hardPlan is a plan that would take very long, or much memory, if nothing bounded it.
 type hardPlan struct {
-	file, text string
+	file string
+	text planText
 	// refusal is what a run must say. It is empty for a plan that must get to its end.
 	refusal string
 	// dryOnly is set for a plan whose steps do real work, which takes as long as it takes.
 	dryOnly bool
 }
 
+// planText writes a plan as it goes. A child's peak memory starts at its parent's, so this process must stay small.
+type planText func(*bufio.Writer)
+
 // filled has as many items as are asked for, or as fit in 8 MiB. In each, # stands for its number.
-func filled(head, item, tail string, count int) string {
-	var text strings.Builder
-	text.WriteString(head)
-	for i := 0; i < count && text.Len()+len(item)+len(tail) < 8<<20-100; i++ {
-		text.WriteString(strings.ReplaceAll(item, "#", fmt.Sprint(i)))
+func filled(head, item, tail string, count int) planText {
+	return func(w *bufio.Writer) {
+		size, _ := w.WriteString(head) // Flush reports any error
+		for i := 0; i < count && size+len(item)+len(tail) < 8<<20-100; i++ {
+			written, _ := w.WriteString(strings.ReplaceAll(item, "#", strconv.Itoa(i)))
+			size += written
+		}
+		_, _ = w.WriteString(tail)
 	}
-	return text.String() + tail
 }
 
 func BenchmarkLargePlans(b *testing.B) {
@@ -55,16 +63,18 @@ func BenchmarkLargePlans(b *testing.B) {
 
 func BenchmarkPlansThatCallThemselves(b *testing.B) {
 	const counted, keeps = "parameters: {n: {default: 0}}\nsteps:\n", "keeps calling itself"
-	twice := func(head, step string) string { return filled(head, step+"\n", "", 2) }
+	twice := func(head, step string) planText { return filled(head, step+"\n", "", 2) }
+	twiceInCode := func(head, call string) planText { return filled(head, call+"\n", "}", 2) }
 	measureHardPlans(b, "A plan that calls itself twice", []hardPlan{
 		{file: "plain.yaml", text: twice("steps:\n", "- {plan: ./plain.yaml, needs: []}"), refusal: "without end"},
 		{file: "wide.yaml", text: twice(counted, "- {plan: ./wide.yaml, needs: [], when: $n < 40, parameters: {n: $n + 1}}"),
 			refusal: keeps},
 		{file: "long.yaml", text: twice(counted, "- {plan: ./long.yaml, when: $n < 40, parameters: {n: $n + 1}}"), refusal: keeps},
 		{file: "caught.yaml", text: twice("steps:\n", "- {plan: ./caught.yaml, catch_errors: true}"), refusal: keeps},
-		{file: "sides.pp", text: "plan sides() { parallelize([1, 2]) |$_| { run_plan('./sides.pp') } }", refusal: keeps},
-		{file: "back.pp", text: twice("plan back() {\n", "background() || { run_plan('./back.pp') }") + "}", refusal: keeps},
-		{file: "loop.pp", text: twice("plan loop($n = 0) {\n", "if $n < 40 { run_plan('./loop.pp', n => $n + 1) }") + "}", refusal: keeps},
+		{file: "sides.pp", text: filled("plan sides() {", "parallelize([1, 2]) |$_| { run_plan('./sides.pp') }", "}", 1), refusal: keeps},
+		{file: "back.pp", text: twiceInCode("plan back() {\n", "background() || { run_plan('./back.pp') }"), refusal: keeps},
+		{file: "loop.pp", text: twiceInCode("plan loop($n = 0) {\n", "if $n < 40 { run_plan('./loop.pp', n => $n + 1) }"),
+			refusal: keeps},
 	})
 }
 
@@ -92,7 +102,13 @@ func measureHardPlans(b *testing.B, work string, plans []hardPlan) {
 func (p hardPlan) measure(b *testing.B, command string) usage {
 	dir := b.TempDir()
 	path := filepath.Join(dir, p.file)
-	if err := os.WriteFile(path, []byte(p.text), 0o600); err != nil {
+	file, err := os.Create(path)
+	if err != nil {
+		b.Fatal(err)
+	}
+	buffered := bufio.NewWriter(file)
+	p.text(buffered)
+	if err := errors.Join(buffered.Flush(), file.Close()); err != nil {
 		b.Fatal(err)
 	}
 	defer os.Remove(path)
@@ -100,7 +116,7 @@ func (p hardPlan) measure(b *testing.B, command string) usage {
 	cmd := exec.Command(binary, strings.Fields("plan "+command+" "+p.file)...)
 	cmd.Dir, cmd.Stderr, cmd.Env = dir, &stderr, append(os.Environ(), "HOME="+dir)
 	start := time.Now()
-	err := cmd.Run()
+	err = cmd.Run()
 	wall, state := time.Since(start), cmd.ProcessState
 	asExpected := (err == nil) == (p.refusal == "") && strings.Contains(stderr.String(), p.refusal)
 	// The other commands do not come to every limit.
