@@ -48,6 +48,8 @@ type invocation struct {
 	result *lifecycle.Result
 	// printed is set by a command that has written its own result.
 	printed bool
+	// asked has the items of the questions that a dry run has shown.
+	asked []string
 	// summarised is set once the run's tally has been said.
 	summarised bool
 	// exit overrides the exit code of a command that did not fail.

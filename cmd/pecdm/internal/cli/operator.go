@@ -60,7 +60,8 @@ func (o operator) ConfirmDestroy(ctx context.Context, changes []string) error {
 
 func (o operator) Confirm(ctx context.Context, stakes string, items []string) error {
 	if o.flags.dryRun {
-		o.console.Say("%s\n  %s", stakes, strings.Join(items, "\n  "))
+		o.console.Remark(stakes + "\n  " + strings.Join(items, "\n  "))
+		o.asked = append(o.asked, items...)
 		return nil
 	}
 	return o.confirmYes(ctx, stakes, items)

@@ -138,13 +138,18 @@ func (inv *invocation) restore(ctx context.Context, words []string) error {
 	if err != nil {
 		return err
 	}
-	heading := "This would restore %s. Then:"
-	if !inv.flags.dryRun {
+	// In a dry run, the question that a real run would ask has just said some of it.
+	lost := slices.DeleteFunc(slices.Clone(inv.result.Lost), func(line string) bool { return slices.Contains(inv.asked, line) })
+	switch {
+	case !inv.flags.dryRun:
 		inv.signOff()
-		heading = "\nRestored from %s."
+		inv.console.Report("\nRestored from %s.", inv.result.Backup.Location())
+	case len(lost) > 0:
+		inv.console.Report("This would restore %s. Then:", inv.result.Backup.Location())
+	default:
+		inv.console.Report("This would restore %s.", inv.result.Backup.Location())
 	}
-	inv.console.Print(heading, inv.result.Backup.Location())
-	for _, line := range inv.result.Lost {
+	for _, line := range lost {
 		inv.console.Print("  %s", line)
 	}
 	return nil

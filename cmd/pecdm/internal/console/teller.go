@@ -165,10 +165,11 @@ func choreText(o outcome) string {
 func (t *teller) remark(r remark) {
 	text := t.byTitles(r.reason)
 	// Under work that is done, how things stood before must not read as how they stand.
-	if r.done && !watches.MatchString(r.reason) {
-		text = "reason: " + text
-	}
-	if named := someNodes(r.nodes); named != "" {
+	named := someNodes(r.nodes)
+	switch {
+	case r.done && !watches.MatchString(r.reason):
+		text = "reason" + onNodes(r.nodes) + ": " + text
+	case named != "":
 		text = named + ": " + text
 	}
 	t.write(Label{text: under}, text, r.detail)

@@ -108,10 +108,6 @@ func (m *Manager) remedy(now picture, nodes []*Node) string {
 // warnOfPendingWork adds to the warnings whatever a dry run of provision finds.
 // Status makes that very dry run, so that the two cannot disagree.
 func (m *Manager) warnOfPendingWork(ctx context.Context, now picture, result *Result) error {
-	if m.deployment.Keyless() {
-		m.config.Warn("without the deployment's key, status cannot tell whether provision has work to do")
-		return nil
-	}
 	entries, err := m.dryRunProvision(ctx, now)
 	if errors.Is(err, runner.ErrInterrupted) || ctx.Err() != nil {
 		return err

@@ -103,12 +103,14 @@ func (r reader) mayWork(ctx context.Context, step *plan.Step) bool {
 	return !known || value.Truthy(wanted)
 }
 
-// sequel is the plan that a step of the top plan hands its parameters on to, if that is made of
+// sequel is the plan that a step of the top plan is sure to hand its parameters on to, if that is made of
 // includes. It is the same procedure going on, so its parts take the step's place.
 func (r reader) sequel(ctx context.Context, caller *plan.Plan, step *plan.Step) *plan.Plan {
 	forward, _ := r.ahead(ctx, input(step, "forward"))
 	name, known := r.ahead(ctx, input(step, plan.KindPlan))
-	if r.arguments == nil || step.Section != "" || !known || !value.Truthy(forward) {
+	_, decided := r.ahead(ctx, step.When)
+	sure := step.When == nil || decided
+	if r.arguments == nil || step.Section != "" || !sure || !known || !value.Truthy(forward) {
 		return nil
 	}
 	callee, err := r.library.Plan(value.Text(name), caller)
