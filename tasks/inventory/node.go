@@ -25,7 +25,8 @@ type place struct {
 func (p place) problem(format string, args ...any) document.Problem {
 	msg := fmt.Sprintf(format, args...)
 	if p.noBreakSpace {
-		msg = strings.TrimSuffix(msg, "?") + "; there is a no-break space here, as in text copied from a web page, so delete it or use an ordinary space"
+		msg = strings.TrimSuffix(msg, "?") +
+			"; there is a no-break space here, as in text copied from a web page, so delete it or use an ordinary space"
 	}
 	return document.Problem{File: p.file, Line: p.line, Msg: msg}
 }

@@ -157,7 +157,8 @@ func (t *terraform) claim(ctx context.Context, collision fault, approved Outcome
 		}
 	}
 	return &Obstacle{Kind: Collision, Subject: object,
-		Msg: fmt.Sprintf("%s cannot be created, because %s already exists. It was neither imported nor deleted: %s", object.Address, named(object.ID), doubt)}
+		Msg: fmt.Sprintf("%s cannot be created, because %s already exists. It was neither imported nor deleted: %s",
+			object.Address, named(object.ID), doubt)}
 }
 
 func named(id string) string {
