@@ -90,7 +90,8 @@ func All() []Parameter {
 		Description: "By default us-west-2 on AWS, us-west1 on Google Cloud and westus2 on Azure.",
 		Traits:      ForMachines | MakesMachines | FixedInCloud, Variable: "region",
 	}, {
-		Name: "instance_image", Topic: aboutCloud, Type: "Optional[Variant[String[1], Struct[{instance_image => String[1], Optional[image_plan] => " +
+		Name: "instance_image", Topic: aboutCloud,
+		Type: "Optional[Variant[String[1], Struct[{instance_image => String[1], Optional[image_plan] => " +
 			"Optional[String]}]]]",
 		Description: "The machines' image, in the cloud's own format. By default AlmaLinux 8, and Debian 12 with edition=open.",
 		Traits:      ForMachines | MakesMachines, Variable: "instance_image",
@@ -193,7 +194,8 @@ func All() []Parameter {
 		Description: "The USER:PASSWORD of the mirror's url and key_url. pecdm moves them here itself.",
 		Traits:      ForInstall | ForUpgrade,
 	}, {
-		Name: "repository", Topic: aboutDownloads, Type: "Optional[Struct[{url => String[1], suite => String[1], Optional[component] => String[1], " +
+		Name: "repository", Topic: aboutDownloads,
+		Type: "Optional[Struct[{url => String[1], suite => String[1], Optional[component] => String[1], " +
 			"Optional[key_file] => String[1], Optional[key] => String[1]}]]",
 		Description: "With edition=open, an apt repository to install from beside the distribution's, and its signing key as a" +
 			" file on this machine or as text.",

@@ -99,10 +99,9 @@ func (t *teller) write(label Label, text, detail string) {
 	case c.screen == nil:
 		label.text = time.Now().Format(time.TimeOnly+" ") + label.text
 	}
-	indent := strings.Repeat(" ", len(label.text))
-	text = strings.TrimPrefix(Indent(indent, c.folded(to, text, len(indent))), indent)
+	text = c.beside(label, to, text)
 	if detail != "" {
-		text += "\n" + Indent(indent, detail)
+		text += "\n" + Indent(label.blank(), detail)
 	}
 	say("%s%s", label, text)
 }

@@ -19,9 +19,16 @@ const (
 // Tell writes prose to standard error, after a label and with its later lines under its first.
 // On a terminal it is folded between words. A pipe gets whole lines, which can be searched.
 func (c *Console) Tell(label Label, text string) {
-	indent := strings.Repeat(" ", len(label.text))
-	c.Say("%s%s", label, strings.TrimPrefix(Indent(indent, c.folded(c.Err, text, len(indent))), indent))
+	c.Say("%s%s", label, c.beside(label, c.Err, text))
 }
+
+// beside lays text out to follow a label.
+func (c *Console) beside(label Label, to io.Writer, text string) string {
+	indent := label.blank()
+	return strings.TrimPrefix(Indent(indent, c.folded(to, text, len(indent))), indent)
+}
+
+func (l Label) blank() string { return strings.Repeat(" ", len(l.text)) }
 
 // Remark is Tell with no label.
 func (c *Console) Remark(text string) { c.Tell(Label{}, text) }
