@@ -159,8 +159,10 @@ steps:
     timeout: 6h
 
   - name: agent
-    description: Start the agent's service. It stays stopped if final_agent_state says so.
-    when: $target.facts['upgrading'] == false and $target.facts['joining'] == false
+    description: >-
+      Start the agent's service. It stays stopped if final_agent_state says so. An agent that was pointed at
+      the old primary counts as joining, and its Puppet run has ended that.
+    when: $target.facts['upgrading'] == false and ($target.vars['role'] == 'agent' or $target.facts['joining'] == false)
     task: pecdm::agent_service
     targets: $nodes
     parameters:
