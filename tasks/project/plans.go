@@ -84,8 +84,23 @@ func (p Plans) find(ref, dir string) (source, error) {
 		if file := p.moduleFile(m, m.Plans, "plans", rel+".yml"); file.exists() {
 			return source{}, fmt.Errorf("there is no plan '%s', but there is %s; rename it to end in .yaml", ref, file.Name)
 		}
+		if p.hides(m.Name, rel) {
+			return source{}, fmt.Errorf("there is no plan '%s': pecdm's own module has the name '%s', and so hides the one in %s; "+
+				"give that module another name to use its plans", ref, m.Name, p.hidden.dir)
+		}
 	}
 	return source{}, runner.Missing{What: "plan", Name: ref, Hint: suggest.Hint(ref, p.PlanNames())}
+}
+
+// hides reports whether a plan is in the module that pecdm's own has taken the place of.
+func (p Plans) hides(module, rel string) bool {
+	if p.hidden == nil || p.hidden.Name != module {
+		return false
+	}
+	exists := func(extension string) bool {
+		return p.moduleFile(p.hidden, p.hidden.Plans, "plans", rel+extension).exists()
+	}
+	return exists(".yaml") || exists(".pp")
 }
 
 func (p Plans) findFile(ref, dir string) (source, error) {

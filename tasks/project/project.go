@@ -69,9 +69,11 @@ type Project struct {
 
 	workDir string
 	modules map[string]*Module
-	warn    func(string)
-	using   func(path string)
-	cache   cache
+	// hidden is an installed module that has the name of pecdm's own, if there is one.
+	hidden *Module
+	warn   func(string)
+	using  func(path string)
+	cache  cache
 }
 
 // Open finds the project and its modules.
@@ -102,8 +104,12 @@ func Open(opts Options) (*Project, error) {
 		}
 	}
 	for _, builtin := range opts.Builtin {
+		installed := p.modules[builtin.Name]
 		// The plans that commands run cannot be shadowed, as by a checkout of the original pecdm.
-		if p.modules[builtin.Name] == nil || builtin.Rules != nil || builtin.supersedes(p.modules[builtin.Name]) {
+		if builtin.Rules != nil {
+			p.hidden = installed
+		}
+		if installed == nil || builtin.Rules != nil || builtin.supersedes(installed) {
 			p.modules[builtin.Name] = &builtin
 		}
 	}

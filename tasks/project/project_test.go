@@ -102,6 +102,14 @@ func TestModulePrecedence(t *testing.T) {
 	}
 }
 
+func TestAModuleThatPecdmsOwnHidesIsNamed(t *testing.T) {
+	own := project.Module{Name: "ours", Plans: fstest.MapFS{}, Rules: map[string]func(*value.Hash) error{}}
+	plans := project.Plans{Project: open(t, project.Options{Builtin: []project.Module{own},
+		WorkDir: write(t, files{"bolt-project.yaml": "name: demo", "modules/ours/plans/deploy.yaml": "steps: []"})})}
+	_, err := plans.Plan("ours::deploy", nil)
+	wantError(t, err, "modules/ours; give that module another name")
+}
+
 func TestPlans(t *testing.T) {
 	const empty = "steps: []"
 	plans := project.Plans{Project: demo(t, files{"plans/init.yaml": empty, "plans/a/b.yaml": empty, "plans/old.pp": "", "plans/short.yml": empty})}
