@@ -52,11 +52,11 @@ func (inv *invocation) help(ctx context.Context, app *cli.App, path []string) er
 	if shown := examples[name]; shown != "" {
 		c.Print("\nExamples:\n%s", console.Indent("  ", shown))
 	}
-	if commandOf(path).builds() || commandOf(path) == backupCommand {
-		if err := inv.helpParameters(ctx, commandOf(path)); err != nil {
-			return err
-		}
+	parameters, err := inv.parametersOf(ctx, commandOf(path))
+	if err != nil {
+		return err
 	}
+	inv.helpParameters(parameters)
 	if len(command.Flags) > 0 {
 		c.Print("\nFlags, before or after the arguments:")
 		var rows [][2]string
@@ -70,23 +70,34 @@ func (inv *invocation) help(ctx context.Context, app *cli.App, path []string) er
 	return nil
 }
 
-// helpParameters lists an operation's parameters. Those of a deployment are many, so they go by topic.
-func (inv *invocation) helpParameters(ctx context.Context, operation command) error {
+// parametersOf are those that a command's help lists.
+func (inv *invocation) parametersOf(ctx context.Context, c command) ([]*plan.Parameter, error) {
+	switch {
+	case c == destroyCommand:
+		return spec.Declare([]spec.Parameter{uninstallParameter()}), nil
+	case !c.builds() && c != backupCommand:
+		return nil, nil
+	}
 	// Without the user's deployment, so that nothing stored can stand in the way.
 	inv.deployment = deployment.None()
-	p, err := inv.namedPlan(ctx, operation.planName())
+	p, err := inv.namedPlan(ctx, c.planName())
 	if err != nil {
-		return err
+		return nil, err
 	}
+	return p.Parameters, nil
+}
+
+// helpParameters lists an operation's parameters. Those of a deployment are many, so they go by topic.
+func (inv *invocation) helpParameters(parameters []*plan.Parameter) {
 	const few, own = 12, "Parameters"
 	topics := map[string]string{}
-	if len(p.Parameters) > few {
+	if len(parameters) > few {
 		for _, parameter := range spec.All() {
 			topics[parameter.Name] = parameter.Topic
 		}
 	}
 	byTopic := map[string][][2]string{}
-	for _, parameter := range p.Parameters {
+	for _, parameter := range parameters {
 		topic := cmp.Or(topics[parameter.Name], own)
 		byTopic[topic] = append(byTopic[topic], [2]string{parameter.Name, parameter.Description + "\n" + valuesOf(parameter)})
 	}
@@ -96,7 +107,6 @@ func (inv *invocation) helpParameters(ctx context.Context, operation command) er
 			inv.console.Definitions(byTopic[topic])
 		}
 	}
-	return nil
 }
 
 // valuesOf says what a parameter takes, and what it is if it is left out.

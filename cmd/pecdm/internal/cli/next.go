@@ -76,7 +76,7 @@ func (inv *invocation) rerun(choice runner.Choice) string {
 	for i := 0; i < len(inv.typed); i++ {
 		word := inv.typed[i]
 		flag, selector, inline := strings.Cut(word, "=")
-		selects := flag == "--redo" || flag == "--assume-done"
+		selects := selectsSteps(flag)
 		switch {
 		case word == "--fresh" && inv.resumable(), selects && inline && inv.tried(selector):
 		case selects && !inline && i+1 < len(inv.typed) && inv.tried(inv.typed[i+1]):
@@ -93,13 +93,15 @@ func (inv *invocation) rerun(choice runner.Choice) string {
 	return quote.Words(withoutRepeats(slices.Concat([]string{"pecdm"}, words, choice.Args))...)
 }
 
+func selectsSteps(flag string) bool { return flag == "--redo" || flag == "--assume-done" }
+
 // withoutRepeats keeps the first of each decision, which may have been typed already, or be asked for by several steps.
 func withoutRepeats(words []string) []string {
 	var kept []string
 	seen := map[string]bool{}
 	for len(words) > 0 {
 		flag, _, inline := strings.Cut(words[0], "=")
-		selects := slices.Contains([]string{"--allow-replace", "--redo", "--assume-done"}, flag)
+		selects := selectsSteps(flag) || flag == "--allow-replace"
 		size := 1
 		if selects && !inline && len(words) > 1 {
 			size = 2

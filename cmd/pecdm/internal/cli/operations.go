@@ -80,11 +80,16 @@ func (inv *invocation) status(ctx context.Context, words []string) error {
 	return err
 }
 
+func uninstallParameter() spec.Parameter {
+	return spec.Parameter{Name: "uninstall", Type: "Boolean", Default: value.Boolean(false),
+		Description: "With provider=existing, also remove PE from the machines, with its databases, code and certificates."}
+}
+
 func (inv *invocation) destroy(ctx context.Context, words []string) error {
 	if err := inv.requireDeployment(true); err != nil {
 		return err
 	}
-	own := spec.Parameter{Name: "uninstall", Type: "Boolean", Default: value.Boolean(false)}
+	own := uninstallParameter()
 	manager, given, err := inv.beginOperation(ctx, words, own)
 	if err != nil {
 		return err
