@@ -77,6 +77,7 @@ func (env Environment) names() *branch { return &branch{run: &run{env: env, repl
 
 // callCode runs a plan in the Puppet language.
 func (r *run) callCode(ctx context.Context, p *plan.Plan, arguments *value.Hash, in scope) ending {
+	in.description = ""
 	b := &branch{run: r, plan: p, scope: in, started: &futures{}}
 	r.env.Secrets.Learn(arguments)
 	env := r.env.codeEnv(b)

@@ -157,7 +157,7 @@ func (c *change) accept(ctx context.Context, s decision.Situation, found finding
 	u := c.unit
 	for _, w := range u.request.scope.watched {
 		if w.unsure && !s.Protected {
-			return verdict{outcome: Unknown, reason: "it watches '" + w.label + "', which may run"}
+			return verdict{outcome: Unknown, reason: watchReason(w.label, "may run")}
 		}
 	}
 	if earlier, due := u.run.dueOn.Load(subjectOf(u.work)); due {

@@ -33,6 +33,8 @@ func (o Outcome) Pending() bool { return o == WouldRun || o == WouldRepair || o 
 type Entry struct {
 	// Step is the path of calls, as --redo takes it.
 	Step string
+	// Description is the step's own, as a YAML plan has it.
+	Description string
 	// Kind is the step's action key. Object names the command, script, task or file, if the step got that far.
 	Kind, Object string
 	// Target is empty when the step got no further than its own start.

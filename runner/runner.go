@@ -126,6 +126,8 @@ type run struct {
 	nesting  *nesting
 	// rehearsal is nil for a run that is meant.
 	rehearsal *rehearsal
+	// began is, in a dry run, the tick at its start. What the ledger has from after that has only been foretold.
+	began int64
 	// dueOn has, in a dry run, the label of a step that would have worked on each subject by now.
 	dueOn sync.Map
 
@@ -167,6 +169,9 @@ func (r *run) runPlan(ctx context.Context) (value.Value, error) {
 		Secrets: r.env.Secrets, DryRun: r.options.DryRun})
 	if err != nil {
 		return nil, err
+	}
+	if r.options.DryRun {
+		r.began = r.ledger.Tick()
 	}
 	if err := r.beginJob(ctx, arguments); err != nil {
 		return nil, err

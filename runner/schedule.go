@@ -92,7 +92,7 @@ func (f *frame) schedule(ctx context.Context, i int) ending {
 	written := f.plan.Steps[i]
 	s := &step{Step: written, run: f.run, frame: f, scope: f.scope}
 	s.scope.path, s.scope.label = f.scope.path.Child(written.Key), joinPath(f.scope.label, written.Label)
-	s.scope.order = slices.Concat(f.scope.order, []int{i})
+	s.scope.order, s.scope.description = slices.Concat(f.scope.order, []int{i}), written.Description
 
 	blockedBy := ""
 	for _, need := range written.Needs {

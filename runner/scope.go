@@ -15,6 +15,8 @@ type scope struct {
 	path  ledger.Path
 	label string
 	order []int
+	// description is that of the YAML step, if the place is one.
+	description string
 	// callers are the plans that are under way above, and that of the place itself.
 	callers *caller
 	// batches are those of the plan steps above, and of the loops over targets.

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"slices"
+	"strings"
 
 	"pecdm/runner/internal/decision"
 	"pecdm/runner/internal/ledger"
@@ -65,15 +66,24 @@ func (c *change) staleness() string {
 }
 
 func (c *change) watchFired(since int64) string {
-	label := c.unit.watches.since(since, c.unit.name())
-	switch {
-	case label == "":
-		return ""
-	case c.unit.run.options.DryRun:
-		return "it watches '" + label + "', which will have run"
+	u := c.unit
+	foretold := u.watches.since(max(since, u.run.began), u.name())
+	if foretold != "" && u.run.options.DryRun {
+		return watchReason(foretold, "will have run")
 	}
-	return "it watches '" + label + "', which has run"
+	label := u.watches.since(since, u.name())
+	if label == "" {
+		return ""
+	}
+	return watchReason(label, "has run")
 }
+
+const watchPrefix = "it watches "
+
+func watchReason(label, what string) string { return watchPrefix + "'" + label + "', which " + what }
+
+// ByWatch reports whether the step is due only because one that it watches has run, or may.
+func (e Entry) ByWatch() bool { return strings.HasPrefix(e.Reason, watchPrefix) }
 
 // lapse says why unchecked work that began at that tick no longer counts, if it does not.
 func (c *change) lapse(at int64) string {

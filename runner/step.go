@@ -63,7 +63,7 @@ func (s *step) execute(ctx context.Context) ending {
 }
 
 func (s *step) report(entry Entry) {
-	entry.Step, entry.Kind, entry.order = s.scope.label, s.Kind, s.scope.order
+	entry.Step, entry.Description, entry.Kind, entry.order = s.scope.label, s.scope.description, s.Kind, s.scope.order
 	s.run.reporter.add(entry, nil)
 }
 

@@ -199,7 +199,7 @@ func (u *unit) finish() {
 	}
 	entry := Entry{Step: in.label, Kind: u.request.kind, Target: u.name(), Node: u.node(), Outcome: v.outcome, Reason: v.reason,
 		Result: v.value, Replayed: v.replayed, Again: u.again, Read: !u.request.unread, RanSince: v.ranSince, Elapsed: u.elapsed,
-		order: append(slices.Clip(in.order), u.position), needless: u.unwanted}
+		Description: in.description, order: append(slices.Clip(in.order), u.position), needless: u.unwanted}
 	if u.work != nil {
 		entry.Object = u.work.Object()
 	}

@@ -57,7 +57,7 @@ var (
 
 func (t *teller) describe(step, description string) {
 	if description != "" {
-		t.titles[step] = firstSentence(t.console.oneLine(description))
+		t.titles[step] = outline.Title(t.console.oneLine(description))
 	}
 }
 
@@ -124,7 +124,7 @@ func (t *teller) line(step, mark string, with colour, text string) {
 }
 
 func (t *teller) partTitle(part *outline.Part) string {
-	return cmp.Or(firstSentence(t.console.oneLine(part.Description)), part.Steps[0])
+	return cmp.Or(outline.Title(t.console.oneLine(part.Description)), part.Steps[0])
 }
 
 // step tells what has become of a step, if that is news.

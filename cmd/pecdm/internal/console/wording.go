@@ -43,19 +43,3 @@ func isFault(e runner.Entry) bool {
 func saidBy(err error, e runner.Entry) bool {
 	return isFault(e) && err != nil && strings.Contains(err.Error(), e.Reason)
 }
-
-// sentenceEnd is a full stop before a capital, and abbreviation what such a one may end instead.
-var (
-	sentenceEnd  = regexp.MustCompile(`\.(\s+[A-Z$]|\s*$)`)
-	abbreviation = regexp.MustCompile(`(^|[\s(])([A-Z][a-z]?|Mrs|[a-z]\.[a-z]|vs|cf|incl|approx)$`)
-)
-
-// firstSentence is as much of a description as a line has room for.
-func firstSentence(text string) string {
-	for _, end := range sentenceEnd.FindAllStringIndex(text, -1) {
-		if end[1] == len(text) || !abbreviation.MatchString(text[:end[0]]) {
-			return text[:end[0]]
-		}
-	}
-	return text
-}

@@ -1,12 +1,14 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"pecdm/cmd/pecdm/internal/outline"
 	"pecdm/runner"
 	"pecdm/runner/journal"
 	"pecdm/runner/value"
@@ -130,10 +132,19 @@ func (m *Manager) warnOfPendingWork(ctx context.Context, now picture, result *Re
 			warnings = &result.Nodes[at].Warnings
 		}
 		if !slices.Contains(*warnings, e.Reason) {
-			*warnings = append(*warnings, fmt.Sprintf("%s has work to do in %s: %s", command, e.Step, e.Reason))
+			*warnings = append(*warnings, command+" has work to do: "+workOf(e))
 		}
 	}
 	return nil
+}
+
+// workOf names a step by its description, and says why it is due unless that is only for another step's sake.
+func workOf(e runner.Entry) string {
+	title := cmp.Or(outline.Title(strings.Join(strings.Fields(e.Description), " ")), e.Step)
+	if e.ByWatch() {
+		return title
+	}
+	return title + " (" + e.Reason + ")"
 }
 
 func (m *Manager) dryRunProvision(ctx context.Context, now picture) ([]runner.Entry, error) {
