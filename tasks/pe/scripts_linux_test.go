@@ -39,6 +39,15 @@ func TestTasksDropAStrictUmask(t *testing.T) {
 	}
 }
 
+func TestAnAnswerIsJSONWhateverBytesAreInIt(t *testing.T) {
+	for _, locale := range []string{"C", "C.UTF-8"} {
+		got := shell(t, `export LC_ALL=`+locale+`; json_string "$(printf 'a\\b"c&\n\td\303\251\377~')"; echo "$LC_ALL"`)
+		if want := `"a\\b\"c&\n d   ~"` + locale; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestPlatformNames(t *testing.T) {
 	for system, want := range map[string]string{
 		`ID=rhel VERSION_ID=9.4`:                                   "el-9-x86_64",
@@ -140,6 +149,7 @@ func TestASettingIsTheOneThatTheAgentUses(t *testing.T) {
 		`[server]\nserver = a\n[main]\n server="b"\r`:       "b",
 		`server = a\n[main]\nserver_list = b\n# server = c`: "a",
 		`[user]\nserver = a\n[agent]\nca_server = b`:        "",
+		`[main]\nserver = a\n[agent]\nserver =`:             "",
 	} {
 		got := shell(t, `puppet_conf=`+t.TempDir()+`/puppet.conf; printf '`+conf+`\n' >$puppet_conf; setting server`)
 		if got != want {

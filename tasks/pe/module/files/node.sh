@@ -56,11 +56,16 @@ postgresql_unit() {
 
 # setting NAME prints it as the agent has it, whose own section wins. Starting Puppet to ask costs seconds.
 setting() {
-  awk -v name="$1" 'BEGIN { section = "[main]" }
-    { gsub(/[ \t\r"\047]/, "") }
-    /^\[/ { section = $0 }
-    index($0, name "=") == 1 { values[section] = substr($0, length(name) + 2) }
-    END { if ("[agent]" in values) print values["[agent]"]; else print values["[main]"] }' "$puppet_conf" 2>/dev/null
+  local line section='[main]' in_main='' in_agent
+  [[ -r $puppet_conf ]] || return
+  while IFS= read -r line || [[ -n $line ]]; do
+    line=${line//[$' \t\r'\"\']/}
+    [[ $line != \[* ]] || section=$line
+    [[ $line == "$1="* ]] || continue
+    [[ $section != '[main]' ]] || in_main=${line#*=}
+    [[ $section != '[agent]' ]] || in_agent=${line#*=}
+  done <"$puppet_conf"
+  printf '%s\n' "${in_agent-$in_main}"
 }
 
 # find_certname sets certname, and succeeds if the node has that certificate.

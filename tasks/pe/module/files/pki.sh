@@ -2,9 +2,9 @@
 # A node's certificates, for pecdm to read.
 
 # pem_string makes its input a JSON string. A revocation list can be too long for json_string.
-pem_string() { tr -d '\r' | awk 'BEGIN { printf "\"" } /^[-A-Za-z0-9+\/= ]+$/ { printf "%s\\n", $0 } END { printf "\"" }'; }
+pem_string() { awk 'BEGIN { printf "\"" } { gsub(/\r/, "") } /^[-A-Za-z0-9+\/= ]+$/ { printf "%s\\n", $0 } END { printf "\"" }'; }
 
-pem_file() { { cat "$1" 2>/dev/null || true; } | pem_string; }
+pem_file() { if [[ -f $1 && -r $1 ]]; then pem_string <"$1"; else printf '""'; fi; }
 
 # held_members prints what the node holds, as members of a JSON object.
 held_members() {

@@ -18,11 +18,14 @@ readonly repointed_marker=$work_dir/repointed unfilled_marker=$work_dir/unfilled
 
 make_work_dir() { (umask 077 && mkdir -p "$work_dir") || fail "cannot create $work_dir"; }
 
+# json_string TEXT quotes it. Each byte that is not printable ASCII becomes a space.
+# Tasks call it many times, so it starts no program.
 json_string() {
-  local text=${1//\\/\\\\}
+  local LC_ALL=C text=$1
+  text=${text//\\/\\\\}
   text=${text//\"/\\\"}
   text=${text//$'\n'/\\n}
-  printf '"%s"' "$(printf %s "$text" | LC_ALL=C tr -c '\040-\176' ' ')"
+  printf '"%s"' "${text//[^ -~]/ }"
 }
 
 # answer STATE REASON ends a check. If mend is set, it is a command that would end a conflict.
