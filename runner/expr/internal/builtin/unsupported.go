@@ -34,8 +34,10 @@ var unsupported = []struct{ names, reason string }{
 
 // Unsupported says why a function that Bolt's Puppet has is missing, and what to do instead.
 func Unsupported(name string) (reason string, known bool) {
+	name = strings.TrimPrefix(name, "stdlib::")
 	for _, group := range unsupported {
-		if slices.Contains(strings.Fields(group.names), strings.TrimPrefix(name, "stdlib::")) {
+		// Every call of a module's function asks, so the list is split only if the name may be in it.
+		if strings.Contains(group.names, name) && slices.Contains(strings.Fields(group.names), name) {
 			return group.reason, true
 		}
 	}
