@@ -26,28 +26,35 @@ demo: build
 # Scenarios spend much of their time waiting for nodes, so there are two for each core.
 PARALLEL = -parallel $$((2 * $$(getconf _NPROCESSORS_ONLN)))
 
+# Puppet takes seconds to start, so the tests that start it many times are left to test-long.
+PUPPET_TESTS = ^Test(ABlockGets|BlocksFail|AnOrdinaryUserApplies|ResourcesAreApplied|APlanGetsTheAnswersThatPuppet)
+PUPPET_SCENARIOS = ^TestPlans$$/^pp_apply$$|^TestBoltGivesTheSameAnswersInThePuppetLanguage$$/^pp::applying$$
+
 test:
-	$(WITH_TERRAFORM) $(GO_TEST) $(PARALLEL) -timeout 30m ./...
+	$(WITH_TERRAFORM) $(GO_TEST) $(PARALLEL) -timeout 30m ./... -skip '$(PUPPET_TESTS)|$(PUPPET_SCENARIOS)'
 
 # The race detector, which needs a C compiler, where work goes on side by side. With -short, property tests try a fifth of their cases.
 RACED_PACKAGES = ./cmd/pecdm/internal/... ./runner ./runner/internal/... ./runner/journal ./runner/secret \
 	./tasks/inventory ./tasks/project ./tasks/remote/... ./tasks/sshtest ./tasks/terraform/... ./tasks/transport/...
 # The time of these goes to scrypt or to Puppet.
-UNRACED_TESTS = ^Test(SecretsAreSealed|ABlockGets|BlocksFail|AnOrdinaryUserApplies|APlanGetsTheAnswersThatPuppet)
+UNRACED_TESTS = ^TestSecretsAreSealed|$(PUPPET_TESTS)
 RACED_PLANS = changing_targets|checks|controls|forward|logs|pp_blocks|pp_resume|receipts|resume|secrets|terraform_outlives|watch
 RACED_TESTS = ^TestPlans$$/^($(RACED_PLANS))$$|^Test(SSH|Terminal|BoltGivesTheSameAnswersIn|EvalLeavesShared|Node$$|StandIn$$)
 test-race:
 	$(WITH_TERRAFORM) $(GO_TEST) -race -short $(PARALLEL) -timeout 30m $(RACED_PACKAGES) -skip '$(UNRACED_TESTS)' && \
-	$(GO_TEST) -race $(PARALLEL) -timeout 30m ./cmd/pecdm ./runner/expr ./tasks/sandbox -run '$(RACED_TESTS)'
+	$(GO_TEST) -race $(PARALLEL) -timeout 30m ./cmd/pecdm ./runner/expr ./tasks/sandbox -run '$(RACED_TESTS)' -skip '$(PUPPET_SCENARIOS)'
 
-# test-long and test-cloud leave out some slow scenarios that have a near twin. ALL=1 runs those too.
-leave_out = $(if $(ALL)$(RUN),,-skip '$(1)')
+# test-long and test-cloud leave out some slow scenarios that have a near twin, and -short makes the sweep of
+# the store's faults a sample. ALL=1 runs everything.
+leave_out = $(if $(ALL)$(RUN),,-short -skip '$(1)')
 
-# PE's architectures and upgrades, runs that die, the commands in the manual and the help, and runs that the release began.
+# PE's architectures and upgrades, runs that die, the commands in the manual and the help, runs that the release began,
+# and Puppet code.
 PE_TWINS = ^TestPE$$/^(xlarge|failover_xlarge)$$
+LONG_TESTS = ^(TestPE|TestStories|TestCrashSweep$$|TestRecoverySweep|TestManualsCommandsRun|TestEveryCommand|TestBucket|TestReleased)
 test-long:
-	$(WITH_TERRAFORM) $(GO_TEST) $(PARALLEL) -tags long -timeout 60m ./cmd/pecdm $(call leave_out,$(PE_TWINS)) \
-	-run '^(TestPE|TestStories|TestCrashSweep$$|TestRecoverySweep|TestManualsCommandsRun|TestEveryCommand|TestBucket|TestReleased)'
+	$(WITH_TERRAFORM) $(GO_TEST) $(PARALLEL) -tags long -timeout 60m ./cmd/pecdm ./cmd/pecdm/internal/hiera ./tasks/remote \
+	$(call leave_out,$(PE_TWINS)) -run '$(LONG_TESTS)|$(PUPPET_TESTS)|$(PUPPET_SCENARIOS)'
 
 # Every kill point of a provision, a destroy, a backup, a restore and a failover, then random kills, and many more cases for the engine's model.
 soak:
@@ -72,7 +79,7 @@ test-cloud:
 	PECDM_CLOUD_TOOLS=$$(.ci/cloud-tools) && export PECDM_CLOUD_TOOLS CHECKPOINT_DISABLE=1 && \
 	go list -deps -test -tags cloud ./cmd/pecdm >/dev/null && \
 	.ci/offline $(GO_TEST) $(PARALLEL) -tags cloud -timeout 80m ./cmd/pecdm -run '$(or $(RUN),TestCloud)' $(call leave_out,$(AWS_TWINS)) && \
-	{ [ -n '$(RUN)' ] || PECDM_TERRAFORM=$$PECDM_CLOUD_TOOLS/bin/tofu \
+	{ [ -n '$(RUN)' ] || PECDM_TERRAFORM=$$PECDM_CLOUD_TOOLS/env/bin/tofu \
 	.ci/offline $(GO_TEST) $(PARALLEL) -timeout 30m ./cmd/pecdm -run '$(ON_TOFU)'; }
 
 # Real Puppet on full nodes, as root. The cases share the deployment that the first one builds: CASES=24 runs 1, 2 and 4.

@@ -78,24 +78,29 @@ var storeOperations = []storeOperation{
 }
 
 // After any one injected store error, the deployment still opens, and a rerun converges.
-// Each kind of failure strikes each request of each command in turn.
+// Each kind of failure strikes each request of each command in turn. With -short, each
+// strikes every third, so that a request still meets one that is retried and one that is not.
 func TestCloudStoreFaults(t *testing.T) {
 	t.Parallel()
 	server, err := startMinIO(t.Cleanup, cloudTools(t))
 	if err != nil {
 		t.Fatal(err)
 	}
+	stride := 1
+	if testing.Short() {
+		stride = 3
+	}
 	for i, operation := range storeOperations {
 		for j, failure := range storeFailures {
 			t.Run(operation.name+"/"+failure.name, func(t *testing.T) {
 				t.Parallel()
-				proxy, requests := server.proxy(t.Cleanup), 0
+				proxy, requests := server.proxy(t.Cleanup), j%stride
 				for operation.meets(failure, requests, newTrial(t, server, proxy, fmt.Sprint(i, "-", j, "-", requests))) {
-					requests++
+					requests += stride
 				}
 				// Taking and releasing the lease alone is more than this.
 				if requests < 8 {
-					t.Errorf("only %d requests were made to fail", requests)
+					t.Errorf("the command made only %d requests", requests)
 				}
 				t.Log(requests, "requests")
 			})
