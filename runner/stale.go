@@ -67,9 +67,11 @@ func (c *change) staleness() string {
 
 func (c *change) watchFired(since int64) string {
 	u := c.unit
-	foretold := u.watches.since(max(since, u.run.began), u.name())
-	if foretold != "" && u.run.options.DryRun {
-		return watchReason(foretold, "will have run")
+	if u.run.options.DryRun {
+		foretold := u.watches.since(max(since, u.run.began), u.name())
+		if foretold != "" {
+			return watchReason(foretold, "will have run")
+		}
 	}
 	label := u.watches.since(since, u.name())
 	if label == "" {
