@@ -27,7 +27,7 @@ func eachPlan(t *testing.T, visit func(name, text string)) {
 	}
 }
 
-func TestEveryStepIsDescribed(t *testing.T) {
+func TestEveryStepIsDescribedOnce(t *testing.T) {
 	eachPlan(t, func(name, text string) {
 		var plan struct {
 			Steps []struct{ Name, Include, Description string }
@@ -38,6 +38,10 @@ func TestEveryStepIsDescribed(t *testing.T) {
 		for _, step := range plan.Steps {
 			if step.Description == "" {
 				t.Errorf("%s: %s has no description", name, step.Name+step.Include)
+			}
+			opening, rest, _ := strings.Cut(step.Description, ". ")
+			if rest != "" && strings.Contains(rest, opening) {
+				t.Errorf("%s: %s says %q twice", name, step.Name+step.Include, opening)
 			}
 		}
 	})

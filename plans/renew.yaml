@@ -60,8 +60,6 @@ steps:
     description: >-
       Check what is to be renewed. Stop if the certificate is revoked, if the CA cannot be extended, or if something else has to
       be renewed first.
-      Check what is to be renewed. Stop if the certificate is revoked, if the CA cannot be extended, or if something else has to
-      be renewed first.
     eval: |
       if $node == 'ca' { pecdm::ca_renewal($machines, $survey, $authority) } else { pecdm::node_renewal($machines, $survey, $node) }
 

@@ -11,8 +11,6 @@ steps:
     description: >-
       Check that the failover can be called off. The replica must certainly not have been promoted, and the old primary must
       answer.
-      Check that the failover can be called off. The replica must certainly not have been promoted, and the old primary must
-      answer.
     eval: |
       pecdm::old_primary($found['machines'], $found['survey'])
 

@@ -35,8 +35,6 @@ steps:
     description: >-
       Compare the nodes with the backup. Stop if one is of another CA, or if something would be overwritten that --allow-replace
       does not name.
-      Compare the nodes with the backup. Stop if one is of another CA, or if something would be overwritten that --allow-replace
-      does not name.
     eval: |
       pecdm::restore_settings($machines, $parameters, $survey, $backup, pecdm::may_replace())
 
