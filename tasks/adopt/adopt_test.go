@@ -160,6 +160,18 @@ func TestCertnamesOnAWSWithADomain(t *testing.T) {
 	}
 }
 
+func TestCertnamesElsewhereAreNotIgnoredInSilence(t *testing.T) {
+	for provider, want := range map[string]bool{"aws": false, "google": true, "azure": true} {
+		r, err := recoverIn(t, lay(t, t.TempDir(), provider), `{"certnames": "private_dns"}`)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if strings.Contains(strings.Join(r.Warnings, "\n"), "certnames has no effect") != want {
+			t.Errorf("%s: the warnings are %q", provider, r.Warnings)
+		}
+	}
+}
+
 func TestContradictionsAreRefused(t *testing.T) {
 	dir := lay(t, t.TempDir(), "aws")
 	otherKey := filepath.Join(t.TempDir(), "other.pub")
@@ -172,6 +184,7 @@ func TestContradictionsAreRefused(t *testing.T) {
 		`{"extra_terraform_vars": {"tags": {"a": "b"}}}`: "give extra_terraform_vars=null",
 		`{"module_dir": "mine"}`:                         "remove 'module_dir'",
 		`{"certnames": "public_dns"}`:                    "must be private_dns or internalDNS",
+		`{"certnames": true}`:                            "must be private_dns or internalDNS",
 		`{"ssh_pub_key_file": "` + otherKey + `"}`:       "shows another key",
 	} {
 		_, err := recoverIn(t, dir, given)

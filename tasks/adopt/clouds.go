@@ -106,7 +106,7 @@ func recoverAWS(r *Recovery, given *value.Hash) error {
 	if balancer := s.first(loadBalancer, r.original.cloud.balancer); balancer != nil {
 		r.balancerMode(value.Truthy(balancer.Get("internal")))
 	}
-	return r.awsNames(given.Text(certnamesParameter))
+	return r.awsNames(value.Text(given.Get(certnamesParameter)))
 }
 
 // awsNames settles the certnames. The internalDNS tag differs from the private

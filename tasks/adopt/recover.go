@@ -64,6 +64,9 @@ func (o *Original) Recover(given *value.Hash) (*Recovery, error) {
 	if _, err := os.Stat(filepath.Join(o.Dir, "."+stateFile+".lock.info")); err == nil {
 		r.warn("Terraform is running in %s, or was killed there, so its state may lack what was being made", o.Dir)
 	}
+	if given.Get(certnamesParameter) != nil && o.cloud.name != "aws" {
+		r.warn("%s has no effect here, because the original had a choice of names only on AWS", certnamesParameter)
+	}
 	return r, errors.Join(r.reconcile(given.Without(certnamesParameter)), r.checkKeyFile())
 }
 

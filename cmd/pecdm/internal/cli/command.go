@@ -20,6 +20,7 @@ const (
 	stopCommand      command = "stop"
 	startCommand     command = "start"
 	rollCommand      command = "roll"
+	adoptCommand     command = "adopt"
 	planRunCommand   command = "plan run"
 )
 

@@ -75,6 +75,9 @@ func (inv *invocation) parametersOf(ctx context.Context, c command) ([]*plan.Par
 	switch {
 	case c == destroyCommand:
 		return spec.Declare([]spec.Parameter{uninstallParameter()}), nil
+	case c == adoptCommand:
+		provision, err := inv.parametersOf(ctx, provisionCommand)
+		return append(spec.Declare([]spec.Parameter{certnamesParameter()}), provision...), err
 	case !c.builds() && c != backupCommand:
 		return nil, nil
 	}

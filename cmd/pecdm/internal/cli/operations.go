@@ -143,6 +143,12 @@ func standingJSON(standing []terraform.Standing) value.Array {
 	return all
 }
 
+// certnamesParameter is adopt's own. It takes provision's too.
+func certnamesParameter() spec.Parameter {
+	return spec.Parameter{Name: "certnames", Type: "Optional[Enum[private_dns, internalDNS]]",
+		Description: "On AWS, where the original took certnames from. By default the age of its module decides."}
+}
+
 func (inv *invocation) adopt(ctx context.Context, words []string) error {
 	if len(words) == 0 || assignment.MatchString(words[0]) {
 		return errors.New("name the folder that the original pecdm was run in: pecdm adopt DIR [key=value ...]")
