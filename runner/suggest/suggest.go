@@ -40,7 +40,9 @@ func Hint(name string, known []string) string {
 		if len(typed) >= 3 && len(lower) >= 3 && (strings.Contains(lower, typed) || strings.HasPrefix(typed, lower)) {
 			distance = min(distance, 2)
 		}
-		if distance < least && distance < max(len(typed), 2) {
+		// Two letters that have changed places are two edits, so of names that are equally far, one of the same length wins.
+		sameLength := nearest != "" && len(candidate) == len(name) && len(nearest) != len(name)
+		if (distance < least || distance == least && sameLength) && distance < max(len(typed), 2) {
 			nearest, least = candidate, distance
 		}
 	}

@@ -2,6 +2,12 @@ package suggest
 
 import "testing"
 
+func TestSwappedLettersAreTheNearestMiss(t *testing.T) {
+	if got := Hint("wbe", []string{"db", "web"}); got != "; did you mean 'web'?" {
+		t.Errorf("the hint is %q", got)
+	}
+}
+
 func TestHint(t *testing.T) {
 	known := []string{"targets", "command", "console_password", "pecdm::provision"}
 	for typed, want := range map[string]string{
