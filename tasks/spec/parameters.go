@@ -191,7 +191,7 @@ func All() []Parameter {
 		Secrets: "mirror_credentials", Paths: []string{"key_file"},
 	}, {
 		Name: "mirror_credentials", Topic: aboutDownloads, Type: "Optional[Sensitive[Hash[Enum[url, key_url], String[1]]]]",
-		Description: "The USER:PASSWORD of the mirror's url and key_url. pecdm moves them here itself.",
+		Description: "A map from url and key_url to the mirror's USER:PASSWORD for each. pecdm moves them here itself.",
 		Traits:      ForInstall | ForUpgrade,
 	}, {
 		Name: "repository", Topic: aboutDownloads,

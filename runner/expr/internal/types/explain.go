@@ -28,7 +28,7 @@ func (t *Type) Check(v value.Value) error {
 
 func (t *Type) explain(v value.Value) string {
 	if sensitive, ok := v.(value.Sensitive); ok {
-		return fmt.Sprintf("expects %s, got a Sensitive %s", t, outline(sensitive.Secret))
+		return t.explainSecret(sensitive.Secret)
 	}
 	nearest := t.nearest(v)
 	wanted := t.InWords()
@@ -58,7 +58,7 @@ func (t *Type) explain(v value.Value) string {
 	case !isText:
 		return fmt.Sprintf("expects %s, got %s", wanted, describe(v))
 	case nearest.name == "String" || len(text) > shownLength || t.holdsSensitive(map[*Type]bool{}):
-		return fmt.Sprintf("expects %s, got a %s", wanted, outline(v))
+		return fmt.Sprintf("expects %s, got %s", wanted, outline(v))
 	}
 	// The choices have been listed already, so only a near miss is worth a hint.
 	hint := suggest.Hint(string(text), nearest.words)
@@ -66,6 +66,20 @@ func (t *Type) explain(v value.Value) string {
 		hint = ""
 	}
 	return fmt.Sprintf("expects %s, got %s%s", wanted, Source(v), hint)
+}
+
+// explainSecret shows nothing of the secret but its kind and size.
+func (t *Type) explainSecret(secret value.Value) string {
+	nearest := t.nearest(value.Sensitive{Secret: secret})
+	if nearest == nil || nearest.name != "Sensitive" || len(nearest.members) != 1 {
+		return fmt.Sprintf("expects %s, got a secret", t.InWords())
+	}
+	inner := nearest.members[0]
+	// The fault is somewhere inside a list or a map, and to say where would show a part of it.
+	if _, isText := secret.(value.String); !isText && inner.admitsKind(secret) {
+		return fmt.Sprintf("expects %s, got %s", inner, outline(secret))
+	}
+	return fmt.Sprintf("expects %s, got %s%s", inner.InWords(), outline(secret), inner.example(secret))
 }
 
 // example shows how a list or a map is typed, to someone who has given text in its place.
@@ -118,21 +132,24 @@ func describe(v value.Value) string {
 		if len(v) <= shownLength {
 			return "the text " + Source(v)
 		}
-	case value.Array, *value.Error:
-		return "an " + outline(v)
 	}
-	return "a " + outline(v)
+	return outline(v)
 }
 
 // outline gives the kind and size of v, and none of its content.
 func outline(v value.Value) string {
 	switch v := v.(type) {
 	case value.String:
-		return fmt.Sprintf("String of length %d", utf8.RuneCountInString(string(v)))
+		if v == "" {
+			return "empty text"
+		}
+		return fmt.Sprintf("text of length %d", utf8.RuneCountInString(string(v)))
 	case value.Array:
-		return fmt.Sprintf("Array of size %d", len(v))
+		return fmt.Sprintf("a list of length %d", len(v))
 	case *value.Hash:
-		return fmt.Sprintf("Hash of size %d", v.Len())
+		return fmt.Sprintf("a map of size %d", v.Len())
+	case value.Integer, *value.Error:
+		return "an " + kindOf(v)
 	}
-	return kindOf(v)
+	return "a " + kindOf(v)
 }
