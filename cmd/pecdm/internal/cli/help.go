@@ -57,6 +57,9 @@ func (inv *invocation) help(ctx context.Context, app *cli.App, path []string) er
 		return err
 	}
 	inv.helpParameters(parameters)
+	if commandOf(path) == adoptCommand {
+		c.Print("\nMost of the rest come from Terraform's state. For those that do not, see\n'pecdm provision --help'.")
+	}
 	if len(command.Flags) > 0 {
 		c.Print("\nFlags, before or after the arguments:")
 		var rows [][2]string
@@ -76,8 +79,7 @@ func (inv *invocation) parametersOf(ctx context.Context, c command) ([]*plan.Par
 	case c == destroyCommand:
 		return spec.Declare([]spec.Parameter{uninstallParameter()}), nil
 	case c == adoptCommand:
-		provision, err := inv.parametersOf(ctx, provisionCommand)
-		return append(spec.Declare([]spec.Parameter{certnamesParameter()}), provision...), err
+		return spec.Declare(adoptParameters()), nil
 	case !c.builds() && c != backupCommand:
 		return nil, nil
 	}
@@ -86,6 +88,10 @@ func (inv *invocation) parametersOf(ctx context.Context, c command) ([]*plan.Par
 	p, err := inv.namedPlan(ctx, c.planName())
 	if err != nil {
 		return nil, err
+	}
+	// A restore in place has the deployment's own.
+	if c == restoreCommand {
+		plan.Find(p.Parameters, "provider").Optional = true
 	}
 	return p.Parameters, nil
 }

@@ -143,10 +143,15 @@ func standingJSON(standing []terraform.Standing) value.Array {
 	return all
 }
 
-// certnamesParameter is adopt's own. It takes provision's too.
-func certnamesParameter() spec.Parameter {
-	return spec.Parameter{Name: "certnames", Type: "Optional[Enum[private_dns, internalDNS]]",
-		Description: "On AWS, where the original took certnames from. By default the age of its module decides."}
+// adoptParameters are those that mean something else to adopt than to provision, whose others it takes too.
+func adoptParameters() []spec.Parameter {
+	return []spec.Parameter{
+		{Name: "version", Type: "Optional[String]", Description: "The PE that is installed. Give it unless the original's params.json has it."},
+		{Name: "console_password", Type: "Optional[Sensitive[String]]",
+			Description: "The present password of the console's admin. Give it unless params.json has it."},
+		{Name: "certnames", Type: "Optional[Enum[private_dns, internalDNS]]",
+			Description: "On AWS, where the original took certnames from. By default the age of its module decides."},
+	}
 }
 
 func (inv *invocation) adopt(ctx context.Context, words []string) error {
