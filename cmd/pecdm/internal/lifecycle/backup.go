@@ -58,7 +58,7 @@ func (m *Manager) ownJob(ctx context.Context, name string, now picture, given Gi
 		for _, parameter := range job.Plan.Parameters {
 			own = append(own, parameter.Name)
 		}
-		other = checkSameDeployment(now, Given{Parameters: given.Parameters.Without(own...)})
+		other = m.checkSameDeployment(now, Given{Parameters: given.Parameters.Without(own...)})
 		job.Arguments = given.Parameters.Without(given.Parameters.Without(own...).Keys()...)
 	}
 	if err := errors.Join(given.Problems, other, m.validate(ctx, m.Engine, job)); err != nil {

@@ -34,7 +34,7 @@ type Destruction struct {
 func (m *Manager) Destroy(ctx context.Context, given Given, scope Scope) (Destruction, error) {
 	d, now := m.deployment, pictureOf(m.deployment)
 	outcome := Destruction{Result: &Result{}, Earlier: d.Destroyed(), Untouched: now.Existing && !scope.Uninstall && !scope.All}
-	if err := checkSameDeployment(now, given); err != nil {
+	if err := m.checkSameDeployment(now, given); err != nil {
 		return outcome, err
 	}
 	// That destroy may have died before it had cleared up, or have run on another machine.

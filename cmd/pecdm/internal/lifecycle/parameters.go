@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -61,10 +62,52 @@ func (g Given) CheckNames() error {
 	return errors.Join(g.Problems, err)
 }
 
-// checkSameDeployment lets status and destroy take provision's parameters, so
-// that one file serves all three, as long as they mean this deployment.
-func checkSameDeployment(now picture, given Given) error {
-	return errors.Join(given.CheckNames(), machines.CheckFixed(now.parameters, given.Parameters))
+// checkSameDeployment lets an operation take provision's parameters, so that one file serves every command, as long as
+// they mean this deployment. Other differences are only a warning, since a file that is out of date must not hold up a failover.
+func (m *Manager) checkSameDeployment(now picture, given Given) error {
+	err := errors.Join(given.CheckNames(), machines.CheckFixed(now.parameters, given.Parameters))
+	if err != nil || now.parameters.Len() == 0 {
+		return err
+	}
+	differences := m.differences(now, given.Parameters)
+	if differences != nil {
+		m.config.Warn(fmt.Sprintf("the deployment '%s' differs from the parameters that were given, and this command does not apply them:\n  %s",
+			m.deployment.Name, strings.Join(differences, "\n  ")))
+	}
+	return nil
+}
+
+// differences says which of the given parameters the deployment has otherwise.
+func (m *Manager) differences(now picture, given *value.Hash) []string {
+	// They are compared in the form in which provision would remember them. One that cannot be put so differs.
+	given = pe.Normalise(given)
+	if m.deployment.Shared() {
+		given, _ = Inline(given)
+	}
+	if given.Text(backupTo) != "" {
+		place, _ := m.config.Backups.Place(given.Text(backupTo))
+		given.Set(backupTo, value.String(cmp.Or(place, given.Text(backupTo))))
+	}
+	given, remembered := m.deployment.Common(given), m.deployment.Common(now.parameters)
+
+	var differences []string
+	for _, p := range spec.All() {
+		v, has := given.Get(p.Name), remembered.Get(p.Name)
+		if has == nil {
+			has = p.Default
+		}
+		_, secret := value.Find[value.Sensitive](value.Array{v, has})
+		switch {
+		case v == nil || p.Is(spec.OneRun) || same(has, v):
+		case secret || p.Is(spec.SecretEntries):
+			differences = append(differences, p.Name+" has another value")
+		case has == nil:
+			differences = append(differences, fmt.Sprintf("%s is not set, and was given as %s", p.Name, value.JSON(v)))
+		default:
+			differences = append(differences, fmt.Sprintf("%s is %s, and was given as %s", p.Name, value.JSON(has), value.JSON(v)))
+		}
+	}
+	return differences
 }
 
 // Inline puts the content of the files that every run needs in place of their paths, for a deployment that is shared.
@@ -126,10 +169,15 @@ func (m *Manager) changes(now picture, wanted *value.Hash) []string {
 func (m *Manager) refuseDiffering(operation string, now picture, given *value.Hash) error {
 	var problems []error
 	for name, v := range given.All() {
-		if now.parameters.Has(name) && !same(now.parameters.Get(name), v) {
-			problems = append(problems, fmt.Errorf("parameter '%s' differs from this deployment's, and %s cannot change it; "+
-				"do that with '%s'", name, operation, m.operator.Command("provision")))
+		if !now.parameters.Has(name) || same(now.parameters.Get(name), v) {
+			continue
 		}
+		changer := "provision"
+		if name == "version" {
+			changer = "upgrade"
+		}
+		problems = append(problems, fmt.Errorf("parameter '%s' differs from this deployment's, and %s cannot change it; "+
+			"do that with '%s'", name, operation, m.operator.Command(changer)))
 	}
 	return errors.Join(problems...)
 }

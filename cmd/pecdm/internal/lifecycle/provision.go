@@ -82,6 +82,12 @@ func (m *Manager) wantedFor(ctx context.Context, name string, now picture, given
 	if err := m.Engine.Module.CheckRecorded(); err != nil {
 		return job, nil, err
 	}
+	// This comes alone, since by the other edition's rules much else would be wrong that the operator has not given.
+	if now.hasMachines && !now.Existing {
+		if err := machines.CheckEdition(now.parameters, given.Parameters); err != nil {
+			return job, nil, errors.Join(given.Problems, err)
+		}
+	}
 	parameters, placeErr := m.withBackupPlace(ctx, pe.Normalise(given.Parameters))
 	if m.deployment.Shared() {
 		parameters, err = Inline(parameters)

@@ -26,7 +26,7 @@ const (
 func (m *Manager) Status(ctx context.Context, given Given) (*Result, error) {
 	now, err := m.requireMachines()
 	if err == nil {
-		err = checkSameDeployment(now, given)
+		err = m.checkSameDeployment(now, given)
 	}
 	if err != nil {
 		return &Result{}, err
