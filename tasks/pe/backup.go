@@ -63,7 +63,7 @@ func (t *topology) unfitToBackUp(holders nodes, survey value.Value) error {
 			continue
 		}
 		return &runner.Stop{Kind: "pecdm/unhealthy", Msg: fmt.Sprintf("no backup was taken of %s (%s), since %s", n, n.role, problem),
-			Choices: []runner.Choice{instead("to see how the deployment stands, and the ways on", "status")}}
+			Choices: []runner.Choice{seeingStatus()}}
 	}
 	return nil
 }

@@ -107,12 +107,17 @@ func failingOver(replica *value.Target) runner.Choice {
 	return instead("to have the replica take over, which keeps the CA, the data and every node's certificate", "failover")
 }
 
+// seeingStatus is the way on for an operation that cannot do without the primary, and has no remedy of its own.
+func seeingStatus() runner.Choice {
+	return instead("to see how the deployment stands, and the ways on", "status")
+}
+
 func lastCopyWarning(replica *node) string {
 	holds := "holds"
 	if replica.assumed() {
 		holds = "could not be asked, and may hold"
 	}
-	return fmt.Sprintf("The replica %s %s the last copy of the CA, so keep it.", replica, holds)
+	return fmt.Sprintf("The replica %s %s the only live copy of the CA, so keep it.", replica, holds)
 }
 
 func primaryLost(lost, replica *node) error {

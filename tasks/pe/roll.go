@@ -114,7 +114,10 @@ func (f functions) resumeRoll(t *topology, order nodes, unwell *value.Hash) (nod
 	switch {
 	case lines != nil:
 		mend := runner.Choice{Why: "to mend what can be mended first", First: []string{"provision"}}
-		return nil, &runner.Stop{Kind: "pecdm/not-healthy", Choices: []runner.Choice{mend, {Why: "once it is healthy"}},
+		if t.primary.Presence == value.Absent {
+			mend = seeingStatus()
+		}
+		return nil, &runner.Stop{Kind: "pecdm/not-healthy", Choices: []runner.Choice{mend},
 			Msg: "a roll begins only on a healthy deployment.\n" + strings.Join(lines, "\n")}
 	case open && len(last) == 0 && len(t.where(isLast)) > 0:
 		return nil, &runner.Stop{Kind: "pecdm/roll-unfinished", Choices: []runner.Choice{{Why: "once that roll has finished"}},

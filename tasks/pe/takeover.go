@@ -249,7 +249,9 @@ func (f functions) swapSides(_ context.Context, args []value.Value) (value.Value
 		}
 		return f.keeper().SwapSides(fenced)
 	}
-	return rehearsed(&runner.Chore{What: "record that " + o.next.Name + " is the primary", Do: swap}), nil
+	// Later lines name the machines by their new aliases, so this one is shown.
+	what := "swap the aliases, so that 'primary' means " + o.next.Name + " from here on"
+	return rehearsed(&runner.Chore{What: what, Do: swap}), nil
 }
 
 // rehearsed has a dry run do a chore too. Its deployment keeps the writes in memory, and the steps that follow are shown as they would be.

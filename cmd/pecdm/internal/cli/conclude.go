@@ -88,6 +88,9 @@ func (inv *invocation) describeFailure(ctx context.Context, err error) failure {
 		}
 		for _, choice := range stop.Choices {
 			command := inv.commandFor(choice)
+			if inv.flags.dryRun && choice.Args != nil && command == inv.rerun(choice) {
+				choice.Why += " (still as a dry run)"
+			}
 			// A choice that should have made it another command, and has not, has been tried.
 			if command != inv.asTyped() || choice.Args == nil && choice.First == nil && choice.Command == "" {
 				f.choices = append(f.choices, [2]string{choice.Why, command})
@@ -150,7 +153,9 @@ func (inv *invocation) explain(f failure) {
 		inv.console.Say("Nothing was changed.")
 	}
 	choices := f.choices
-	if choices == nil && f.exit == exitFailed && inv.resumable() && slices.ContainsFunc(entries, wasTried) {
+	// The message about unhealthy nodes has its own remedy, and the same command is none.
+	resumes := f.exit == exitFailed && f.Kind != lifecycle.KindUnhealthy && inv.resumable()
+	if choices == nil && resumes && slices.ContainsFunc(entries, wasTried) {
 		choices = [][2]string{{goOnFromHere, inv.commandFor(runner.Choice{})}}
 	}
 	for _, choice := range choices {

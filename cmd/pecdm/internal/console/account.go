@@ -43,6 +43,10 @@ func outcomeOf(e runner.Entry, detail string) outcome {
 	if o.chore && e.Outcome != runner.Failed && strings.HasPrefix(e.Reason, recordKept) {
 		o.needless = true
 	}
+	reason, caught := strings.CutSuffix(e.Reason, caughtMark)
+	if caught {
+		o.reason = reason + " (the plan goes on)"
+	}
 	if e.Replayed {
 		o.earlier, _, _ = strings.Cut(e.Reason, ";")
 	}

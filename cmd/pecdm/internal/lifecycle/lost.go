@@ -99,7 +99,7 @@ func (m *Manager) withWaysOut(ctx context.Context, result *Result, err error) er
 	found, inspectErr := m.inspect(ctx)
 	switch {
 	case inspectErr != nil && stopped && now.Replica:
-		stop.Msg += "\nIf the primary is lost, its replica holds the last copy of the CA: fail over to that, and replace nothing. " +
+		stop.Msg += "\nIf the primary is lost, its replica holds the only live copy of the CA: fail over to that, and replace nothing. " +
 			"It could not be asked: " + inspectErr.Error()
 		return stop
 	case inspectErr != nil:
