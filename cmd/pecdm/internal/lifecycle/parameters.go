@@ -66,15 +66,18 @@ func (g Given) CheckNames() error {
 // they mean this deployment. Other differences are only a warning, since a file that is out of date must not hold up a failover.
 func (m *Manager) checkSameDeployment(now picture, given Given) error {
 	err := errors.Join(given.CheckNames(), machines.CheckFixed(now.parameters, given.Parameters))
-	if err != nil || now.parameters.Len() == 0 {
-		return err
+	if err == nil && now.parameters.Len() > 0 {
+		m.warnOfDifferences(now, given.Parameters)
 	}
-	differences := m.differences(now, given.Parameters)
+	return err
+}
+
+func (m *Manager) warnOfDifferences(now picture, given *value.Hash) {
+	differences := m.differences(now, given)
 	if differences != nil {
 		m.config.Warn(fmt.Sprintf("the deployment '%s' differs from the parameters that were given, and this command does not apply them:\n  %s",
 			m.deployment.Name, strings.Join(differences, "\n  ")))
 	}
-	return nil
 }
 
 // differences says which of the given parameters the deployment has otherwise.
@@ -166,7 +169,9 @@ func (m *Manager) changes(now picture, wanted *value.Hash) []string {
 }
 
 // refuseDiffering is for an operation that accepts provision's parameters, and cannot change them.
+// One that the deployment does not have is only a warning, because upgrade has always accepted those.
 func (m *Manager) refuseDiffering(operation string, now picture, given *value.Hash) error {
+	m.warnOfDifferences(now, given.Without(now.parameters.Keys()...))
 	var problems []error
 	for name, v := range given.All() {
 		if !now.parameters.Has(name) || same(now.parameters.Get(name), v) {

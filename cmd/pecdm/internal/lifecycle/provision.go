@@ -82,8 +82,8 @@ func (m *Manager) wantedFor(ctx context.Context, name string, now picture, given
 	if err := m.Engine.Module.CheckRecorded(); err != nil {
 		return job, nil, err
 	}
-	// This comes alone, since by the other edition's rules much else would be wrong that the operator has not given.
-	if now.hasMachines && !now.Existing {
+	// This comes alone, since edition=open would also refuse every parameter of PE's that the deployment remembers.
+	if now.hasMachines && !now.Existing && spec.ShapeOf(given.Parameters).Open {
 		if err := machines.CheckEdition(now.parameters, given.Parameters); err != nil {
 			return job, nil, errors.Join(given.Problems, err)
 		}
